@@ -1,0 +1,48 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Status describes a running daemon.
+type Status struct {
+	PID       int       `json:"pid"`
+	Node      string    `json:"node"`
+	Home      string    `json:"home"`
+	StartedAt time.Time `json:"started_at"`
+	// Unfinished counts the jobs that have not ended.
+	Unfinished int `json:"unfinished"`
+}
+
+// Status asks the daemon about itself.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return call[Status](ctx, c, http.MethodGet, "/v1/status", nil)
+}
+
+// Reload has the daemon read its configuration again. If that has a mistake,
+// the error names it and the old one stays in force.
+func (c *Client) Reload(ctx context.Context) error {
+	_, err := call[Status](ctx, c, http.MethodPost, "/v1/reload", nil)
+	return err
+}
+
+// Stop ends the daemon, and returns once its store is closed. Jobs that are at
+// sites go on, and the next daemon collects them.
+func (c *Client) Stop(ctx context.Context) error {
+	if _, err := call[Status](ctx, c, http.MethodPost, "/v1/stop", nil); err != nil {
+		return err
+	}
+	c.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	lock := flock.New(c.home.Lock())
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("wait for the daemon to stop: %w", err)
+	}
+	return lock.Close()
+}

@@ -1,0 +1,28 @@
+package client
+
+import "errors"
+
+// ErrNoDaemon is returned when no daemon listens and none may be started.
+var ErrNoDaemon = errors.New("no daemon is running")
+
+// A Code is the kind of an [Error].
+type Code string
+
+// The kinds of error.
+const (
+	Invalid      Code = "invalid" // the request or the configuration has a mistake
+	UnknownJob   Code = "unknown_job"
+	UnknownArray Code = "unknown_array"
+	UnknownHost  Code = "unknown_host"
+	Denied       Code = "denied"
+	Unavailable  Code = "unavailable" // the daemon cannot do it now, and changed nothing
+	Internal     Code = "internal"
+)
+
+// An Error is the daemon's refusal of a request.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }

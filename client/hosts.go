@@ -1,0 +1,131 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// A HostState says whether a site takes jobs.
+type HostState string
+
+// The states of a host.
+const (
+	HostConnecting HostState = "connecting" // no answer yet
+	HostUp         HostState = "up"
+	HostFull       HostState = "full"   // it refused more jobs for now
+	HostBanned     HostState = "banned" // it failed jobs, and is passed over for a time
+	HostDown       HostState = "down"   // it cannot be reached or set up
+)
+
+// A Host is a site as the scheduler sees it.
+type Host struct {
+	Name   string    `json:"name"`
+	Driver string    `json:"driver"`
+	State  HostState `json:"state"`
+	// Error is the site's latest trouble, in its own words.
+	Error string `json:"error,omitempty"`
+	// Step is where setting the site up failed: connect, install, start, setup
+	// or describe.
+	Step string `json:"step,omitempty"`
+	// Until is when a full or banned site is tried again.
+	Until      *time.Time       `json:"until,omitempty"`
+	Attributes map[string]Value `json:"attributes"`
+	Queues     []Queue          `json:"queues"`
+	// Waiting and Running count this daemon's jobs at the site.
+	Waiting int `json:"waiting"`
+	Running int `json:"running"`
+	// UsedSlots is the cores that those jobs take.
+	UsedSlots int `json:"used_slots"`
+}
+
+// A Queue is one queue of a host. A site with no batch system has one.
+type Queue struct {
+	Name       string           `json:"name"`
+	Slots      int              `json:"slots"`
+	FreeSlots  int              `json:"free_slots"`
+	Attributes map[string]Value `json:"attributes"`
+}
+
+// A Value is an attribute's value: in JSON, a number or a string.
+type Value struct {
+	IsText bool
+	Text   string
+	Number float64
+}
+
+// String gives the text, or the number in decimal.
+func (v Value) String() string {
+	if v.IsText {
+		return v.Text
+	}
+	return strconv.FormatFloat(v.Number, 'f', -1, 64)
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (v Value) MarshalJSON() ([]byte, error) {
+	if v.IsText {
+		return json.Marshal(v.Text)
+	}
+	return json.Marshal(v.Number)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (v *Value) UnmarshalJSON(data []byte) error {
+	*v = Value{IsText: len(data) > 0 && data[0] == '"'}
+	if v.IsText {
+		return json.Unmarshal(data, &v.Text)
+	}
+	return json.Unmarshal(data, &v.Number)
+}
+
+// Hosts lists the sites, in the order of the configuration. Just after a start
+// or a reload it waits some seconds for their first answers.
+func (c *Client) Hosts(ctx context.Context) ([]Host, error) {
+	return call[[]Host](ctx, c, http.MethodGet, "/v1/hosts", nil)
+}
+
+// Reconnect lifts any ban on a site, sets it up afresh without disturbing its
+// jobs, and returns it once that has worked or failed.
+func (c *Client) Reconnect(ctx context.Context, name string) (Host, error) {
+	return call[Host](ctx, c, http.MethodPost, "/v1/hosts/"+url.PathEscape(name)+"/reconnect", nil)
+}
+
+// A Match is what one queue makes of a job, or of a pair of expressions.
+type Match struct {
+	Host string `json:"host"`
+	// Queue is empty for a host whose queues are not known.
+	Queue string `json:"queue"`
+	// Match reports whether the queue could ever run the job.
+	Match bool    `json:"match"`
+	Rank  float64 `json:"rank"`
+	// Reason is why the queue does not match, or has no room now.
+	Reason    string `json:"reason,omitempty"`
+	FreeSlots int    `json:"free_slots"`
+}
+
+// A Preview is what would become of a request.
+type Preview struct {
+	Queues   []Match  `json:"queues"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Scripts holds what each matching batch queue would be sent.
+	Scripts []Script `json:"scripts,omitempty"`
+}
+
+// A Script is a batch job as its batch system would get it.
+type Script struct {
+	Host  string `json:"host"`
+	Queue string `json:"queue"`
+	Text  string `json:"text"`
+}
+
+// Preview checks a request as Submit would, and queues nothing.
+func (c *Client) Preview(ctx context.Context, r Request) (Preview, error) {
+	if err := r.Validate(); err != nil {
+		return Preview{}, &Error{Code: Invalid, Message: err.Error()}
+	}
+	return call[Preview](ctx, c, http.MethodPost, "/v1/preview", r)
+}

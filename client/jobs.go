@@ -1,0 +1,238 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// A Receipt names the jobs that a request made: Count of them, with
+// consecutive IDs from FirstID.
+type Receipt struct {
+	// ArrayID is nil for a single job.
+	ArrayID *ArrayID `json:"array_id"`
+	FirstID JobID    `json:"first_id"`
+	Count   int      `json:"count"`
+	// Warnings tell of what may keep the jobs from running.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Selection names the receipt's jobs.
+func (r Receipt) Selection() Selection {
+	if r.ArrayID != nil {
+		return Selection{Arrays: []ArrayID{*r.ArrayID}}
+	}
+	return Selection{Jobs: []JobID{r.FirstID}}
+}
+
+// Submit hands the daemon a job or an array. Once it returns, the jobs are on
+// disk. A broken connection is retried, and still makes the jobs once.
+func (c *Client) Submit(ctx context.Context, r Request) (Receipt, error) {
+	if err := r.Validate(); err != nil {
+		return Receipt{}, &Error{Code: Invalid, Message: err.Error()}
+	}
+	if r.Key == "" {
+		r.Key = rand.Text()
+	}
+	return call[Receipt](ctx, c, http.MethodPost, "/v1/jobs", r)
+}
+
+// A Job is one job, or one task of an array.
+type Job struct {
+	ID JobID `json:"id"`
+	// ArrayID and TaskID are nil outside an array.
+	ArrayID *ArrayID `json:"array_id"`
+	TaskID  *int     `json:"task_id"`
+	Name    string   `json:"name"`
+	User    string   `json:"user"`
+	State   State    `json:"state"`
+	// Host, Queue and Phase are those of the current or last attempt. They are
+	// empty while the job waits in the daemon.
+	Host  string `json:"host"`
+	Queue string `json:"queue"`
+	Phase Phase  `json:"phase,omitempty"`
+	// ExitCode is nil until known. After a signal it is 128 + its number.
+	ExitCode *int   `json:"exit_code"`
+	Signal   string `json:"signal,omitempty"`
+	// Reason says why the job waits, or why it did not succeed.
+	Reason   string  `json:"reason"`
+	Attempts int     `json:"attempts"`
+	Priority int     `json:"priority"`
+	Type     Type    `json:"type"`
+	NP       int     `json:"np"`
+	Deadline Seconds `json:"deadline,omitempty"`
+	// Dismissed marks a finished job that gwps no longer lists.
+	Dismissed bool `json:"dismissed,omitempty"`
+
+	SubmittedAt time.Time  `json:"submitted_at"`
+	StartedAt   *time.Time `json:"started_at"`
+	EndedAt     *time.Time `json:"ended_at"`
+	// ExecSeconds is the time queued and running at sites, and TransferSeconds
+	// the time staging, over all attempts.
+	ExecSeconds     float64 `json:"exec_seconds"`
+	TransferSeconds float64 `json:"transfer_seconds"`
+}
+
+// Succeeded reports whether the job is done with exit code 0.
+func (j Job) Succeeded() bool { return j.State == Done && j.ExitCode != nil && *j.ExitCode == 0 }
+
+// A Filter narrows a list of jobs. Its zero value passes every job.
+type Filter struct {
+	Selection
+	// States, if any, are the states to list.
+	States []State
+	// Undismissed leaves out the jobs that were dismissed.
+	Undismissed bool
+}
+
+// Jobs lists jobs by rising ID, as a stream. An error ends the sequence.
+func (c *Client) Jobs(ctx context.Context, f Filter) iter.Seq2[Job, error] {
+	q := selectionQuery(f.Selection)
+	for _, s := range f.States {
+		q.Add("state", string(s))
+	}
+	if f.Undismissed {
+		q.Set("undismissed", "true")
+	}
+	return list[Job](ctx, c, "/v1/jobs?"+q.Encode())
+}
+
+// Job returns one job.
+func (c *Client) Job(ctx context.Context, id JobID) (Job, error) {
+	return call[Job](ctx, c, http.MethodGet, fmt.Sprintf("/v1/jobs/%d", id), nil)
+}
+
+// A Tally counts jobs. Each job is counted once, except that Blocked is part of
+// Held.
+type Tally struct {
+	Total   int `json:"total"`
+	Pending int `json:"pending"`
+	Held    int `json:"held"`
+	// Blocked counts the jobs with a dependency that can no longer be met.
+	Blocked int `json:"blocked"`
+	Staging int `json:"staging"`
+	Queued  int `json:"queued"`
+	Running int `json:"running"`
+	// Succeeded counts the jobs done with exit code 0.
+	Succeeded int `json:"succeeded"`
+	// Failed counts the failed jobs, and those done with another exit code.
+	Failed int `json:"failed"`
+	Killed int `json:"killed"`
+}
+
+// Finished returns how many of the jobs have ended, in any way.
+func (t Tally) Finished() int { return t.Succeeded + t.Failed + t.Killed }
+
+// A Submission is what one request made, a job or an array, seen as a whole.
+type Submission struct {
+	ArrayID     *ArrayID   `json:"array_id"`
+	FirstID     JobID      `json:"first_id"`
+	Name        string     `json:"name"`
+	User        string     `json:"user"`
+	SubmittedAt time.Time  `json:"submitted_at"`
+	EndedAt     *time.Time `json:"ended_at"`
+	Tally       Tally      `json:"tally"`
+	// Failures groups the tally's failed jobs by cause, the commonest first.
+	Failures []Failure `json:"failures,omitempty"`
+	// Job is set for a single job.
+	Job *Job `json:"job,omitempty"`
+}
+
+// A Failure is one cause for which jobs did not succeed.
+type Failure struct {
+	Cause string `json:"cause"`
+	Count int    `json:"count"`
+	// Example is the last job that ended this way.
+	Example JobID `json:"example"`
+}
+
+// Submissions lists, newest first, the submissions that hold the selected jobs,
+// or all of them if s is empty. With recent at 0 or more, it lists those that
+// are not finished and only that many of the others.
+func (c *Client) Submissions(ctx context.Context, s Selection, recent int) iter.Seq2[Submission, error] {
+	q := selectionQuery(s)
+	if recent >= 0 {
+		q.Set("recent", fmt.Sprint(recent))
+	}
+	return list[Submission](ctx, c, "/v1/submissions?"+q.Encode())
+}
+
+// An Attempt is one try of a job at one site.
+type Attempt struct {
+	Host  string `json:"host"`
+	Queue string `json:"queue"`
+	// Handle is the batch system's ID of the attempt.
+	Handle string `json:"handle,omitempty"`
+	Phase  Phase  `json:"phase"`
+	// Reason is why the attempt ended: exit, user, error or lost. It is empty
+	// until then.
+	Reason string `json:"reason"`
+	// Detail is the fault in words, or what the attempt waits for.
+	Detail   string `json:"detail,omitempty"`
+	ExitCode *int   `json:"exit_code"`
+	Signal   string `json:"signal,omitempty"`
+
+	// The start of each phase, nil for one not reached.
+	DispatchedAt time.Time  `json:"dispatched_at"`
+	QueuedAt     *time.Time `json:"queued_at"`
+	StartedAt    *time.Time `json:"started_at"`
+	ExitedAt     *time.Time `json:"exited_at"`
+	EndedAt      *time.Time `json:"ended_at"`
+}
+
+// History returns a job's attempts, oldest first.
+func (c *Client) History(ctx context.Context, id JobID) ([]Attempt, error) {
+	return call[[]Attempt](ctx, c, http.MethodGet, fmt.Sprintf("/v1/jobs/%d/history", id), nil)
+}
+
+// An Explanation says why a job stands where it does.
+type Explanation struct {
+	Job Job `json:"job"`
+	// Summary is one sentence; Details go on from it, a sentence each.
+	Summary string   `json:"summary"`
+	Details []string `json:"details,omitempty"`
+	// Queues says what each queue makes of the job now.
+	Queues []Match `json:"queues"`
+}
+
+// Why explains a job.
+func (c *Client) Why(ctx context.Context, id JobID) (Explanation, error) {
+	return call[Explanation](ctx, c, http.MethodGet, fmt.Sprintf("/v1/jobs/%d/why", id), nil)
+}
+
+// An Effect says what a Control did.
+type Effect struct {
+	// Changed counts the jobs that the action applied to.
+	Changed int `json:"changed"`
+	// Refusals has an entry for each job, of those named one by one, whose state
+	// does not allow the action. An array's other tasks are passed over silently.
+	Refusals []Refusal `json:"refusals,omitempty"`
+}
+
+// A Refusal is why an action did not apply to a job.
+type Refusal struct {
+	Job    JobID  `json:"job"`
+	Reason string `json:"reason"`
+}
+
+// Control kills, holds, releases, retries or dismisses jobs. If the selection
+// names a job or array that does not exist, nothing changes. A job at a site
+// ends a moment after Kill returns; [Client.Wait] sees that.
+func (c *Client) Control(ctx context.Context, ctl Control) (Effect, error) {
+	return call[Effect](ctx, c, http.MethodPost, "/v1/control", ctl)
+}
+
+func selectionQuery(s Selection) url.Values {
+	q := url.Values{}
+	for _, id := range s.Jobs {
+		q.Add("job", fmt.Sprint(id))
+	}
+	for _, id := range s.Arrays {
+		q.Add("array", fmt.Sprint(id))
+	}
+	return q
+}

@@ -1,0 +1,118 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/home"
+)
+
+// A Wait says which jobs to wait for. A job is settled when it has finished, or
+// has a dependency that can no longer be met.
+type Wait struct {
+	Selection
+	// Any ends the wait when one job is settled, instead of all. In an array,
+	// dismissed tasks do not count for that until all are settled.
+	Any bool `json:"any,omitempty"`
+}
+
+// Progress is how far the jobs of a wait have come.
+type Progress struct {
+	Tally Tally `json:"tally"`
+	// Over is set on the last report of a wait.
+	Over bool `json:"over"`
+	// Job is the job that ended a wait for any.
+	Job *JobID `json:"job,omitempty"`
+}
+
+// Wait blocks until the wait is over, and returns the last report. It calls
+// report, which may be nil, at once and then on changes, at most ten times a
+// second. It rides out a restart of the daemon.
+func (c *Client) Wait(ctx context.Context, w Wait, report func(Progress)) (last Progress, err error) {
+	err = c.persist(ctx, func() error {
+		for p, err := range stream[Progress](ctx, c, http.MethodPost, "/v1/wait", w) {
+			if err != nil {
+				return err
+			}
+			if last = p; report != nil {
+				report(p)
+			}
+		}
+		if !last.Over {
+			return errBroken
+		}
+		return nil
+	})
+	return last, err
+}
+
+// Log copies one stream of a job to w: what a running job has written so far,
+// or all that a finished one wrote. With follow it goes on until the job is
+// settled, through later attempts and restarts of the daemon.
+func (c *Client) Log(ctx context.Context, id JobID, s Stream, follow bool, w io.Writer) error {
+	// An answer covers one attempt, and names it, so that the next request can
+	// resume inside it or go on to the one after.
+	var attempt string
+	var offset int64
+	return c.persist(ctx, func() error {
+		for {
+			path := fmt.Sprintf("/v1/jobs/%d/log?stream=%s&follow=%t&attempt=%s&offset=%d", id, s, follow, attempt, offset)
+			resp, err := c.send(ctx, http.MethodGet, path, nil)
+			if err != nil {
+				return err
+			}
+			if got := resp.Header.Get(home.AttemptHeader); got != attempt {
+				attempt, offset = got, 0
+			}
+			n, err := io.Copy(w, brokenReader{ctx, resp.Body})
+			offset += n
+			if err := errors.Join(err, resp.Body.Close()); err != nil {
+				return err
+			}
+			if last, _ := strconv.ParseBool(resp.Header.Get(home.LastHeader)); last || !follow {
+				return nil
+			}
+		}
+	})
+}
+
+// A brokenReader tells errors of the connection from those of a copy's writer.
+type brokenReader struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r brokenReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = broken(r.ctx, err)
+	}
+	return n, err
+}
+
+// persist repeats a long call for as long as it ends in a broken connection.
+// The repeat revives a daemon that crashed. One that was stopped on purpose has
+// removed its socket, and is waited for instead.
+func (c *Client) persist(ctx context.Context, try func() error) error {
+	err := try()
+	for resumed := false; errors.Is(err, errBroken) || resumed && errors.Is(err, ErrNoDaemon); resumed = true {
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if _, gone := os.Stat(string(c.home)); gone != nil {
+			return fmt.Errorf("%w: %w", err, gone)
+		}
+		if _, stopped := os.Stat(c.home.Socket()); stopped == nil {
+			err = try()
+		}
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package home
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// A Server is a program that listens on a unix socket and outlives whoever
+// started it: the daemon, or an agent.
+type Server struct {
+	Socket string
+	// StartLock is a file that lets one of many callers start the server.
+	StartLock string
+	// Stderr is the file that takes the server's standard error.
+	Stderr string
+	// Command returns the command that runs the server.
+	Command func() *exec.Cmd
+}
+
+const (
+	startTimeout = 2 * time.Minute
+	startPoll    = 2 * time.Millisecond
+)
+
+// Summon connects to the server, and starts it first if nothing listens. If
+// the server exits instead of listening, the error is what it printed.
+func (s Server) Summon(ctx context.Context) (net.Conn, error) {
+	if conn, err := Dial(ctx, s.Socket); !Absent(err) {
+		return conn, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	lock := flock.New(s.StartLock)
+	if _, err := lock.TryLockContext(ctx, 5*startPoll); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", s.StartLock, err)
+	}
+	defer lock.Close()
+	if conn, err := Dial(ctx, s.Socket); !Absent(err) {
+		return conn, err
+	}
+	exited, err := s.start()
+	if err != nil {
+		return nil, err
+	}
+	for pause := startPoll; ; pause = min(pause+startPoll/2, 100*time.Millisecond) {
+		var exit error
+		select {
+		case exit = <-exited:
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("nothing listens on %s: %w; see %s", s.Socket, ctx.Err(), s.Stderr)
+		}
+		// Even after an exit: ours may have yielded to one started by hand.
+		if conn, err := Dial(ctx, s.Socket); !Absent(err) {
+			return conn, err
+		}
+		if exit != nil {
+			return nil, exit
+		}
+	}
+}
+
+// start runs the server in a session of its own, out of reach of the caller's
+// terminal. The channel yields an error when it exits.
+func (s Server) start() (<-chan error, error) {
+	stderr, err := os.OpenFile(s.Stderr, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
+	cmd := s.Command()
+	cmd.Dir = "/"
+	cmd.Stderr = stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exited := make(chan error, 1)
+	go func() {
+		_ = cmd.Wait() // ProcessState tells the same
+		said, _ := os.ReadFile(s.Stderr)
+		said = bytes.TrimPrefix(bytes.TrimSpace(said), []byte("gw: "))
+		exited <- errors.New(cmp.Or(string(said), cmd.ProcessState.String()))
+	}()
+	return exited, nil
+}
+
+// Absent reports whether err, from [Dial], means that nothing listens.
+func Absent(err error) bool {
+	return errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED)
+}

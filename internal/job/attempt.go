@@ -1,0 +1,95 @@
+package job
+
+import "time"
+
+// A Token names one attempt: one try of one job at one site. It is unique over
+// all stores, and safe as a file name and as a batch job's name.
+type Token string
+
+// A Phase is how far an attempt has come. Phases only move forward.
+type Phase string
+
+// The phases, in order.
+const (
+	PhaseStageIn  Phase = "stage_in"
+	PhaseQueued   Phase = "queued"
+	PhaseRunning  Phase = "running"
+	PhaseStageOut Phase = "stage_out" // outputs are being fetched to temporary names
+	PhasePublish  Phase = "publish"   // this attempt has won; its outputs get their names
+	PhaseEnded    Phase = "ended"
+)
+
+var phaseOrder = map[Phase]int{PhaseStageIn: 1, PhaseQueued: 2, PhaseRunning: 3, PhaseStageOut: 4, PhasePublish: 5, PhaseEnded: 6}
+
+// Before reports whether p comes earlier than q.
+func (p Phase) Before(q Phase) bool { return phaseOrder[p] < phaseOrder[q] }
+
+// A Blame says whose fault a failure is, and so what follows from it.
+type Blame string
+
+// The kinds of failure.
+const (
+	BlameJob   Blame = "job"   // it would fail anywhere: the job ends, and no site is passed over
+	BlameUnfit Blame = "unfit" // this queue refuses jobs of this shape, but works
+	BlameSite  Blame = "site"  // the job is tried again, and the site is marked down for it
+	BlameLost  Blame = "lost"  // the attempt vanished; as BlameSite, but it may have run
+	BlameBusy  Blame = "busy"  // not now: nothing ran, and it costs neither job nor site
+)
+
+// A Fault is why an attempt gave no proper result.
+type Fault struct {
+	Blame Blame `json:"blame"`
+	// Cause is a few fixed words by which failures are grouped: "missing output".
+	Cause string `json:"cause"`
+	// Detail is the particulars, in the site's own words where it gave any.
+	Detail string `json:"detail,omitempty"`
+}
+
+func (f *Fault) Error() string {
+	if f.Detail == "" {
+		return f.Cause
+	}
+	return f.Cause + ": " + f.Detail
+}
+
+// An Exit is how a process ended.
+type Exit struct {
+	// Code is 128 + the signal's number after a signal, as a shell gives it.
+	Code   int    `json:"code"`
+	Signal string `json:"signal,omitempty"`
+}
+
+// A Span is a range of bytes in a packed log.
+type Span struct {
+	Offset int64 `json:"offset,omitempty"`
+	Length int64 `json:"length,omitempty"`
+}
+
+// An Outcome is how an attempt turned out. Exit and Fault are separate facts: a
+// program may exit with 0 and still have left out an output.
+type Outcome struct {
+	// Exit is nil if the program never ran, or its end was not seen.
+	Exit  *Exit  `json:"exit,omitempty"`
+	Fault *Fault `json:"fault,omitempty"`
+	// Cancelled is set when the attempt was cut short at the daemon's request.
+	Cancelled bool `json:"cancelled,omitempty"`
+	// Ran is the program's wall time, by the site's clock.
+	Ran time.Duration `json:"ran,omitempty"`
+	// Stdout and Stderr locate the streams that went to the packed log.
+	Stdout Span `json:"stdout,omitzero"`
+	Stderr Span `json:"stderr,omitzero"`
+}
+
+// A Report is a driver's news of an attempt. Reports may come late or twice.
+type Report struct {
+	Token Token `json:"token"`
+	Job   ID    `json:"job"`
+	Phase Phase `json:"phase"`
+	// Handle is the batch system's name for the attempt.
+	Handle string `json:"handle,omitempty"`
+	// Note says why the attempt makes no progress, if it does not.
+	Note string `json:"note,omitempty"`
+	// Outcome is set with PhasePublish, which asks leave to publish, and with
+	// PhaseEnded.
+	Outcome *Outcome `json:"outcome,omitempty"`
+}

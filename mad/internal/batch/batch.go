@@ -1,0 +1,90 @@
+// Package batch owns what is particular to each batch system: its commands, its
+// script directives, and the parsers of its output. It keeps no state; the
+// agent decides when to call it and what the answers mean for an attempt.
+package batch
+
+import (
+	"context"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A System is one kind of batch system. An error from any method means that
+// nothing was learned, never that jobs are gone, and quotes the command's own
+// words.
+type System interface {
+	// Script returns the text that Submit sends for j. It runs nothing.
+	Script(j Job) string
+	// Submit hands j over. A refusal is a *job.Fault that blames the site, calls
+	// the job unfit for the queue, or says that the site is busy. After any
+	// other error the job may or may not have been taken; List tells.
+	Submit(ctx context.Context, j Job) (Handle, error)
+	// List asks once about all of the user's jobs that the system remembers.
+	List(ctx context.Context) ([]Entry, error)
+	// Cancel succeeds on jobs that have ended or are unknown.
+	Cancel(ctx context.Context, handles []Handle) error
+	// Queues describes the queues, the default one first.
+	Queues(ctx context.Context) ([]host.Queue, error)
+	// Owns reports whether the system sets the named variable inside a job, so
+	// that a value from the login node must not replace it.
+	Owns(variable string) bool
+}
+
+// Settings are a site's choices for its batch system.
+type Settings struct {
+	// Env is the whole environment of the batch commands, as NAME=value. They
+	// are looked up in its PATH.
+	Env []string
+	// Options are added to every job, and win over generated directives.
+	Options []string
+	// Drop names generated directives to leave out, with or without dashes.
+	Drop []string
+}
+
+// A Job is one batch job.
+type Job struct {
+	// Name is unique to the attempt, and List gives it back.
+	Name      string
+	Queue     string
+	Resources job.Resources
+	// Dir is the job's directory on the shared file system. The batch system's
+	// own output goes to the file OutputFile in it.
+	Dir     string
+	Command []string
+}
+
+// OutputFile is the name, in a job's Dir, of what its script prints.
+const OutputFile = "batch.out"
+
+// A Handle is the batch system's ID of a job.
+type Handle string
+
+// A State is a batch job's state, cut down to what matters here.
+type State int
+
+// The states. A job that is still tidying up after its script counts as Running.
+const (
+	Waiting State = iota
+	Running
+	Over
+)
+
+// An Entry is what the batch system says about one job.
+type Entry struct {
+	Handle Handle
+	Name   string
+	State  State
+	// Reason is why a Waiting job waits, in the system's words.
+	Reason string
+	// Fault is set if the batch system itself ended the job: it blames the job
+	// for CauseTimeLimit and CauseOutOfMemory, and calls it lost when it was
+	// cancelled or preempted, or its node failed.
+	Fault *job.Fault
+}
+
+// The causes of a job's own faults that a batch system reports.
+const (
+	CauseTimeLimit   = "time limit"
+	CauseOutOfMemory = "out of memory"
+)
