@@ -1,0 +1,48 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gridwright/gridwright/internal/suggest"
+)
+
+// Scope returns, in a fresh map, what expressions read for h.Queues[queue].
+// A name set for both the host and the queue has the host's value, as in
+// GridWay. An index with no queue gives the host's attributes alone.
+func (h *Host) Scope(queue int) Attributes {
+	scope := make(Attributes, len(h.Attributes))
+	if queue < 0 || queue >= len(h.Queues) {
+		maps.Copy(scope, h.Attributes)
+	} else {
+		maps.Copy(scope, h.Queues[queue].Attributes)
+		maps.Copy(scope, h.Attributes)
+		scope[QueueName] = Text(h.Queues[queue].Name)
+	}
+	scope[Hostname] = Text(h.Name)
+	return scope
+}
+
+// UnknownNames returns a warning for each of names that no host or queue has.
+func UnknownNames(names []string, hosts []Host) []string {
+	known := Attributes{Hostname: {}, QueueName: {}}
+	for _, h := range hosts {
+		maps.Copy(known, h.Attributes)
+		for _, q := range h.Queues {
+			maps.Copy(known, q.Attributes)
+		}
+	}
+	var warnings []string
+	for _, name := range names {
+		if _, ok := known[name]; ok {
+			continue
+		}
+		warning := "no host has the attribute " + name
+		if near, ok := suggest.Nearest(name, slices.Collect(maps.Keys(known))); ok {
+			warning += fmt.Sprintf("; did you mean %s?", near)
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}
