@@ -1,0 +1,114 @@
+// Package config owns config.yaml: its keys and defaults, the messages for its
+// mistakes, and the edits that add and remove sites. It is a part of the daemon
+// and its commands, not a public API.
+package config
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+)
+
+// Config is a checked configuration, with its defaults filled in.
+type Config struct {
+	Sites []Site
+	Log   Log
+}
+
+// Log says what the daemon logs, and how much of it is kept.
+type Log struct {
+	Level slog.Level
+	// MaxSizeMB is the size at which the log is rotated.
+	MaxSizeMB int
+	// MaxFiles is the number of rotated logs that are kept.
+	MaxFiles int
+}
+
+// A Driver is the way in which a site runs jobs.
+type Driver string
+
+// The drivers.
+const (
+	Local Driver = "local"
+	SSH   Driver = "ssh"
+	Slurm Driver = "slurm"
+)
+
+func (d Driver) isBatch() bool { return d == Slurm }
+
+// A Site is a place that runs jobs.
+type Site struct {
+	Name   string
+	Driver Driver
+	// SSH is the destination for ssh, or empty for this machine.
+	SSH        string
+	SSHOptions []string
+	// Slots is the cores to hand out at a site with no batch system; 0 is all.
+	Slots int
+	// Attributes override what the site reports.
+	Attributes []Attribute
+	// Workdir is absolute, starts with ~/, or is empty for the default.
+	Workdir string
+	// SharedPaths are clean, absolute paths that are the same here and there.
+	SharedPaths []string
+	// Queues are the batch queues to use; none means all.
+	Queues []string
+	// MaxJobs is the most jobs at the site at once; 0 is no cap.
+	MaxJobs int
+	// MaxQueued is the most of our jobs waiting in the batch system.
+	MaxQueued int
+	// Env holds NAME=value for the batch commands.
+	Env            []string
+	SubmitOptions  []string
+	DropDirectives []string
+	// Setup is a bash script whose environment reaches every job.
+	Setup string
+	// MPILauncher is a command, to be split on blanks, that starts ${NP} ranks.
+	MPILauncher string
+	// PollInterval is the time between routine questions to the batch system,
+	// and between reports of load.
+	PollInterval time.Duration
+	// CacheAge is how long an unused input stays in the site's cache.
+	CacheAge time.Duration
+}
+
+// An Attribute is one that the configuration gives a site or one of its queues.
+type Attribute struct {
+	// Queue is empty for an attribute of the whole site.
+	Queue string
+	Name  string
+	// Value is as it was typed, with any double quotes.
+	Value string
+}
+
+// String gives NAME=value or NAME[queue]=value.
+func (a Attribute) String() string {
+	if a.Queue == "" {
+		return a.Name + "=" + a.Value
+	}
+	return a.Name + "[" + a.Queue + "]=" + a.Value
+}
+
+// thisMachine is the one site of a configuration that lists none.
+func thisMachine() Site { return Site{Name: "local", Driver: Local} }
+
+// driver returns the site's driver, or the one that its other fields imply.
+func (s Site) driver() Driver {
+	if s.SSH != "" {
+		return cmp.Or(s.Driver, SSH)
+	}
+	return cmp.Or(s.Driver, Local)
+}
+
+// withDefaults fills in the fields for which zero is not a choice.
+func (s Site) withDefaults() Site {
+	s.Driver = s.driver()
+	s.MPILauncher = cmp.Or(s.MPILauncher, "mpirun -np ${NP}")
+	s.PollInterval = cmp.Or(s.PollInterval, 10*time.Second)
+	s.CacheAge = cmp.Or(s.CacheAge, 24*time.Hour)
+	if s.Driver.isBatch() {
+		s.MaxJobs = cmp.Or(s.MaxJobs, 200)
+		s.MaxQueued = cmp.Or(s.MaxQueued, 10)
+	}
+	return s
+}

@@ -1,0 +1,100 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A field ties a key to a variable, for reading and for writing.
+type field struct {
+	key  string
+	read func(d *decoder, value *yaml.Node)
+	// written is the variable as YAML, or nil if it is not set.
+	written *yaml.Node
+	// A restriction returns why the key does not apply to a site, or "".
+	restriction func(Site) string
+}
+
+func (f field) only(restriction func(Site) string) field {
+	f.restriction = restriction
+	return f
+}
+
+// A parser checks and converts one value. Its error gives the cause and the fix.
+type parser[T any] func(text string) (T, error)
+
+// scalar reads a single value. It starts from the text as typed, since YAML's
+// own types would turn a site called 1.10 into 1.1.
+func scalar[T any](d *decoder, n *yaml.Node, key string, parse parser[T]) (value T, ok bool) {
+	if !d.is(resolve(n), yaml.ScalarNode, key, `one value, in quotes if it has [ ] { } or ": "`) {
+		return value, false
+	}
+	value, err := parse(resolve(n).Value)
+	if err != nil {
+		d.reportf(n, "%s: %v", key, err)
+	}
+	return value, err == nil
+}
+
+func one[T comparable](key string, variable *T, parse parser[T]) field {
+	f := field{key: key, read: func(d *decoder, n *yaml.Node) {
+		if value, ok := scalar(d, n, key, parse); ok {
+			*variable = value
+		}
+	}}
+	if zero := *new(T); *variable != zero {
+		f.written = scalarNode(*variable)
+	}
+	return f
+}
+
+func many[T any](key string, variable *[]T, parse parser[T], example string) field {
+	f := field{key: key, read: func(d *decoder, n *yaml.Node) {
+		for _, item := range d.list(n, key, example) {
+			if value, ok := scalar(d, item, "an item of "+key, parse); ok {
+				*variable = append(*variable, value)
+			}
+		}
+	}}
+	if len(*variable) > 0 {
+		f.written = &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+		for _, value := range *variable {
+			f.written.Content = append(f.written.Content, scalarNode(value))
+		}
+	}
+	return f
+}
+
+// script is a text that may also be given as a list of its lines.
+func script(key string, variable *string) field {
+	f := one(key, variable, anyText)
+	readWhole := f.read
+	f.read = func(d *decoder, n *yaml.Node) {
+		if n.Kind != yaml.SequenceNode {
+			readWhole(d, n)
+			return
+		}
+		var lines []string
+		many(key, &lines, anyText, "").read(d, n)
+		*variable = strings.Join(lines, "\n")
+	}
+	return f
+}
+
+func scalarNode[T any](value T) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: fmt.Sprint(value)}
+	switch any(value).(type) {
+	case int:
+		n.Tag = "!!int"
+	case time.Duration:
+		n.Value = strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(n.Value)
+	}
+	// Only double quotes keep every text as it is; a block can lose leading blanks.
+	if strings.TrimLeft(n.Value, " \t\n") != n.Value {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	return n
+}

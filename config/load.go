@@ -1,0 +1,113 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on a file, far above real use. Aliases can repeat a list for every
+// site, so its size alone does not bound the work.
+const (
+	maxFileBytes = 1 << 20
+	maxEntries   = 1000 // in any one list or mapping
+)
+
+// Load reads the configuration at path, and the GW_* variables that override
+// it. A file that is missing or lists no sites gives this machine as the one
+// site. The error has a line for each mistake, with its place, cause and fix.
+func Load(path string) (Config, error) {
+	text, err := readText(path)
+	if err != nil {
+		return Config{}, err
+	}
+	return parse(path, text)
+}
+
+func parse(path string, text []byte) (Config, error) {
+	document, err := parseYAML(path, text)
+	if err != nil {
+		return Config{}, err
+	}
+	d := &decoder{path: path}
+	top := d.mapping(rootOf(document), "the configuration", []string{"log", "sites"})
+	c := Config{Sites: d.sites(top["sites"].value), Log: d.log(top["log"].value)}
+	if err := d.err(); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// readText returns a file as UTF-8 with Unix line ends. A missing file is empty.
+func readText(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("read the configuration: %w", err)
+	case len(text) > maxFileBytes:
+		return nil, fmt.Errorf("%s: the file is larger than the limit of 1 MiB; move long set-up lines into a script", path)
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+}
+
+// parseYAML returns the file's one document, which is zero if it has none.
+func parseYAML(path string, text []byte) (*yaml.Node, error) {
+	if at := bytes.IndexFunc(text, isNotText); at >= 0 {
+		line := bytes.Count(text[:at], []byte("\n")) + 1
+		return nil, mistake{path, line, "this line has bytes that are not UTF-8 text; save the file as UTF-8"}
+	}
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	var first, second yaml.Node
+	for _, document := range []*yaml.Node{&first, &second} {
+		if err := documents.Decode(document); err != nil && !errors.Is(err, io.EOF) {
+			return nil, syntaxMistake(path, text, err)
+		}
+	}
+	if !isNull(rootOf(&second)) {
+		return nil, mistake{path, second.Line, "a second YAML document starts here; remove the ---"}
+	}
+	return &first, nil
+}
+
+func isNotText(r rune) bool {
+	return r == utf8.RuneError || r < ' ' && r != '\t' && r != '\n' && r != '\r'
+}
+
+func rootOf(document *yaml.Node) *yaml.Node {
+	if len(document.Content) == 0 {
+		return nil
+	}
+	return document.Content[0]
+}
+
+var syntaxErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// syntaxMistake rewords an error of the YAML parser, which is only text.
+func syntaxMistake(path string, text []byte, err error) error {
+	m := syntaxErrorPattern.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(m[1])
+	fix := `check the indentation here and just below, and put a value that has [ ] { } * or ": " in quotes`
+	if bytes.Contains(text, []byte("\n\t")) {
+		fix = "indent with spaces, not tabs"
+	}
+	return mistake{path, max(line, 1), fmt.Sprintf("not valid YAML: %s; %s", strings.TrimSpace(m[2]), fix)}
+}

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// The parsers of single values.
+
+var (
+	siteNamePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	attributePattern  = regexp.MustCompile(`^([A-Za-z]\w*)(?:\[([^\s\[\]]+)\])?\s*=\s*(\S.*?)\s*$`)
+	assignmentPattern = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+)
+
+func anyText(text string) (string, error) {
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("the value has a NUL character; remove it")
+	}
+	return text, nil
+}
+
+func oneLine(text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("the value is empty; remove it")
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
+		return "", fmt.Errorf("%q has a line break or a control character; write it on one line", text)
+	}
+	return text, nil
+}
+
+func word(text string) (string, error) {
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == ',' }) {
+		return "", fmt.Errorf("%q is more than one word; make each an item of its own, like [a, b]", text)
+	}
+	return oneLine(text)
+}
+
+func siteName(text string) (string, error) {
+	if !siteNamePattern.MatchString(text) {
+		return "", fmt.Errorf("%q cannot name a site; use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", text)
+	}
+	return text, nil
+}
+
+func driverName(text string) (Driver, error) {
+	known := []string{string(Local), string(SSH), string(Slurm)}
+	if name := strings.ToLower(text); slices.Contains(known, name) {
+		return Driver(name), nil
+	}
+	return "", fmt.Errorf("%q is not a driver; %s", text, choices(text, known))
+}
+
+// destination refuses what ssh would take for an option.
+func destination(text string) (string, error) {
+	if strings.HasPrefix(text, "-") || strings.ContainsFunc(text, unicode.IsSpace) {
+		return "", fmt.Errorf("%q is not a destination; write user@host, and put options in ssh_options", text)
+	}
+	return oneLine(text)
+}
+
+func absolutePath(text string) (string, error) {
+	if !path.IsAbs(text) {
+		return "", fmt.Errorf("%q is not an absolute path; start it with /", text)
+	}
+	return anyText(path.Clean(text))
+}
+
+func workdir(text string) (string, error) {
+	if !path.IsAbs(text) && !strings.HasPrefix(text, "~/") {
+		return "", fmt.Errorf("%q is not an absolute path; start it with / or ~/", text)
+	}
+	return anyText(text)
+}
+
+func assignment(text string) (string, error) {
+	if !assignmentPattern.MatchString(text) {
+		return "", fmt.Errorf("%q is not NAME=value; write it so, and in quotes if the value has a comma", text)
+	}
+	return anyText(text)
+}
+
+func attribute(text string) (Attribute, error) {
+	m := attributePattern.FindStringSubmatch(text)
+	switch {
+	case m == nil:
+		return Attribute{}, fmt.Errorf(`%q is not NAME=value or "NAME[queue]=value"; write it so, and in quotes if the value has a comma`, text)
+	case m[1] == "HOSTNAME" || m[1] == "QUEUE_NAME":
+		return Attribute{}, fmt.Errorf("%s is always the name of the site or queue; remove it", m[1])
+	}
+	return Attribute{Name: m[1], Queue: m[2], Value: m[3]}, nil
+}
+
+func atLeast(least int) parser[int] {
+	const most = 1_000_000
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("%q is not allowed; write a whole number from %d to %d", text, least, most)
+		}
+		return n, nil
+	}
+}
+
+func duration(text string) (time.Duration, error) {
+	spelled := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if strings.Trim(spelled, "0123456789.") == "" {
+		spelled += "s"
+	}
+	d, err := time.ParseDuration(spelled)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%q is not a span of time above zero; write it like 90s, 10m or 48h", text)
+	}
+	return d, nil
+}
+
+func logLevel(text string) (slog.Level, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(text)); err != nil {
+		return 0, fmt.Errorf("%q is not a level; choose from debug, info, warn, error", text)
+	}
+	return level, nil
+}
