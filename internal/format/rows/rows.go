@@ -1,0 +1,97 @@
+// Package rows reads the file behind --each, which gives an array one task for
+// each of its rows. docs/templates.md describes the formats.
+package rows
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gridwright/gridwright/internal/format"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+const maxMebibytes = 128
+
+// A Table has at least one row, and each row has a value for each column.
+type Table struct {
+	Columns []string
+	Rows    [][]string
+}
+
+// Read reads the file called name. One that ends in .csv or .tsv is a table
+// with a header row. Any other has one value a line, in the column "line".
+// Empty rows are skipped. A mistake in the file is a [*format.Error].
+func Read(name string, r io.Reader) (Table, error) {
+	text, err := format.ReadText(name, r, maxMebibytes)
+	if err != nil {
+		return Table{}, err
+	}
+	if err := format.CheckText(name, 1, text); err != nil {
+		return Table{}, err
+	}
+	b := &builder{name: name}
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".csv":
+		err = b.readTable(text, ',')
+	case ".tsv":
+		err = b.readTable(text, '\t')
+	default:
+		err = b.readLines(text)
+	}
+	if err != nil {
+		return Table{}, err
+	}
+	return b.table()
+}
+
+// A builder gathers a table within the limits.
+type builder struct {
+	name    string
+	columns []string
+	cells   []string // row after row, which spares an allocation for each
+}
+
+func (b *builder) readLines(text string) error {
+	b.columns = []string{"line"}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if isBlank(line) {
+			continue
+		}
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if err := b.add(number, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add appends the row that starts on line.
+func (b *builder) add(line int, row ...string) error {
+	if len(b.cells)/len(b.columns) == job.MaxTasks {
+		return format.Errorf(b.name, line, "more rows than the limit of %d; split the file", job.MaxTasks)
+	}
+	size := 0
+	for _, value := range row {
+		size += len(value) + 1
+	}
+	if size > job.MaxTextBytes {
+		return format.Errorf(b.name, line, "the row holds more than %d KiB; put the data in a file, and its name here", job.MaxTextBytes>>10)
+	}
+	b.cells = append(b.cells, row...)
+	return nil
+}
+
+func (b *builder) table() (Table, error) {
+	if len(b.cells) == 0 {
+		return Table{}, format.Errorf(b.name, 0, "the file has no rows of values, so there would be no tasks")
+	}
+	width := len(b.columns)
+	rows := slices.Grow([][]string(nil), len(b.cells)/width)
+	return Table{Columns: b.columns, Rows: slices.AppendSeq(rows, slices.Chunk(b.cells, width))}, nil
+}
+
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
