@@ -1,0 +1,146 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+)
+
+// An SSHHost is an OpenSSH server that is reached through a jump host. It logs
+// in the user who runs the tests, and sees the same files.
+type SSHHost struct {
+	// Destination and Options are the arguments of ssh that reach the host.
+	Destination string
+	Options     []string
+	// Home is $HOME after a login. It starts out empty.
+	Home string
+
+	target *sshd
+}
+
+// SSH starts an SSH host and its jump host, which stop when the test ends.
+func SSH(t testing.TB) *SSHHost {
+	t.Helper()
+	require(t, "sshd", "ssh", "ssh-keygen")
+	if os.Getuid() == 0 {
+		must(t, os.MkdirAll("/run/sshd", 0o755)) // the empty directory in which sshd confines itself
+	}
+	dir := newDir(t)
+	for _, key := range []string{"user_key", "host_key"} {
+		must(t, exec.CommandContext(t.Context(), "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)).Run())
+	}
+	hostKey, err := os.ReadFile(filepath.Join(dir, "host_key.pub"))
+	must(t, err)
+	writeFile(t, filepath.Join(dir, "known_hosts"), "* "+string(hostKey))
+
+	jump, target := &sshd{t: t, dir: dir, port: newPort()}, &sshd{t: t, dir: dir, port: newPort()}
+	writeFile(t, filepath.Join(dir, "sshd_config"), fmt.Sprintf(sshdConfig, dir, target.port))
+	writeFile(t, filepath.Join(dir, "ssh_config"), fmt.Sprintf(sshConfig, dir, jump.port, target.port))
+	home := filepath.Join(dir, "home")
+	must(t, os.Mkdir(home, 0o700))
+	for _, server := range []*sshd{jump, target} {
+		server.start()
+		t.Cleanup(server.stop)
+	}
+	return &SSHHost{Destination: "target", Options: []string{"-F", filepath.Join(dir, "ssh_config")}, Home: home, target: target}
+}
+
+// Stop cuts the host's connections and refuses new ones, as a failed network
+// would. What runs on the host is left alone.
+func (h *SSHHost) Stop() { h.target.stop() }
+
+// Start undoes Stop.
+func (h *SSHHost) Start() { h.target.start() }
+
+const sshdConfig = `HostKey %[1]s/host_key
+AuthorizedKeysFile %[1]s/user_key.pub
+StrictModes no
+UsePAM no
+PasswordAuthentication no
+KbdInteractiveAuthentication no
+PermitRootLogin prohibit-password
+PermitUserRC no
+PermitOpen 127.0.0.1:%[2]d
+SetEnv HOME=%[1]s/home
+`
+
+const sshConfig = `Host jump
+  Port %[2]d
+Host target
+  Port %[3]d
+  ProxyJump jump
+Host *
+  HostName 127.0.0.1
+  IdentityFile %[1]s/user_key
+  IdentitiesOnly yes
+  IdentityAgent none
+  UserKnownHostsFile %[1]s/known_hosts
+  StrictHostKeyChecking yes
+  UpdateHostKeys no
+  BatchMode yes
+  KexAlgorithms curve25519-sha256
+`
+
+// An sshd listens on a port and starts the real sshd for each connection, as
+// inetd would. So it is ready at once, and can cut connections that are open.
+type sshd struct {
+	t    testing.TB
+	dir  string
+	port int
+
+	cancel  context.CancelFunc // nil while stopped
+	serving sync.WaitGroup
+}
+
+func (s *sshd) start() {
+	if s.cancel != nil {
+		return
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: s.port})
+	must(s.t, err)
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancel = func() {
+		_ = listener.Close()
+		cancel()
+	}
+	s.serving.Go(func() {
+		for {
+			conn, err := listener.AcceptTCP()
+			if err != nil {
+				return
+			}
+			s.serving.Go(func() { s.serve(ctx, conn) })
+		}
+	})
+}
+
+func (s *sshd) serve(ctx context.Context, conn *net.TCPConn) {
+	defer conn.Close()
+	socket, err := conn.File()
+	if err != nil {
+		s.t.Error(err)
+		return
+	}
+	defer socket.Close()
+	cmd := exec.CommandContext(ctx, find("sshd"), "-i", "-f", filepath.Join(s.dir, "sshd_config"), "-E", filepath.Join(s.dir, "sshd.log"))
+	cmd.Stdin, cmd.Stdout = socket, socket
+	// A signal would not reach the children that share the socket.
+	cmd.Cancel = func() error {
+		_ = conn.CloseWrite()
+		return conn.CloseRead()
+	}
+	_ = cmd.Run() // it fails whenever the client hangs up; the log says why
+}
+
+func (s *sshd) stop() {
+	if s.cancel != nil {
+		s.cancel()
+		s.cancel = nil
+		s.serving.Wait()
+	}
+}

@@ -1,0 +1,139 @@
+// Package testbed starts real servers for tests: OpenSSH behind a jump host, and
+// Slurm clusters.
+//
+// These servers believe any caller, so they start only inside the namespaces
+// that Main sets up, where the only network is a private loopback and no process
+// outlives the test binary. Each has its own ports and temporary directory, so
+// parallel tests may start as many as they like.
+package testbed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// exposed says why servers may not start. It is nil inside the namespaces.
+var exposed = errors.New("TestMain does not call testbed.Main")
+
+// Main runs the tests and returns their exit status. Call it from TestMain.
+//
+// Where it can, it runs the test binary again in network, PID, mount and UTS
+// namespaces of its own, so whatever TestMain does before the call is done more
+// than once. Elsewhere the tests run in place, and those that need a server skip.
+func Main(m *testing.M) int {
+	status, err := isolate(func() int {
+		exposed = nil
+		return m.Run()
+	})
+	if err != nil {
+		exposed = fmt.Errorf("no private network for its servers: %w", err)
+		return m.Run()
+	}
+	return status
+}
+
+// Eventually waits until cond holds, and fails the test if it has not done so
+// after a minute. what completes "waiting until ...".
+func Eventually(t testing.TB, what string, cond func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for pause := 5 * time.Millisecond; !cond(); pause = min(2*pause, 200*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// require skips the test unless servers may start and the programs exist.
+func require(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, name := range programs {
+		if find(name) == "" {
+			skip(t, name+" is not installed")
+		}
+	}
+	if exposed != nil {
+		skip(t, exposed.Error())
+	}
+}
+
+// skip skips the test, or fails it in CI. As go test hides what a passing
+// package prints, the skip is also written to the file that TESTBED_SKIPS
+// names, by default the terminal.
+func skip(t testing.TB, reason string) {
+	t.Helper()
+	if ci, _ := strconv.ParseBool(os.Getenv("CI")); ci {
+		t.Fatalf("no test may be skipped in CI, but %s", reason)
+	}
+	if f, err := os.OpenFile(cmp.Or(os.Getenv("TESTBED_SKIPS"), "/dev/tty"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		defer f.Close()
+		fmt.Fprintf(f, "skipped %s: %s\n", t.Name(), reason)
+	}
+	t.Skip(reason)
+}
+
+// find returns the path of a program, or "". Servers lie in /usr/sbin, which
+// only root has in its PATH.
+func find(name string) string {
+	for _, candidate := range []string{name, filepath.Join("/usr/sbin", name)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+var portsUsed atomic.Int32
+
+// newPort returns a port that is free: the network is private, and the kernel
+// picks its own ports from higher up.
+func newPort() int { return 12000 + int(portsUsed.Add(1)) }
+
+// newDir returns a directory for a server. Unlike those of t.TempDir, its path
+// fits a socket address and needs no quoting. If the test fails, the end of each
+// *.log file in it is shown.
+func newDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "bed")
+	must(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			showLogs(t, dir)
+		}
+		// Processes that the server started may still be writing there.
+		Eventually(t, dir+" is removed", func() bool { return os.RemoveAll(dir) == nil })
+	})
+	return dir
+}
+
+func showLogs(t testing.TB, dir string) {
+	t.Helper()
+	const tail = 1500
+	logs, _ := filepath.Glob(filepath.Join(dir, "*.log"))
+	for _, name := range logs {
+		if text, _ := os.ReadFile(name); len(text) > 0 {
+			t.Logf("the end of %s:\n%s", name, text[max(0, len(text)-tail):])
+		}
+	}
+}
+
+func writeFile(t testing.TB, path, text string) {
+	t.Helper()
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
