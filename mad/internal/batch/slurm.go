@@ -11,7 +11,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 )
 
-// slurm drives one Slurm cluster through sbatch, squeue, scancel and sinfo.
+// slurm drives one Slurm cluster through its commands.
 type slurm struct {
 	env     []string
 	options []sbatchOption
@@ -59,7 +59,7 @@ func slurmEnv(env []string, options []sbatchOption) ([]string, error) {
 			return overridden
 		}
 		program, _, _ := strings.Cut(name, "_")
-		return slices.Contains([]string{"SBATCH", "SQUEUE", "SINFO", "SCANCEL"}, program)
+		return slices.Contains([]string{"SBATCH", "SQUEUE", "SINFO", "SCANCEL", "SCONTROL"}, program)
 	})
 	if cluster != "" {
 		env = append(env, "SLURM_CLUSTERS="+cluster)

@@ -33,12 +33,24 @@ func (s *slurm) Queues(ctx context.Context) ([]host.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	// No column says that a partition is hidden or closed to the user's groups.
-	visible, err := s.run(ctx, "sinfo", "--noheader", "--format=%R")
+	// No column of sinfo says that a partition is hidden.
+	shown, err := s.run(ctx, "scontrol", "--oneliner", "show", "partition")
 	if err != nil {
 		return nil, err
 	}
-	return parseSinfo(all, strings.Fields(visible))
+	return parseSinfo(all, visiblePartitions(shown))
+}
+
+// visiblePartitions reads scontrol's list. It leaves out what is hidden or closed
+// to the user's groups, except that administrators see all.
+func visiblePartitions(out string) (names []string) {
+	for line := range strings.Lines(out) {
+		if rest, ok := strings.CutPrefix(line, "PartitionName="); ok && !strings.Contains(rest, " Hidden=YES") {
+			name, _, _ := strings.Cut(rest, " ")
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // A partition is the sum of its rows.

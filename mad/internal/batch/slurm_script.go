@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,16 +17,23 @@ var slurmDirectives = []string{
 }
 
 func (s *slurm) Script(j Job) string {
+	text, _ := s.request(j)
+	return text
+}
+
+// request returns the script for j, and as arguments for sbatch the options that
+// a directive cannot hold, which are paths with line breaks.
+func (s *slurm) request(j Job) (text string, args []string) {
+	generated := slices.DeleteFunc(generateDirectives(j), func(o sbatchOption) bool { return s.omitted[o.name()] })
 	var directives []string
-	for _, d := range generateDirectives(j) {
-		if !s.omitted[d.name()] {
-			directives = append(directives, d.String())
+	for _, o := range append(generated, s.options...) {
+		if strings.ContainsAny(o.value, "\r\n") {
+			args = append(args, o.flag+"="+o.value)
+		} else {
+			directives = append(directives, o.String())
 		}
 	}
-	for _, o := range s.options {
-		directives = append(directives, o.String())
-	}
-	return script("#SBATCH", directives, j.Command)
+	return script("#SBATCH", directives, j.Command), args
 }
 
 func generateDirectives(j Job) []sbatchOption {
@@ -40,11 +48,8 @@ func generateDirectives(j Job) []sbatchOption {
 
 	add(true, "--job-name", j.Name)
 	add(j.Queue != "", "--partition", j.Queue)
-	// A directive cannot hold a line break. Submit runs sbatch in j.Dir, which
-	// has the same effect.
-	add(!strings.ContainsAny(j.Dir, "\r\n"), "--chdir", j.Dir)
-	// A relative name, because Slurm reads % and \ in this one as a pattern.
-	add(true, "--output", OutputFile)
+	add(true, "--chdir", j.Dir)
+	add(true, "--output", filePattern(filepath.Join(j.Dir, OutputFile)))
 	// A failed attempt is tried again by the daemon, and must not also be by Slurm.
 	add(true, "--no-requeue", "")
 	add(!mpi, "--nodes", "1")
@@ -57,6 +62,15 @@ func generateDirectives(j Job) []sbatchOption {
 	add(r.GPUs > 0 && mpi, "--gpus", strconv.Itoa(r.GPUs))
 	add(r.Walltime > 0, "--time", strconv.Itoa(ceilDiv(int(r.Walltime), 60)))
 	return ds
+}
+
+// filePattern returns the file name pattern that stands for path itself. One
+// backslash anywhere takes the meaning from every %.
+func filePattern(path string) string {
+	if strings.Contains(path, `\`) {
+		return strings.ReplaceAll(path, `\`, `\\`)
+	}
+	return strings.ReplaceAll(path, "%", "%%")
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -12,7 +12,8 @@ import (
 )
 
 func (s *slurm) Submit(ctx context.Context, j Job) (Handle, error) {
-	out, err := command{program: "sbatch", args: []string{"--parsable"}, env: s.env, dir: j.Dir, stdin: s.Script(j)}.run(ctx)
+	text, args := s.request(j)
+	out, err := command{program: "sbatch", args: append(args, "--parsable"), env: s.env, dir: j.Dir, stdin: text}.run(ctx)
 	if err != nil {
 		return "", sbatchRefusal(err)
 	}
