@@ -20,8 +20,8 @@ import (
 	"time"
 )
 
-// exposed says why servers may not start. It is nil inside the namespaces.
-var exposed = errors.New("TestMain does not call testbed.Main")
+// errExposed says why servers may not start. It is nil inside the namespaces.
+var errExposed = errors.New("TestMain does not call testbed.Main")
 
 // Main runs the tests and returns their exit status. Call it from TestMain.
 //
@@ -30,11 +30,11 @@ var exposed = errors.New("TestMain does not call testbed.Main")
 // than once. Elsewhere the tests run in place, and those that need a server skip.
 func Main(m *testing.M) int {
 	status, err := isolate(func() int {
-		exposed = nil
+		errExposed = nil
 		return m.Run()
 	})
 	if err != nil {
-		exposed = fmt.Errorf("no private network for its servers: %w", err)
+		errExposed = fmt.Errorf("no private network for its servers: %w", err)
 		return m.Run()
 	}
 	return status
@@ -61,8 +61,8 @@ func require(t testing.TB, programs ...string) {
 			skip(t, name+" is not installed")
 		}
 	}
-	if exposed != nil {
-		skip(t, exposed.Error())
+	if errExposed != nil {
+		skip(t, errExposed.Error())
 	}
 }
 

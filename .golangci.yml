@@ -1,0 +1,190 @@
+version: "2"
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/gridwright/gridwright]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - misspell
+    - noctx
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+
+  exclusions:
+    rules:
+      # Where an error from Close matters, after writing, Close is not deferred.
+      - linters: [errcheck]
+        source: '^\s*defer .*\.Close\(\w*\)( //.*)?$'
+
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      checks: [all]
+
+    # The arrows of docs/architecture.md. Each rule denies all of this module but
+    # what it allows; a name that ends in $ leaves out the packages below it.
+    # The leaves (home, suggest, words) are open to all, and testbed to tests.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files: ["${base-path}/internal/home/**", "${base-path}/internal/suggest/**", "${base-path}/internal/words/**", "${base-path}/internal/testbed/**"]
+          deny: &ours
+            - pkg: github.com/gridwright/gridwright/
+              desc: imports point one way; see docs/architecture.md
+          allow:
+            - &home github.com/gridwright/gridwright/internal/home
+            - &suggest github.com/gridwright/gridwright/internal/suggest
+            - &testbed github.com/gridwright/gridwright/internal/testbed
+            - &words github.com/gridwright/gridwright/internal/words
+        vocabulary:
+          list-mode: lax
+          files: ["${base-path}/internal/job/**", "${base-path}/internal/host/**", "${base-path}/config/**"]
+          deny: *ours
+          allow:
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        client:
+          list-mode: lax
+          files: ["${base-path}/client/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/job
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        formats:
+          list-mode: lax
+          files: ["${base-path}/internal/format/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/format
+            - github.com/gridwright/gridwright/internal/job
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        scheduler:
+          list-mode: lax
+          files: ["${base-path}/scheduler/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        engine:
+          list-mode: lax
+          files: ["${base-path}/internal/engine/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - github.com/gridwright/gridwright/scheduler
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        mad:
+          list-mode: lax
+          files: ["${base-path}/mad/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - github.com/gridwright/gridwright/mad
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        gwd:
+          list-mode: lax
+          files: ["${base-path}/gwd/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/client
+            - github.com/gridwright/gridwright/config
+            - github.com/gridwright/gridwright/gwd
+            - github.com/gridwright/gridwright/internal/engine
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - github.com/gridwright/gridwright/mad$
+            - github.com/gridwright/gridwright/scheduler
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        cli:
+          list-mode: lax
+          files: ["${base-path}/cli/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/cli
+            - github.com/gridwright/gridwright/client
+            - github.com/gridwright/gridwright/config
+            - github.com/gridwright/gridwright/gwd$
+            - github.com/gridwright/gridwright/internal/format
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - github.com/gridwright/gridwright/mad$
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        main:
+          list-mode: lax
+          files: ["${base-path}/cmd/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/cli$
+            - *home
+            - *suggest
+            - *testbed
+            - *words
+        only-tests-use-testbed:
+          list-mode: lax
+          files: ["!$test"]
+          deny:
+            - pkg: github.com/gridwright/gridwright/internal/testbed
+              desc: it is for tests
+        pure:
+          list-mode: lax
+          files: ["${base-path}/internal/engine/**", "${base-path}/scheduler/**", "!$test"]
+          deny:
+            - {pkg: crypto/rand, desc: decisions are pure}
+            - {pkg: log, desc: decisions are pure}
+            - {pkg: math/rand, desc: decisions are pure}
+            - {pkg: net, desc: decisions are pure}
+            - {pkg: os, desc: decisions are pure}
+            - {pkg: sync, desc: decisions are pure}
