@@ -57,8 +57,11 @@ func ReadText(name string, r io.Reader, limit int64) (string, error) {
 // starts on the given line of the named file.
 func CheckText(name string, line int, text string) error {
 	for s := range strings.Lines(text) {
-		if !utf8.ValidString(s) || strings.ContainsRune(s, 0) {
-			return Errorf(name, line, "the line is not UTF-8 text; save the file as UTF-8")
+		switch {
+		case !utf8.ValidString(s):
+			return Errorf(name, line, "the line is not UTF-8; save the file as UTF-8 text")
+		case strings.ContainsRune(s, 0):
+			return Errorf(name, line, "the line holds a NUL; save the file as UTF-8 text")
 		}
 		line++
 	}

@@ -31,7 +31,7 @@ func Read(name string, r io.Reader) (Table, error) {
 	if err := format.CheckText(name, 1, text); err != nil {
 		return Table{}, err
 	}
-	b := &builder{name: name}
+	b := &builder{name: name, lines: strings.Count(text, "\n") + 1}
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".csv":
 		err = b.readTable(text, ',')
@@ -49,6 +49,7 @@ func Read(name string, r io.Reader) (Table, error) {
 // A builder gathers a table within the limits.
 type builder struct {
 	name    string
+	lines   int // in the whole file
 	columns []string
 	cells   []string // row after row, which spares an allocation for each
 }
@@ -80,6 +81,10 @@ func (b *builder) add(line int, row ...string) error {
 	}
 	if size > job.MaxTextBytes {
 		return format.Errorf(b.name, line, "the row holds more than %d KiB; put the data in a file, and its name here", job.MaxTextBytes>>10)
+	}
+	if b.cells == nil {
+		// Lines may be empty, so their number is trusted only so far.
+		b.cells = make([]string, 0, min(b.lines*len(row), job.MaxTasks))
 	}
 	b.cells = append(b.cells, row...)
 	return nil
