@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+var pastTense = map[client.Action]string{
+	client.Kill:    "Killed",
+	client.Hold:    "Held",
+	client.Release: "Released",
+	client.Retry:   "Retried",
+}
+
+// control applies an action, and tells what came of it.
+func (a *app) control(ctx context.Context, ctl client.Control) error {
+	effect, err := a.daemon.Control(ctx, ctl)
+	if err != nil {
+		return err
+	}
+	return a.reportEffect(ctl.Action, effect)
+}
+
+// reportEffect fails if a job that was named on its own refused the action.
+func (a *app) reportEffect(action client.Action, effect client.Effect) error {
+	if a.json {
+		if err := printJSON(a, effect); err != nil {
+			return err
+		}
+	} else if !a.gridway && (effect.Changed > 0 || len(effect.Refusals) == 0) {
+		a.notef("%s %s.", pastTense[action], plural(effect.Changed, "job"))
+	}
+	if len(effect.Refusals) == 0 {
+		return nil
+	}
+	var lines []string
+	for i, r := range effect.Refusals {
+		if i == maxListed {
+			lines = append(lines, fmt.Sprintf("and %d more", len(effect.Refusals)-i))
+			break
+		}
+		lines = append(lines, fmt.Sprintf("cannot %s job %d: %s", action, r.Job, r.Reason))
+	}
+	return wrongState(effect.Refusals[0].Job, errors.New(strings.Join(lines, "\n    ")))
+}
+
+func wrongState(id client.JobID, err error) error {
+	return gridwayError{err, fmt.Sprintf("wrong job state (job %d)", id)}
+}
+
+// dismiss takes those of the jobs that have finished out of gwps.
+func (a *app) dismiss(ctx context.Context, sel client.Selection) error {
+	_, err := a.daemon.Control(ctx, client.Control{Action: client.Dismiss, Selection: sel})
+	return err
+}

@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/host"
+)
+
+type hostCommand struct {
+	*app
+	layout
+	job string
+	// name, if set, is the one host to show.
+	name string
+}
+
+// A numberedHost is a host with its place in the configuration, GridWay's HID.
+type numberedHost struct {
+	client.Host
+	id int
+}
+
+func newHost(a *app) *cobra.Command {
+	c := &hostCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "host [flags] [HOST]",
+		Short: "List the sites and their state",
+		Long: `List the sites and their state. Given a host's name or number, show its queues
+and the attributes that REQUIREMENTS and RANK can read.`,
+		Example: `  gw host
+  gw host cluster1
+  gwhost -m 7`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c.name = strings.Join(args, "")
+			return c.show(cmd.Context(), c.layout, c.list)
+		},
+	}
+	c.registerLive(cmd)
+	cmd.Flags().StringVarP(&c.job, "match", "m", "", "list what the queues make of this `JOB`")
+	return cmd
+}
+
+func (c *hostCommand) list(ctx context.Context) error {
+	hosts, err := c.hosts(ctx)
+	switch {
+	case err != nil:
+		return err
+	case c.job != "":
+		return c.listMatches(ctx, hosts)
+	case c.json:
+		plain := make([]client.Host, len(hosts))
+		for i, h := range hosts {
+			plain[i] = h.Host
+		}
+		return printJSONList(c.app, each(plain))
+	case c.gridway || c.xml || c.full:
+		c.listGridWay(hosts)
+	default:
+		c.listHosts(hosts)
+	}
+	return nil
+}
+
+func (c *hostCommand) hosts(ctx context.Context) ([]numberedHost, error) {
+	all, err := c.daemon.Hosts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hosts := make([]numberedHost, len(all))
+	names := make([]string, len(all))
+	for i, h := range all {
+		hosts[i], names[i] = numberedHost{h, i}, h.Name
+	}
+	if c.name == "" {
+		return hosts, nil
+	}
+	if i := slices.Index(names, c.name); i >= 0 {
+		return hosts[i : i+1], nil
+	}
+	if i, ok := parseNumber(c.name); ok && i < int64(len(hosts)) {
+		return hosts[i : i+1], nil
+	}
+	message := fmt.Sprintf("no host is named %q; the hosts are %s", c.name, strings.Join(names, ", "))
+	return nil, &client.Error{Code: client.UnknownHost, Message: message}
+}
+
+func (c *hostCommand) listHosts(hosts []numberedHost) {
+	t := c.table(c.layout, "NAME", "DRIVER", "STATE", "SLOTS", "FREE", "RUNNING", "WAITING", "QUEUES", "DETAIL")
+	for _, h := range hosts {
+		var queues []string
+		for _, q := range h.Queues {
+			queues = append(queues, q.Name)
+		}
+		slots, free := capacity(h.Host)
+		t.row(h.Name, h.Driver, string(h.State), fmt.Sprint(slots), fmt.Sprint(free), fmt.Sprint(h.Running),
+			fmt.Sprint(h.Waiting), strings.Join(queues, ","), trouble(h.Host))
+	}
+	t.flush()
+	if c.name == "" {
+		return
+	}
+	c.printf("\n")
+	c.printAttributes(hosts[0].Attributes)
+	for _, q := range hosts[0].Queues {
+		c.printf("\nQueue %s: %d of %s free\n", printable(q.Name), q.FreeSlots, plural(q.Slots, "slot"))
+		c.printAttributes(q.Attributes)
+	}
+}
+
+func (c *hostCommand) printAttributes(attributes map[string]client.Value) {
+	t := c.table(layout{noHeader: true})
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		t.row("  "+name, attributes[name].String())
+	}
+	t.flush()
+}
+
+// capacity returns a host's slots, and the most that are free in one queue.
+// Queues may share nodes, so they do not add up.
+func capacity(h client.Host) (slots, free int) {
+	for _, q := range h.Queues {
+		slots, free = max(slots, q.Slots), max(free, q.FreeSlots)
+	}
+	return max(slots, int(h.Attributes[host.NodeCount].Number)), free
+}
+
+// trouble says what is wrong with a host, if anything is.
+func trouble(h client.Host) string {
+	text := strings.Join(strings.Fields(h.Error), " ")
+	if h.Step != "" && !strings.HasPrefix(text, h.Step) {
+		text = h.Step + ": " + text
+	}
+	if h.Until != nil {
+		text = fmt.Sprintf("until %s: %s", moment(*h.Until), cmp.Or(text, string(h.State)))
+	}
+	return text
+}
+
+func (c *hostCommand) listMatches(ctx context.Context, hosts []numberedHost) error {
+	id, err := parseJob(c.job)
+	if err != nil {
+		return err
+	}
+	why, err := c.daemon.Why(ctx, id)
+	if err != nil {
+		return err
+	}
+	matches := slices.DeleteFunc(why.Queues, func(m client.Match) bool { return c.name != "" && m.Host != hosts[0].Name })
+	switch {
+	case c.json:
+		return printJSONList(c.app, each(matches))
+	case c.gridway || c.xml || c.full:
+		c.listGridWayMatches(id, hosts, matches)
+	default:
+		c.printMatches(c.layout, matches)
+	}
+	return nil
+}

@@ -1,0 +1,219 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+// recentSubmissions is how many finished submissions gw ps shows.
+const recentSubmissions = 20
+
+type psCommand struct {
+	*app
+	selector
+	layout
+	states      []string
+	user, host  string
+	columns     string
+	all, failed bool
+
+	selection client.Selection
+	wanted    []stateFilter
+}
+
+func newPS(a *app) *cobra.Command {
+	c := &psCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "ps [flags] [ID...]",
+		Short: "List jobs",
+		Long: `List jobs.
+
+With no ID and no filter, gw ps gives each submission one line, and shows the
+unfinished ones and the latest 20 others. Otherwise it lists jobs one by one.
+gwps lists the jobs that gwwait and gwkill have not removed.`,
+		Example: `  gw ps
+  gw ps --failed a0
+  gwps -n -o Js -s z`,
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+	}
+	c.selector.register(cmd)
+	c.registerLive(cmd)
+	f := cmd.Flags()
+	f.BoolVar(&c.all, "all", false, "list old and removed jobs too")
+	f.BoolVar(&c.failed, "failed", false, "only the jobs that failed or exited with a code other than 0")
+	f.StringSliceVarP(&c.states, "state", "s", nil, "only the jobs in this `STATE`: its name, or GridWay's letter")
+	f.StringVarP(&c.user, "user", "u", "", "only the jobs of this `USER`")
+	f.StringVarP(&c.host, "host", "r", "", "only the jobs at hosts whose name holds `TEXT`")
+	f.StringVarP(&c.columns, "columns", "o", "", "print GridWay's columns with these `LETTERS`, of "+gridwayColumnLetters())
+	return cmd
+}
+
+func (c *psCommand) run(ctx context.Context, args []string) (err error) {
+	if c.selection, err = c.optional(args); err != nil {
+		return err
+	}
+	for _, name := range c.states {
+		filter, err := parseState(name)
+		if err != nil {
+			return err
+		}
+		c.wanted = append(c.wanted, filter)
+	}
+	return c.show(ctx, c.layout, c.list)
+}
+
+func (c *psCommand) list(ctx context.Context) error {
+	switch {
+	case c.json:
+		return printJSONList(c.app, c.jobs(ctx))
+	case c.gridway || c.xml || c.full || c.columns != "":
+		return c.listGridWay(ctx)
+	case c.selection.Empty() && len(c.wanted) == 0 && !c.failed && c.user == "" && c.host == "":
+		return c.listSubmissions(ctx)
+	}
+	return c.listJobs(ctx)
+}
+
+// jobs yields the jobs that pass every filter.
+func (c *psCommand) jobs(ctx context.Context) iter.Seq2[client.Job, error] {
+	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all}
+	for _, w := range c.wanted {
+		filter.States = append(filter.States, w.states...)
+	}
+	return func(yield func(client.Job, error) bool) {
+		for j, err := range c.daemon.Jobs(ctx, filter) {
+			if (err != nil || c.passes(j)) && !yield(j, err) {
+				return
+			}
+		}
+	}
+}
+
+func (c *psCommand) passes(j client.Job) bool {
+	switch {
+	case c.user != "" && j.User != c.user, !strings.Contains(j.Host, c.host):
+		return false
+	case c.failed && j.State != client.Failed && (j.State != client.Done || j.Succeeded()):
+		return false
+	case len(c.wanted) > 0:
+		return slices.ContainsFunc(c.wanted, func(w stateFilter) bool { return w.passes(j) })
+	}
+	// GridWay forgets a killed job, also one that gwkill -a did not wait for.
+	return !c.gridway || c.all || j.State != client.Killed
+}
+
+func (c *psCommand) listJobs(ctx context.Context) error {
+	t := c.table(c.layout, "ID", "TASK", "NAME", "STATE", "EXIT", "WHERE", "TIME", "DETAIL")
+	for j, err := range c.jobs(ctx) {
+		if err != nil {
+			return err
+		}
+		var task, took string
+		if j.ArrayID != nil {
+			task = fmt.Sprintf("a%d[%s]", *j.ArrayID, optional(j.TaskID))
+		}
+		if j.StartedAt != nil {
+			took = span(elapsed(j.StartedAt, j.EndedAt))
+		}
+		t.row(fmt.Sprint(j.ID), task, j.Name, string(j.State), optional(j.ExitCode), place(j.Host, j.Queue), took, detail(j))
+	}
+	t.flush()
+	return nil
+}
+
+func (c *psCommand) listSubmissions(ctx context.Context) error {
+	recent := recentSubmissions
+	if c.all {
+		recent = -1
+	}
+	submissions, err := collect(c.daemon.Submissions(ctx, client.Selection{}, recent))
+	if err != nil {
+		return err
+	}
+	header := []string{"ID", "NAME", "STATE", "SUCCEEDED", "WHERE", "SUBMITTED", "DETAIL"}
+	t := c.table(c.layout, header...)
+	// The newest comes last, next to the prompt.
+	for _, s := range slices.Backward(submissions) {
+		succeeded := fmt.Sprintf("%d/%d", s.Tally.Succeeded, s.Tally.Total)
+		state := string(overallState(s.Tally))
+		if j := s.Job; j != nil {
+			t.row(fmt.Sprint(j.ID), s.Name, state, succeeded, place(j.Host, j.Queue), moment(s.SubmittedAt), detail(*j))
+			continue
+		}
+		rest := s.Tally
+		rest.Succeeded = 0
+		t.row("a"+optional(s.ArrayID), s.Name, state, succeeded, "", moment(s.SubmittedAt), counts(rest))
+		for _, f := range s.Failures {
+			t.remark(len(header), "  "+failureLine(f))
+		}
+	}
+	t.flush()
+	return nil
+}
+
+// overallState sums a tally up: its most advanced unfinished job, or else the
+// worst way in which one ended.
+func overallState(t client.Tally) client.State {
+	switch {
+	case t.Running > 0:
+		return client.Running
+	case t.Staging > 0:
+		return client.Staging
+	case t.Queued > 0:
+		return client.Queued
+	case t.Pending > 0:
+		return client.Pending
+	case t.Held > 0:
+		return client.Held
+	case t.Failed > 0:
+		return client.Failed
+	case t.Killed > 0:
+		return client.Killed
+	}
+	return client.Done
+}
+
+// A stateFilter is one value of -s.
+type stateFilter struct {
+	states []client.State
+	// gridway, if set, narrows the states to one of GridWay's.
+	gridway string
+}
+
+func (f stateFilter) passes(j client.Job) bool {
+	dm, _ := gridwayStates(j)
+	return slices.Contains(f.states, j.State) && (f.gridway == "" || f.gridway == dm)
+}
+
+var stateLetters = map[string]stateFilter{
+	"i": {states: []client.State{client.Pending}},
+	"h": {states: []client.State{client.Held}},
+	"p": {states: []client.State{client.Staging}, gridway: "prol"},
+	"w": {states: []client.State{client.Queued, client.Running}},
+	"e": {states: []client.State{client.Staging}, gridway: "epil"},
+	"z": {states: []client.State{client.Done}},
+	"f": {states: []client.State{client.Failed}},
+	"k": {states: []client.State{client.Killed}},
+	// No job is ever stopped or migrating, but a script may ask.
+	"s": {},
+	"m": {},
+}
+
+func parseState(text string) (stateFilter, error) {
+	name := strings.ToLower(strings.TrimSpace(text))
+	if filter, ok := stateLetters[name]; ok {
+		return filter, nil
+	}
+	states := []client.State{client.Pending, client.Held, client.Staging, client.Queued, client.Running, client.Done, client.Failed, client.Killed}
+	if !slices.Contains(states, client.State(name)) {
+		return stateFilter{}, usagef("%q is not a state; use one of %s, or one of GridWay's letters iphweskmzf", text, states)
+	}
+	return stateFilter{states: []client.State{client.State(name)}}, nil
+}

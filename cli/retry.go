@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+func newRetry(a *app) *cobra.Command {
+	var s selector
+	var wait bool
+	ctl := client.Control{Action: client.Retry}
+	cmd := &cobra.Command{
+		Use:   "retry [flags] ID...",
+		Short: "Run again the jobs that did not succeed",
+		Long: `Run again the jobs that did not succeed. They keep their IDs, and take the
+executable and the inputs as those are now.`,
+		Example: `  gw retry a0
+  gw retry --memory 8G --walltime 2h --wait a0`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if ctl.Selection, err = s.required(args); err != nil {
+				return err
+			}
+			if err := a.control(cmd.Context(), ctl); err != nil || !wait {
+				return err
+			}
+			return a.awaitSuccess(cmd.Context(), ctl.Selection)
+		},
+	}
+	s.register(cmd)
+	f := cmd.Flags()
+	f.Var(memoryValue(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
+	f.Var(durationValue(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
+	f.BoolVar(&ctl.Force, "force", false, "also run an in-place job that is held because its site is out of reach")
+	f.BoolVar(&wait, "wait", false, "wait for the jobs, and fail unless all succeed")
+	return cmd
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/config"
+)
+
+func newSiteAdd(a *app) *cobra.Command {
+	var s config.Site
+	cmd := &cobra.Command{
+		Use:   "add [flags] NAME",
+		Short: "Add a site to the configuration",
+		Example: `  gw site add box --ssh me@box.example.org --slots 16
+  gw site add cluster1 --ssh me@login.example.org --driver slurm \
+      --workdir /scratch/me/gw --queue short --submit-option=--account=proj42`,
+		Args: exactlyOne("site"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s.Name = args[0]
+			return a.addSite(cmd.Context(), s)
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&s.SSH, "ssh", "", "reach the site by ssh at this `DESTINATION`")
+	f.StringVar((*string)(&s.Driver), "driver", "", "run jobs with this `DRIVER`: local, ssh or slurm (default ssh with --ssh, else local)")
+	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "pass this `ARGUMENT` to ssh (repeatable)")
+	f.Var(decimalValue(&s.Slots), "slots", "use `N` cores of a site that has no batch system (default all)")
+	f.StringVar(&s.Workdir, "workdir", "", "keep the agent, the cache and staged jobs in this `DIR` of the site")
+	f.StringArrayVar(&s.SharedPaths, "shared-path", nil, "let jobs run in place under this `DIR`, which is the same here and there (repeatable)")
+	f.StringArrayVar(&s.Queues, "queue", nil, "use this `QUEUE` (repeatable; default all)")
+	f.Var(decimalValue(&s.MaxJobs), "max-jobs", "keep at most `N` jobs at the site")
+	f.Var(decimalValue(&s.MaxQueued), "max-queued", "keep at most `N` jobs waiting in its batch system")
+	f.StringArrayVar(&s.Env, "env", nil, "set `NAME=VALUE` for the batch commands (repeatable)")
+	f.StringArrayVar(&s.SubmitOptions, "submit-option", nil, "add this `OPTION` to each batch job (repeatable)")
+	f.StringArrayVar(&s.DropDirectives, "drop-directive", nil, "leave the directive of this `NAME` out of batch scripts (repeatable)")
+	f.StringVar(&s.Setup, "setup", "", "run this bash `SCRIPT` on the site; its environment reaches every job")
+	f.Var(action(func(text string) error {
+		// AddSite reads the whole again, and with it any [queue] in the name.
+		name, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("write it as NAME=VALUE")
+		}
+		s.Attributes = append(s.Attributes, config.Attribute{Name: name, Value: value})
+		return nil
+	}), "attribute", "give the site the attribute `NAME=VALUE` (repeatable)")
+	return cmd
+}
+
+func (a *app) addSite(ctx context.Context, s config.Site) error {
+	path, err := configPath()
+	if err != nil {
+		return err
+	}
+	listedLocal, err := config.AddSite(path, s)
+	if err != nil {
+		return err
+	}
+	a.notef("Added %s to %s. To try it: gw site check %[1]s", s.Name, path)
+	if listedLocal {
+		a.notef("This machine is now listed there too, as local. To run nothing here: gw site remove local")
+	}
+	return a.applySiteChange(ctx, s.Name, path)
+}

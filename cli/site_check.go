@@ -1,0 +1,246 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// The steps of the trial job, which follow those of setting a site up.
+const (
+	stepSubmit host.Step = "submit" // send the input, and hand the job over
+	stepQueue  host.Step = "queue"  // see it start
+	stepRun    host.Step = "run"    // see it exit with 0
+	stepFetch  host.Step = "fetch"  // get the right output back
+)
+
+var checkSteps = []host.Step{
+	host.StepConnect, host.StepInstall, host.StepStart, host.StepSetup, host.StepDescribe,
+	stepSubmit, stepQueue, stepRun, stepFetch,
+}
+
+const (
+	trialInput  = "question.txt"
+	trialOutput = "answer.txt"
+	// trialCleanup bounds the kill of a trial job that did not end.
+	trialCleanup = 10 * time.Second
+)
+
+// A stepResult is what gw site check --json prints for one step.
+type stepResult struct {
+	Step  host.Step `json:"step"`
+	OK    bool      `json:"ok"`
+	Error string    `json:"error,omitempty"`
+}
+
+type siteCheckCommand struct {
+	*app
+	name    string
+	timeout client.Seconds
+	// results has the steps that have passed, in order.
+	results []stepResult
+	// lastWord is where the trial job was last seen, to go after a timeout.
+	lastWord string
+}
+
+func newSiteCheck(a *app) *cobra.Command {
+	c := &siteCheckCommand{app: a, timeout: 300}
+	cmd := &cobra.Command{
+		Use:     "check [flags] NAME",
+		Short:   "Run a tiny job on a site, and name the step that fails",
+		Example: "  gw site check --timeout 30m cluster1",
+		Args:    exactlyOne("site"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c.name = args[0]
+			return c.run(cmd.Context())
+		},
+	}
+	cmd.Flags().Var(durationValue(&c.timeout), "timeout", "give up after this `TIME` (default 5m)")
+	return cmd
+}
+
+func (c *siteCheckCommand) run(ctx context.Context) error {
+	// A daemon that cannot start is no fault of the site.
+	if _, err := c.daemon.Status(ctx); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	limited, cancel := context.WithTimeout(ctx, c.timeout.Duration())
+	defer cancel()
+	err := c.check(limited)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Code == client.UnknownHost {
+		return err
+	}
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return exitStatus(exitInterrupted)
+	case limited.Err() != nil:
+		err = c.fail(fmt.Errorf("%w after %s%s", errTimeout, c.timeout, c.lastWord))
+	default:
+		err = c.fail(err)
+	}
+	if c.json {
+		return cmp.Or(printJSONList(c.app, each(c.results)), err)
+	}
+	return err
+}
+
+func (c *siteCheckCommand) check(ctx context.Context) error {
+	h, err := c.daemon.Reconnect(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	if h.State == client.HostDown || h.Step != "" {
+		c.reach(host.Step(h.Step))
+		return errors.New(h.Error)
+	}
+	c.reach(stepSubmit)
+	dir, err := os.MkdirTemp("", "gw-check-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	return c.trial(ctx, dir)
+}
+
+// trial has the site copy a file of random text.
+func (c *siteCheckCommand) trial(ctx context.Context, dir string) error {
+	question := rand.Text()
+	if err := os.WriteFile(filepath.Join(dir, trialInput), []byte(question), 0o600); err != nil {
+		return err
+	}
+	receipt, err := c.daemon.Submit(ctx, client.Request{Home: dir, Priority: job.MaxPriority, Template: client.Template{
+		Name:                "site-check",
+		Command:             []string{"cp", trialInput, trialOutput},
+		InputFiles:          []client.Transfer{{Source: trialInput}},
+		OutputFiles:         []client.Transfer{{Source: trialOutput}},
+		Requirements:        fmt.Sprintf("%s = %q", host.Hostname, c.name),
+		NumberOfRetries:     new(1),
+		RescheduleOnFailure: new(false),
+	}})
+	if err != nil {
+		return err
+	}
+	c.warn(receipt.Warnings...)
+	defer c.discard(ctx, receipt.Selection())
+	if err := c.watch(ctx, receipt.FirstID); err != nil {
+		return err
+	}
+	answer, err := os.ReadFile(filepath.Join(dir, trialOutput))
+	if err != nil {
+		return err
+	}
+	if string(answer) != question {
+		return fmt.Errorf("the output is %.40q, and should be %q", answer, question)
+	}
+	c.pass()
+	return nil
+}
+
+// watch follows the job until it has succeeded, or an attempt has not. It looks
+// each second, since a queue's refusal leaves the job waiting as before.
+func (c *siteCheckCommand) watch(ctx context.Context, id client.JobID) error {
+	for {
+		_, err := c.await(ctx, client.Wait{Selection: oneJob(id)}, 1, false)
+		if err != nil && !errors.Is(err, errTimeout) {
+			return err
+		}
+		j, err := c.daemon.Job(ctx, id)
+		if err != nil {
+			return err
+		}
+		attempts, err := c.daemon.History(ctx, id)
+		if err != nil {
+			return err
+		}
+		c.lastWord = "; " + standing(j)
+		for _, at := range attempts {
+			c.reach(stepOf(at))
+			if at.EndedAt != nil && at.Reason != "exit" {
+				return errors.New(cmp.Or(at.Detail, standing(j)))
+			}
+		}
+		if j.Succeeded() {
+			return nil
+		}
+		if j.State.Finished() {
+			return c.explain(ctx, j)
+		}
+	}
+}
+
+// explain adds what a failed job wrote to why it failed.
+func (c *siteCheckCommand) explain(ctx context.Context, j client.Job) error {
+	var said strings.Builder
+	_ = c.daemon.Log(ctx, j.ID, client.Stderr, false, &said) // the reason stands without it
+	return errors.New(strings.TrimSpace(standing(j) + "\n" + said.String()))
+}
+
+// stepOf returns the first step that an attempt has not passed.
+func stepOf(at client.Attempt) host.Step {
+	switch {
+	case at.ExitCode != nil && *at.ExitCode == 0:
+		return stepFetch
+	case at.StartedAt != nil:
+		return stepRun
+	case at.QueuedAt != nil:
+		return stepQueue
+	}
+	return stepSubmit
+}
+
+// discard kills the trial job if it has not ended, and takes it out of gwps.
+func (c *siteCheckCommand) discard(ctx context.Context, sel client.Selection) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), trialCleanup)
+	defer cancel()
+	_, err := c.daemon.Control(ctx, client.Control{Action: client.Kill, Selection: sel})
+	if err == nil {
+		_, err = c.daemon.Wait(ctx, client.Wait{Selection: sel}, nil)
+	}
+	if err == nil {
+		err = c.dismiss(ctx, sel)
+	}
+	if err != nil {
+		c.warn(fmt.Sprintf("the trial job may still be at the site (%v); see gw ps %s", err, formatIDs(sel)))
+	}
+}
+
+// reach passes the steps before step.
+func (c *siteCheckCommand) reach(step host.Step) {
+	for len(c.results) < slices.Index(checkSteps, step) {
+		c.pass()
+	}
+}
+
+func (c *siteCheckCommand) pass() { c.record(stepResult{OK: true}, "ok") }
+
+// fail lays err at the first step that has not passed.
+func (c *siteCheckCommand) fail(err error) error {
+	step := checkSteps[len(c.results)]
+	c.record(stepResult{Error: err.Error()}, "FAILED")
+	return fmt.Errorf("%s fails at the step %s: %w", c.name, step, err)
+}
+
+func (c *siteCheckCommand) record(r stepResult, word string) {
+	r.Step = checkSteps[len(c.results)]
+	c.results = append(c.results, r)
+	if !c.json {
+		c.printf("%-9s %s\n", r.Step, word)
+		_ = c.out.Flush() // Main sees the error again
+	}
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/home"
+)
+
+func newSiteRemove(a *app) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:     "remove [flags] NAME",
+		Short:   "Take a site out of the configuration",
+		Example: "  gw site remove cluster1",
+		Args:    exactlyOne("site"),
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.removeSite(cmd.Context(), args[0], force) },
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "remove it even if it holds jobs")
+	return cmd
+}
+
+func (a *app) removeSite(ctx context.Context, name string, force bool) error {
+	dir, err := home.Find("")
+	if err != nil {
+		return err
+	}
+	// Sites go on with their jobs while no daemon runs, so one is started to ask.
+	if !force && exists(dir.Store()) {
+		if err := a.checkIdle(ctx, name); err != nil {
+			return err
+		}
+	}
+	if err := config.RemoveSite(dir.Config(), name); err != nil {
+		return err
+	}
+	a.notef("Removed %s from %s.", name, dir.Config())
+	return a.applySiteChange(ctx, name, dir.Config())
+}
+
+func (a *app) checkIdle(ctx context.Context, name string) error {
+	held := 0
+	for j, err := range a.daemon.Jobs(ctx, client.Filter{States: atSite}) {
+		if err != nil {
+			return fmt.Errorf("ask whether %s holds jobs, which --force skips: %w", name, err)
+		}
+		if j.Host == name {
+			held++
+		}
+	}
+	if held > 0 {
+		return fmt.Errorf("%s holds %s, which gw ps -r %[1]s lists; wait, kill them, or use --force", name, plural(held, "job"))
+	}
+	return nil
+}
