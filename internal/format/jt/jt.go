@@ -28,6 +28,7 @@ type File struct {
 
 	name  string
 	lines map[string]int // the last line that gave each key a value
+	size  int            // of all values so far
 }
 
 // Parse reads the template called name. A mistake in it is a [*format.Error].
@@ -82,11 +83,8 @@ func (f *File) parseLine(number int, line string) error {
 	if value == "" {
 		return nil
 	}
-	if err := format.CheckText(f.name, number, value); err != nil {
+	if err := f.admit(number, value); err != nil {
 		return err
-	}
-	if strings.Contains(value, "\r") {
-		return format.Errorf(f.name, number, "the line holds a carriage return; end every line the same way")
 	}
 	if caution := f.caution(name, value); caution != "" {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%s:%d: %s", f.name, number, caution))
@@ -96,6 +94,17 @@ func (f *File) parseLine(number int, line string) error {
 		return format.Errorf(f.name, number, "%s: %v", name, err)
 	}
 	return nil
+}
+
+// admit checks what holds for the value of any key.
+func (f *File) admit(number int, value string) error {
+	if f.size += len(value); f.size > job.MaxTextBytes {
+		return format.Errorf(f.name, number, "the values hold more than %d KiB of text; use a glob, a directory or an input file", job.MaxTextBytes>>10)
+	}
+	if strings.Contains(value, "\r") {
+		return format.Errorf(f.name, number, "the line holds a carriage return; end every line the same way")
+	}
+	return format.CheckText(f.name, number, value)
 }
 
 func hint(unknown string) string {

@@ -94,8 +94,10 @@ func TestValues(t *testing.T) {
 		{"ARGUMENTS = a # b", job.Template{Arguments: "a # b"}},
 		{`REQUIREMENTS = SITE = "a #1" # why`, job.Template{Requirements: `SITE = "a #1"`}},
 
-		{"INPUT_FILES = a,'b #' # c\nINPUT_FILES =\nINPUT_FILES = d e",
-			job.Template{InputFiles: []job.Transfer{{Source: "a"}, {Source: "b #"}, {Source: "d", Target: "e"}}}},
+		{
+			"INPUT_FILES = a,'b #' # c\nINPUT_FILES =\nINPUT_FILES = d e",
+			job.Template{InputFiles: []job.Transfer{{Source: "a"}, {Source: "b #"}, {Source: "d", Target: "e"}}},
+		},
 		{"INPUT_FILES = a\nINPUT_FILES = \"\"\nINPUT_FILES = b", job.Template{InputFiles: []job.Transfer{{Source: "b"}}}},
 
 		{`ENVIRONMENT = A ="1", B="x #, y"  ,C=, D=#f=1, # why`, env("A=1", "B=x #, y", "C=", "D=#f=1")},
@@ -140,10 +142,12 @@ func TestMistakes(t *testing.T) {
 		"ENVIRONMENT = A=1,2":       "NAME=value",
 		`ENVIRONMENT = A="x`:        "not closed",
 		`ENVIRONMENT = A="$(x"`:     "ENVIRONMENT: A: ",
+
+		"INPUT_FILES = " + strings.Repeat("a,", job.MaxTextBytes): "more than 512 KiB",
 	} {
 		_, err := jt.Parse("x.jt", strings.NewReader("# a comment\n\n"+line+"\n"))
 		if e, ok := errors.AsType[*format.Error](err); !ok || e.File != "x.jt" || e.Line != 3 || !strings.Contains(e.Cause, want) {
-			t.Errorf("%q: got %v, want x.jt:3 with %q", line, err, want)
+			t.Errorf("%.60q: got %v, want x.jt:3 with %q", line, err, want)
 		}
 	}
 }
