@@ -50,7 +50,7 @@ func ParseValue(text string) Value {
 func ParseAttributes(text string) (Host, error) {
 	h := Host{Attributes: Attributes{}}
 	queues := map[int]*Queue{}
-	for text = strings.TrimLeft(text, separators); text != ""; text = strings.TrimLeft(text, separators) {
+	for text = strings.TrimLeft(text, separators); !isBlankOrComment(text); text = strings.TrimLeft(text, separators) {
 		head := assignmentPattern.FindStringSubmatch(text)
 		if head == nil {
 			return Host{}, fmt.Errorf(`expected NAME=value at %s; put a value with blanks in double quotes`, excerpt(text))
@@ -78,6 +78,8 @@ func ParseAttributes(text string) (Host, error) {
 	return h, nil
 }
 
+func isBlankOrComment(text string) bool { return text == "" || text[0] == '#' }
+
 // cutValue splits what follows an equals sign into the value, as it was typed,
 // and the rest of the line.
 func cutValue(text string) (value, rest string, err error) {
@@ -89,6 +91,9 @@ func cutValue(text string) (value, rest string, err error) {
 	rest = start[len(value):]
 	if value == "" || rest != "" && strings.TrimLeft(rest, separators) == rest {
 		return "", "", fmt.Errorf("cannot read the value %s; write a number, or text between two double quotes", excerpt(start))
+	}
+	if strings.Count(value, ",") == 1 && decimalPattern.MatchString(strings.Replace(value, ",", ".", 1)) {
+		return "", "", fmt.Errorf("%s is ambiguous; write a number with no comma, or put text in double quotes", excerpt(value))
 	}
 	return value, rest, nil
 }
@@ -128,7 +133,10 @@ func ReadHosts(name string, r io.Reader) ([]Host, error) {
 	line := 1
 	for ; lines.Scan(); line++ {
 		text := strings.TrimLeft(lines.Text(), separators)
-		if text == "" || text[0] == '#' {
+		if strings.Contains(strings.TrimSpace(text), "\r") {
+			return nil, fmt.Errorf("%s:%d: lines end with a carriage return alone; save the file with Unix or Windows line ends", name, line)
+		}
+		if isBlankOrComment(text) {
 			continue
 		}
 		h, err := parseHost(text)
@@ -153,9 +161,6 @@ func ReadHosts(name string, r io.Reader) ([]Host, error) {
 }
 
 func parseHost(line string) (Host, error) {
-	if strings.Contains(strings.TrimSpace(line), "\r") {
-		return Host{}, errors.New("lines end with a carriage return alone; save the file with Unix or Windows line ends")
-	}
 	h, err := ParseAttributes(line)
 	if err != nil {
 		return Host{}, err
