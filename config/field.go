@@ -68,6 +68,21 @@ func many[T any](key string, variable *[]T, parse parser[T], example string) fie
 	return f
 }
 
+// options is a command's options, each followed by any value that it takes.
+// YAML splits [--mail-type=END,FAIL] in two, which must not pass in silence.
+func options(key string, variable *[]string, example string) field {
+	valueMayFollow := false
+	return many(key, variable, func(text string) (string, error) {
+		isOption := strings.HasPrefix(text, "-")
+		stray := !isOption && !valueMayFollow
+		valueMayFollow = isOption && !strings.Contains(text, "=")
+		if stray {
+			return "", fmt.Errorf("%q is neither an option nor the value of one; start it with -, or put an option that has a comma in quotes", text)
+		}
+		return oneLine(text)
+	}, example)
+}
+
 // script is a text that may also be given as a list of its lines.
 func script(key string, variable *string) field {
 	f := one(key, variable, anyText)

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
-	"strconv"
-	"strings"
+	"slices"
+	"sort"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -75,17 +75,25 @@ func parseYAML(path string, text []byte) (*yaml.Node, error) {
 		line := bytes.Count(text[:at], []byte("\n")) + 1
 		return nil, mistake{path, line, "this line has bytes that are not UTF-8 text; save the file as UTF-8"}
 	}
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	var first, second yaml.Node
-	for _, document := range []*yaml.Node{&first, &second} {
-		if err := documents.Decode(document); err != nil && !errors.Is(err, io.EOF) {
-			return nil, syntaxMistake(path, text, err)
-		}
+	first, second, err := decodeDocuments(text)
+	if err != nil {
+		return nil, syntaxMistake(path, text, err)
 	}
-	if !isNull(rootOf(&second)) {
+	if !isNull(rootOf(second)) {
 		return nil, mistake{path, second.Line, "a second YAML document starts here; remove the ---"}
 	}
-	return &first, nil
+	return first, nil
+}
+
+func decodeDocuments(text []byte) (first, second *yaml.Node, err error) {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	first, second = &yaml.Node{}, &yaml.Node{}
+	for _, document := range []*yaml.Node{first, second} {
+		if err := documents.Decode(document); err != nil && !errors.Is(err, io.EOF) {
+			return nil, nil, err
+		}
+	}
+	return first, second, nil
 }
 
 func isNotText(r rune) bool {
@@ -99,15 +107,20 @@ func rootOf(document *yaml.Node) *yaml.Node {
 	return document.Content[0]
 }
 
-var syntaxErrorPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var syntaxErrorPrefix = regexp.MustCompile(`^yaml: (?:line \d+: )?`)
 
-// syntaxMistake rewords an error of the YAML parser, which is only text.
+// syntaxMistake rewords an error of the YAML parser. The line in that error is
+// often the start of the enclosing block, or is missing, so this searches for
+// the shortest start of the file that fails in the same way.
 func syntaxMistake(path string, text []byte, err error) error {
-	m := syntaxErrorPattern.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(m[1])
-	fix := `check the indentation here and just below, and put a value that has [ ] { } * or ": " in quotes`
-	if bytes.Contains(text, []byte("\n\t")) {
+	lines := slices.Collect(bytes.Lines(text))
+	last := sort.Search(len(lines)-1, func(i int) bool {
+		_, _, again := decodeDocuments(bytes.Join(lines[:i+1], nil))
+		return again != nil && again.Error() == err.Error()
+	})
+	fix := `check the indentation, and put a value that has [ ] { } * or ": " in quotes`
+	if bytes.HasPrefix(bytes.TrimLeft(lines[last], " "), []byte("\t")) {
 		fix = "indent with spaces, not tabs"
 	}
-	return mistake{path, max(line, 1), fmt.Sprintf("not valid YAML: %s; %s", strings.TrimSpace(m[2]), fix)}
+	return mistake{path, last + 1, fmt.Sprintf("not valid YAML: %s; %s", syntaxErrorPrefix.ReplaceAllString(err.Error(), ""), fix)}
 }

@@ -12,7 +12,7 @@ func (s *Site) fields() []field {
 		one("name", &s.Name, siteName),
 		one("driver", &s.Driver, driverName),
 		one("ssh", &s.SSH, destination).only(notLocal),
-		many("ssh_options", &s.SSHOptions, oneLine, "[-p, 2222]").only(overSSH),
+		options("ssh_options", &s.SSHOptions, "[-p, 2222]").only(overSSH),
 		one("slots", &s.Slots, atLeast(0)).only(notBatch),
 		many("attributes", &s.Attributes, attribute, "[SITE=home, GPUS=2]"),
 		one("workdir", &s.Workdir, workdir),
@@ -21,13 +21,24 @@ func (s *Site) fields() []field {
 		one("max_jobs", &s.MaxJobs, atLeast(0)),
 		one("max_queued", &s.MaxQueued, atLeast(1)).only(batch),
 		many("env", &s.Env, assignment, "[SLURM_CONF=/etc/slurm/b.conf]").only(batch),
-		many("submit_options", &s.SubmitOptions, oneLine, "[--account=proj42]").only(batch),
+		options("submit_options", &s.SubmitOptions, "[--account=proj42]").only(batch),
 		many("drop_directives", &s.DropDirectives, word, "[mem, time]").only(batch),
 		script("setup", &s.Setup),
 		one("mpi_launcher", &s.MPILauncher, oneLine),
 		one("poll_interval", &s.PollInterval, duration),
 		one("cache_age", &s.CacheAge, duration),
 	}
+}
+
+// node gives the fields that are set as a YAML mapping.
+func (s Site) node() *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	for _, f := range s.fields() {
+		if f.written != nil {
+			n.Content = append(n.Content, scalarNode(f.key), f.written)
+		}
+	}
+	return n
 }
 
 func notLocal(s Site) string {

@@ -1,0 +1,165 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A draft is a configuration that is about to have one edit. The edit splices
+// lines, since a trip through the YAML encoder moves comments and drops blank
+// lines. A draft always has the key sites, with no list or a list in block style.
+type draft struct {
+	lines []string
+	sites entry
+}
+
+var (
+	// A line, ended as YAML ends it.
+	linePattern = regexp.MustCompile(`(?s).*?[\n\r\x{85}\x{2028}\x{2029}]`)
+	itemPattern = regexp.MustCompile(`^ *-\s`)
+	// The key and the comment of a line whose value is short and has no #.
+	keyLinePattern = regexp.MustCompile(`^([^:]*:)[^#]*?(\s+#.*)?\n$`)
+)
+
+func newDraft(path string, text []byte) (*draft, error) {
+	if !bytes.HasSuffix(text, []byte("\n")) && len(text) > 0 {
+		text = append(slices.Clip(text), '\n')
+	}
+	document, err := parseYAML(path, text)
+	if err != nil {
+		return nil, err
+	}
+	root := rootOf(document)
+	if isNull(root) {
+		root = &yaml.Node{Kind: yaml.MappingNode, Column: 1}
+	}
+	d := &draft{lines: linePattern.FindAllString(string(text), -1), sites: lookup(root, "sites")}
+	list := d.sites.value
+	switch {
+	case root.Kind != yaml.MappingNode:
+		return nil, mistake{path, root.Line, "the configuration is not a mapping; start it with sites:"}
+	case !isNull(list) && list.Kind != yaml.SequenceNode:
+		return nil, mistake{path, list.Line, `sites is not a list; write "- name: cluster1" on the next line`}
+	case isFlow(root), isFlow(list):
+		return redraftAsBlock(path, document, list)
+	case d.sites.key == nil:
+		d.lines = append(d.lines, strings.Repeat(" ", root.Column-1)+"sites:\n")
+		d.sites = entry{&yaml.Node{Line: len(d.lines), Column: root.Column}, &yaml.Node{}}
+	}
+	return d, nil
+}
+
+func isFlow(n *yaml.Node) bool { return n != nil && n.Style&yaml.FlowStyle != 0 && len(n.Content) > 0 }
+
+// redraftAsBlock gives each site of a list in [brackets] lines of its own.
+func redraftAsBlock(path string, document, list *yaml.Node) (*draft, error) {
+	rootOf(document).Style = 0
+	if list != nil {
+		list.Style = 0
+	}
+	text, err := encode(document)
+	if err != nil {
+		return nil, err
+	}
+	return newDraft(path, text)
+}
+
+// listsSites reports whether there is a list, even an empty one.
+func (d *draft) listsSites() bool { return !isNull(d.sites.value) }
+
+func (d *draft) names() []string {
+	names := make([]string, len(d.sites.value.Content))
+	for i, site := range d.sites.value.Content {
+		if name := lookup(resolve(site), "name").value; name != nil {
+			names[i] = resolve(name).Value
+		}
+	}
+	return names
+}
+
+func (d *draft) add(sites ...Site) error {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, s := range sites {
+		list.Content = append(list.Content, s.node())
+	}
+	text, err := encode(list)
+	if err != nil {
+		return err
+	}
+	at, indent := d.sites.key.Line, d.sites.key.Column+1
+	if n := len(d.sites.value.Content); n > 0 {
+		start, end := d.extent(n - 1)
+		at, indent = end, indentOf(d.lines[start])
+	} else {
+		d.setValue("")
+	}
+	var added []string
+	for line := range strings.Lines(string(text)) {
+		added = append(added, strings.Repeat(" ", indent)+line)
+	}
+	d.lines = slices.Insert(d.lines, at, added...)
+	return nil
+}
+
+func (d *draft) remove(i int) {
+	start, end := d.extent(i)
+	d.lines = slices.Delete(d.lines, start, end)
+	if len(d.sites.value.Content) == 1 {
+		d.setValue(" []")
+	}
+}
+
+// setValue replaces what follows "sites:" on its line, short of any comment.
+func (d *draft) setValue(value string) {
+	line := &d.lines[d.sites.key.Line-1]
+	*line = keyLinePattern.ReplaceAllString(*line, "${1}"+value+"${2}\n")
+}
+
+// extent returns the range of lines from a site's dash to the last one that is
+// indented below it.
+func (d *draft) extent(i int) (start, end int) {
+	start = d.sites.value.Content[i].Line - 1
+	for start > 0 && !itemPattern.MatchString(d.lines[start]) {
+		start--
+	}
+	end = start + 1
+	for at := end; at < len(d.lines); at++ {
+		switch text := strings.TrimSpace(d.lines[at]); {
+		case text == "":
+		case indentOf(d.lines[at]) > indentOf(d.lines[start]):
+			end = at + 1
+		case text[0] != '#':
+			return start, end
+		}
+	}
+	return start, end
+}
+
+func (d *draft) text() []byte { return []byte(strings.Join(d.lines, "")) }
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+func lookup(mapping *yaml.Node, key string) entry {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if len(pair) == 2 && strings.EqualFold(pair[0].Value, key) {
+			return entry{pair[0], pair[1]}
+		}
+	}
+	return entry{}
+}
+
+func encode(n *yaml.Node) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(n), encoder.Close()); err != nil {
+		return nil, fmt.Errorf("write the configuration: %w", err)
+	}
+	return text.Bytes(), nil
+}
