@@ -52,6 +52,11 @@ func (f *Fault) Error() string {
 	return f.Cause + ": " + f.Detail
 }
 
+// NewFault returns a fault whose detail is the text of err.
+func NewFault(blame Blame, cause string, err error) *Fault {
+	return &Fault{Blame: blame, Cause: cause, Detail: err.Error()}
+}
+
 // An Exit is how a process ended.
 type Exit struct {
 	// Code is 128 + the signal's number after a signal, as a shell gives it.

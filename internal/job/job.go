@@ -28,6 +28,9 @@ const (
 	Killed  State = "killed"
 )
 
+// States lists every state.
+var States = [...]State{Pending, Held, Staging, Queued, Running, Done, Failed, Killed}
+
 // Finished reports whether only a retry can change the state.
 func (s State) Finished() bool { return s == Done || s == Failed || s == Killed }
 

@@ -106,10 +106,13 @@ func (t *Template) Program() string {
 // Tries returns how many times in a row a site may fail the job before the
 // site is passed over.
 func (t *Template) Tries() int {
-	if t.NumberOfRetries == nil {
+	switch {
+	case t.NumberOfRetries != nil:
+		return max(1, *t.NumberOfRetries)
+	case t.Reschedules():
 		return 3
 	}
-	return max(1, *t.NumberOfRetries)
+	return 1
 }
 
 // Reschedules reports whether the job goes elsewhere once a site has used up

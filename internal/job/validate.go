@@ -131,6 +131,17 @@ func CheckColumn(name string) error {
 	return nil
 }
 
+// Validate returns the first mistake in c that shows without looking at jobs.
+func (c Control) Validate() error {
+	switch {
+	case !slices.Contains([]Action{Kill, Hold, Release, Retry, Dismiss}, c.Action):
+		return fmt.Errorf("unknown action %q; use kill, hold, release, retry or dismiss", c.Action)
+	case c.Empty():
+		return errors.New("no job or array is named")
+	}
+	return (&Template{Memory: c.Memory, Walltime: c.Walltime}).checkResources()
+}
+
 // Validate returns the first mistake in t, as a [*KeyError].
 func (t *Template) Validate() error {
 	for _, f := range t.texts() {

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"container/heap"
+	"fmt"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// dispatch is the scheduling cycle. It offers the grid the most urgent job of
+// all, again and again; a line whose job finds no room sits out the rest.
+func (e *Engine) dispatch(now time.Time) {
+	for _, g := range e.touched {
+		// A job that ended may have lifted its array's cap.
+		for _, l := range g.lanes {
+			l.stand()
+		}
+	}
+	var fronts laneHeap
+	for _, l := range e.lines.all {
+		if front := l.front(); front != nil {
+			fronts = append(fronts, front)
+		}
+	}
+	heap.Init(&fronts)
+	e.grid.NewCycle()
+	for len(fronts) > 0 {
+		l := heap.Pop(&fronts).(*lane)
+		// Another lane of the same array may have used up its cap meanwhile.
+		if l.sendable() {
+			choice, ok := e.grid.Pick(now, l.line.class)
+			if !ok {
+				continue
+			}
+			e.send(now, l, choice)
+		}
+		if front := l.line.front(); front != nil {
+			heap.Push(&fronts, front)
+		}
+	}
+}
+
+// send starts an attempt for the first job of a lane.
+func (e *Engine) send(now time.Time, l *lane, choice scheduler.Choice) {
+	g, i := l.group, l.ready.lowest()
+	e.set(g, i, stagingIn)
+	t := e.record(g, i)
+	t.Serial++
+	a := &Attempt{
+		Token:        job.Token(fmt.Sprintf("%s.%d.%d", e.instance, t.ID, t.Serial)),
+		Choice:       choice,
+		Resources:    l.line.class.Need().Resources,
+		Phase:        job.PhaseStageIn,
+		DispatchedAt: now,
+	}
+	t.Attempts = append(t.Attempts, a)
+	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
+	e.order(job.Run, g, a, g.work(t, a))
+}
+
+// record returns the record of a job, which the caller is about to change. If
+// the job has one, it must be in memory.
+func (e *Engine) record(g *group, i int) *Task {
+	t := e.tasks[g.id(i)]
+	if t == nil {
+		t = &Task{ID: g.id(i)}
+		e.tasks[t.ID] = t
+		e.flag(g, i, recorded, true)
+	}
+	e.save(t)
+	return t
+}
+
+func (g *group) work(t *Task, a *Attempt) *job.Work {
+	w := g.Work(t.ID, a)
+	w.Restarts, w.Generation = len(t.Attempts)-1, g.progress.Generation
+	return w
+}
+
+// Work returns the work of an attempt of one of the submission's jobs, less its
+// row and its past.
+func (s *Submission) Work(id job.ID, a *Attempt) *job.Work {
+	variables := s.Request.Variables(s.First, s.Array, int(id-s.First))
+	variables.Arch = a.Arch
+	return &job.Work{
+		Template:  &s.Request.Template,
+		Variables: variables,
+		Home:      s.Request.Home,
+		Inherit:   s.Request.Inherit,
+		User:      s.Owner.Name,
+		Queue:     a.Queue,
+		Resources: a.Resources,
+	}
+}
+
+func (e *Engine) order(verb job.Verb, g *group, a *Attempt, work *job.Work) {
+	e.orders = append(e.orders, job.Order{Verb: verb, Site: a.Site, Token: a.Token, Submission: g.First, Work: work})
+}

@@ -1,0 +1,226 @@
+// Package engine owns the life of jobs: arrays, dependencies, attempts, and
+// what follows from each report of a site.
+//
+// An [Engine] is a pure state machine. Its caller tells it what happened and
+// what time it is, then calls [Engine.Step] and gets records to store and orders
+// to carry out, in that order. It does no I/O, reads no clock, starts no
+// goroutine, and never depends on the order of a map.
+//
+// It holds only what is unfinished, and the parents of that. To ask about or act
+// on a finished submission, the caller first hands it back with [Engine.Adopt].
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// An Engine decides what becomes of jobs. It is not safe for concurrent use.
+type Engine struct {
+	// instance starts every token, and sets this store's apart from all others.
+	instance string
+	counters Counters
+	grid     *scheduler.Grid
+
+	singles map[job.ID]*group
+	arrays  []*group // by rising first ID, and so by rising array ID
+	tasks   map[job.ID]*Task
+	lines   lines
+
+	unfinished int
+	// What has changed since the last Step.
+	touched    []*group
+	dirtyTasks []*Task
+	orders     []job.Order
+	// evictable holds the groups that may have no more reason to be in memory.
+	evictable []*group
+}
+
+// New returns an engine with no jobs and no sites.
+func New(instance string, counters Counters) *Engine {
+	return &Engine{
+		instance: instance,
+		counters: counters,
+		grid:     scheduler.NewGrid(),
+		singles:  map[job.ID]*group{},
+		tasks:    map[job.ID]*Task{},
+		lines:    newLines(),
+	}
+}
+
+// Grid returns the picture of the sites. The caller configures it and passes on
+// their descriptions, but tells of outages through [Engine.Lose].
+func (e *Engine) Grid() *scheduler.Grid { return e.grid }
+
+// Output is the result of a step.
+type Output struct {
+	// Records must be on disk, all or none, before anything else here is acted
+	// on, and before any caller is told that its request was taken.
+	Records Records
+	Orders  []job.Order
+	// Touched names, by first ID, the submissions in which a job changed state.
+	Touched []job.ID
+	// Wake is when to step again if nothing happens before. It may be zero.
+	Wake time.Time
+}
+
+// Step sends to sites every job that can go, and returns all that has changed
+// since the last step.
+func (e *Engine) Step(now time.Time) Output {
+	e.dispatch(now)
+	out := Output{Wake: e.grid.Wake(now)}
+	for _, g := range e.touched {
+		e.settle(now, g)
+		g.flush(&out.Records)
+		out.Touched = append(out.Touched, g.First)
+	}
+	for _, t := range e.dirtyTasks {
+		t.dirty = false
+		out.Records.Tasks = append(out.Records.Tasks, t)
+		if g := e.group(t.ID); g.marks.at(g.index(t.ID)).status().finished() {
+			delete(e.tasks, t.ID)
+		}
+	}
+	if len(out.Records.Submissions) > 0 {
+		out.Records.Counters = new(e.counters)
+	}
+	out.Orders = e.orders
+	e.touched, e.dirtyTasks, e.orders = e.touched[:0], nil, nil
+	return out
+}
+
+// settle closes a group whose last job has just finished.
+func (e *Engine) settle(now time.Time, g *group) {
+	if !g.finished() || !g.progress.EndedAt.IsZero() {
+		return
+	}
+	g.progress.EndedAt, g.progressDirty = now, true
+	e.unlink(g)
+	e.dropLanes(g)
+	e.evictable = append(e.evictable, g)
+	e.orders = append(e.orders, job.Order{Verb: job.Retire, Submission: g.First})
+}
+
+// Evict lets go of finished submissions that nothing depends on. Call it only
+// when the records of the last step are stored and nothing has changed since.
+func (e *Engine) Evict() {
+	for _, g := range e.evictable {
+		switch {
+		case !g.finished() || g.children.count > 0:
+		case g.Array == NoArray:
+			delete(e.singles, g.First)
+		default:
+			if i, ok := e.arrayIndex(g.Array); ok {
+				e.arrays = slices.Delete(e.arrays, i, i+1)
+			}
+		}
+	}
+	e.evictable = nil
+}
+
+// Unfinished counts the jobs that have not ended.
+func (e *Engine) Unfinished() int { return e.unfinished }
+
+// Counters returns the next unused IDs.
+func (e *Engine) Counters() Counters { return e.counters }
+
+// HasJob reports whether the job's submission is in memory.
+func (e *Engine) HasJob(id job.ID) bool { return e.group(id) != nil }
+
+// FirstOf returns the first ID of an array, if that is in memory.
+func (e *Engine) FirstOf(id job.ArrayID) (job.ID, bool) {
+	if g := e.array(id); g != nil {
+		return g.First, true
+	}
+	return 0, false
+}
+
+func (e *Engine) group(id job.ID) *group {
+	if g := e.singles[id]; g != nil {
+		return g
+	}
+	i, found := slices.BinarySearchFunc(e.arrays, id, func(g *group, id job.ID) int { return cmp.Compare(g.First, id) })
+	if !found {
+		i--
+	}
+	if i >= 0 && e.arrays[i].index(id) < e.arrays[i].size() {
+		return e.arrays[i]
+	}
+	return nil
+}
+
+func (e *Engine) array(id job.ArrayID) *group {
+	if i, ok := e.arrayIndex(id); ok {
+		return e.arrays[i]
+	}
+	return nil
+}
+
+func (e *Engine) arrayIndex(id job.ArrayID) (int, bool) {
+	return slices.BinarySearchFunc(e.arrays, id, func(g *group, id job.ArrayID) int { return cmp.Compare(g.Array, id) })
+}
+
+func (e *Engine) insert(g *group) {
+	e.unfinished += g.size() - g.counts.finished()
+	if g.Array == NoArray {
+		e.singles[g.First] = g
+		return
+	}
+	i, _ := e.arrayIndex(g.Array)
+	e.arrays = slices.Insert(e.arrays, i, g)
+}
+
+func (e *Engine) touch(g *group) {
+	if !g.touched {
+		g.touched = true
+		e.touched = append(e.touched, g)
+	}
+}
+
+func (e *Engine) save(t *Task) {
+	if !t.dirty {
+		t.dirty = true
+		e.dirtyTasks = append(e.dirtyTasks, t)
+	}
+}
+
+// set is the one place where a job changes status. It keeps the counts, the
+// lines of ready jobs and the job's dependants in step with it.
+func (e *Engine) set(g *group, i int, to status) {
+	mark := g.marks.at(i)
+	from := mark.status()
+	if from == to {
+		return
+	}
+	g.marks.put(i, mark.with(to))
+	g.counts[from]--
+	g.counts[to]++
+	e.touch(g)
+	switch {
+	case to.finished() && !from.finished():
+		e.unfinished--
+	case from.finished() && !to.finished():
+		e.unfinished++
+	}
+	if from == pending {
+		e.laneOf(g, i).ready.remove(i)
+	}
+	if to == pending {
+		e.enqueue(g, i)
+	}
+	e.notify(g, i)
+}
+
+// flag sets or clears one of a job's flags.
+func (e *Engine) flag(g *group, i int, f mark, on bool) {
+	m := g.marks.at(i) &^ f
+	if on {
+		m |= f
+	}
+	g.marks.put(i, m)
+	e.touch(g)
+}

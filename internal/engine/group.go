@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A group is a submission in memory. It costs a byte for each job.
+type group struct {
+	*Submission
+	progress Progress
+	marks    marks
+	counts   counts
+
+	// parents are linked for as long as the group is unfinished.
+	parents  []*edge
+	unmet    [verdicts]int // parents that bear on all jobs alike, by verdict
+	perTask  []*edge       // the other parents
+	children children
+
+	lanes []*lane
+
+	touched, fresh, progressDirty bool
+}
+
+func newGroup(s *Submission) *group {
+	g := &group{Submission: s, progress: Progress{First: s.First}}
+	g.marks.all = make([]mark, s.Request.Count())
+	return g
+}
+
+func (g *group) size() int           { return len(g.marks.all) }
+func (g *group) index(id job.ID) int { return int(id - g.First) }
+func (g *group) id(i int) job.ID     { return g.First + job.ID(i) }
+func (g *group) status(i int) status { return g.marks.at(i).status() }
+func (g *group) finished() bool      { return g.counts.finished() == g.size() }
+
+func (g *group) template() *job.Template { return &g.Request.Template }
+
+func (g *group) flush(out *Records) {
+	if g.fresh {
+		out.Submissions = append(out.Submissions, g.Submission)
+	}
+	if g.fresh || g.progressDirty {
+		out.Progress = append(out.Progress, &g.progress)
+	}
+	out.Marks = g.marks.flush(g.First, out.Marks)
+	g.touched, g.fresh, g.progressDirty = false, false, false
+}
+
+// countFailure adds n, which may be negative, to the jobs that failed for cause.
+// Causes are a few fixed phrases, exit codes and signals, so the list is short.
+func (g *group) countFailure(cause string, id job.ID, n int) {
+	list := g.progress.Failures
+	i := slices.IndexFunc(list, func(f Failure) bool { return f.Cause == cause })
+	if i < 0 {
+		i, list = len(list), append(list, Failure{Cause: cause})
+	}
+	if list[i].Count += n; n > 0 {
+		list[i].Example = id
+	}
+	g.progress.Failures = slices.DeleteFunc(list, func(f Failure) bool { return f.Count <= 0 })
+	g.progressDirty = true
+}

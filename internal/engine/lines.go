@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"cmp"
+	"container/heap"
+	"fmt"
+	"slices"
+
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// A lane holds the ready jobs of one submission that have one need. There is a
+// second lane only if a retry gave some tasks more memory or time.
+type lane struct {
+	group *group
+	line  *line
+	ready bitset
+	// inLine is set while the lane is in its line's heap. A lane with nothing to
+	// send may linger there until it comes to the front.
+	inLine bool
+}
+
+// maxStagingOut stops an array whose outputs arrive more slowly than it makes
+// them from filling the sites' disks.
+const maxStagingOut = 256
+
+// capped reports whether the group may send no more jobs for now.
+func (g *group) capped() bool {
+	a := g.Request.Array
+	return a != nil && (a.MaxRunning > 0 && g.counts.active() >= a.MaxRunning || g.counts[stagingOut] >= maxStagingOut)
+}
+
+func (l *lane) sendable() bool { return l.ready.count > 0 && !l.group.capped() }
+
+// compareLanes puts the higher priority first, then the earlier submission.
+func compareLanes(a, b *lane) int {
+	return cmp.Or(
+		cmp.Compare(b.group.Request.Priority, a.group.Request.Priority),
+		cmp.Compare(a.group.First, b.group.First),
+		cmp.Compare(a.line.serial, b.line.serial),
+	)
+}
+
+// A line holds the lanes of one class. If its first job finds no room, none of
+// the others would, so a cycle costs one question for each line.
+type line struct {
+	class  *scheduler.Class
+	serial int
+	lanes  laneHeap
+	// users counts the lanes that belong to the line, in the heap or not.
+	users int
+}
+
+// front returns the line's most urgent lane with a job to send, or nil.
+func (l *line) front() *lane {
+	for len(l.lanes) > 0 && !l.lanes[0].sendable() {
+		heap.Pop(&l.lanes).(*lane).inLine = false
+	}
+	if len(l.lanes) == 0 {
+		return nil
+	}
+	return l.lanes[0]
+}
+
+// lines holds a line for each need that an unfinished job has.
+type lines struct {
+	byNeed map[scheduler.Need]*line
+	all    []*line
+	serial int
+}
+
+func newLines() lines { return lines{byNeed: map[scheduler.Need]*line{}} }
+
+// class returns the compiled need, and makes no line for it.
+func (ls *lines) class(need scheduler.Need) (*scheduler.Class, error) {
+	if l := ls.byNeed[need]; l != nil {
+		return l.class, nil
+	}
+	return scheduler.NewClass(need)
+}
+
+// mustClass is class for the need of a job that was taken.
+func (ls *lines) mustClass(need scheduler.Need) *scheduler.Class {
+	class, err := ls.class(need)
+	if err != nil {
+		panic(fmt.Sprintf("engine: a job was taken unchecked: %v", err))
+	}
+	return class
+}
+
+func (ls *lines) join(need scheduler.Need) *line {
+	l := ls.byNeed[need]
+	if l == nil {
+		ls.serial++
+		l = &line{class: ls.mustClass(need), serial: ls.serial}
+		ls.byNeed[need] = l
+		ls.all = append(ls.all, l)
+	}
+	l.users++
+	return l
+}
+
+func (ls *lines) leave(l *line) {
+	if l.users--; l.users == 0 {
+		delete(ls.byNeed, l.class.Need())
+		ls.all = slices.DeleteFunc(ls.all, func(other *line) bool { return other == l })
+	}
+}
+
+// need returns the need of a job of g whose record, if it has one, is t.
+func (g *group) need(t *Task) scheduler.Need {
+	need := scheduler.NeedOf(g.template())
+	if t != nil {
+		need.Resources.Memory = cmp.Or(t.Memory, need.Resources.Memory)
+		need.Resources.Walltime = cmp.Or(t.Walltime, need.Resources.Walltime)
+	}
+	return need
+}
+
+// laneOf returns the lane for the job at index i. The first lane is always that
+// of the template's own need.
+func (e *Engine) laneOf(g *group, i int) *lane {
+	if len(g.lanes) == 0 {
+		g.lanes = []*lane{{group: g, line: e.lines.join(g.need(nil))}}
+	}
+	if !g.marks.at(i).has(recorded) {
+		return g.lanes[0]
+	}
+	need := g.need(e.tasks[g.id(i)])
+	for _, l := range g.lanes {
+		if l.line.class.Need() == need {
+			return l
+		}
+	}
+	l := &lane{group: g, line: e.lines.join(need)}
+	g.lanes = append(g.lanes, l)
+	return l
+}
+
+func (e *Engine) enqueue(g *group, i int) {
+	l := e.laneOf(g, i)
+	l.ready.add(i)
+	l.stand()
+}
+
+// stand puts the lane in its line if it has a job to send.
+func (l *lane) stand() {
+	if !l.inLine && l.sendable() {
+		l.inLine = true
+		heap.Push(&l.line.lanes, l)
+	}
+}
+
+func (e *Engine) dropLanes(g *group) {
+	for _, l := range g.lanes {
+		e.lines.leave(l.line)
+	}
+	g.lanes = nil
+}
+
+// A laneHeap implements [heap.Interface], with the most urgent lane on top.
+type laneHeap []*lane
+
+func (h *laneHeap) Len() int           { return len(*h) }
+func (h *laneHeap) Less(i, j int) bool { return compareLanes((*h)[i], (*h)[j]) < 0 }
+func (h *laneHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *laneHeap) Push(l any)         { *h = append(*h, l.(*lane)) }
+
+func (h *laneHeap) Pop() any {
+	last := len(*h) - 1
+	l := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	return l
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// Check returns the class of a valid request's jobs, or the reason why
+// [Engine.Submit] would refuse it. The request's parents must be in memory.
+func (e *Engine) Check(r *job.Request) (*scheduler.Class, error) {
+	for _, d := range r.After {
+		if parent, _ := e.parentOf(d); d.Condition == job.AfterEach && parent.size() != r.Count() {
+			return nil, fmt.Errorf("%s has %d tasks and this array has %d; a task-by-task dependency needs as many on both sides",
+				d.Parent(), parent.size(), r.Count())
+		}
+	}
+	return e.lines.class(scheduler.NeedOf(&r.Template))
+}
+
+// Submit takes a valid request. Its parents must be in memory.
+func (e *Engine) Submit(now time.Time, owner Owner, r job.Request) (*Submission, error) {
+	if _, err := e.Check(&r); err != nil {
+		return nil, err
+	}
+	s := &Submission{First: e.counters.Job, Array: NoArray, Owner: owner, At: now, Request: r}
+	e.counters.Job += job.ID(r.Count())
+	if r.Array != nil {
+		array := *r.Array
+		array.Rows = nil
+		s.Array, s.Request.Array = e.counters.Array, &array
+		e.counters.Array++
+	}
+	g := newGroup(s)
+	g.fresh = true
+	g.counts[waiting] = int32(g.size())
+	e.insert(g)
+	e.touch(g)
+	e.link(g)
+	for i := range g.size() {
+		if r.Hold {
+			e.set(g, i, held)
+		} else {
+			e.regate(g, i)
+		}
+	}
+	return s, nil
+}
+
+// Adopt puts a stored submission in memory. It returns the unfinished jobs in
+// it that have records; the caller passes those to [Engine.Resume].
+func (e *Engine) Adopt(stored Stored) (recordedJobs []job.ID, err error) {
+	g := newGroup(stored.Submission)
+	g.progress = stored.Progress
+	for _, chunk := range stored.Marks {
+		if err := g.marks.load(chunk); err != nil {
+			return nil, fmt.Errorf("the submission of job %d: %w", g.First, err)
+		}
+	}
+	for i, m := range g.marks.all {
+		g.counts[m.status()]++
+		if m.has(recorded) && !m.status().finished() {
+			recordedJobs = append(recordedJobs, g.id(i))
+		}
+	}
+	e.insert(g)
+	e.evictable = append(e.evictable, g)
+	return recordedJobs, nil
+}
+
+// Resume carries on where an earlier engine stopped, once every unfinished
+// submission and its parents are adopted. It orders again each attempt that was
+// under way, since nobody knows whether the first order arrived.
+func (e *Engine) Resume(tasks []*Task) error {
+	for _, t := range tasks {
+		e.tasks[t.ID] = t
+	}
+	groups := slices.AppendSeq(slices.Clone(e.arrays), maps.Values(e.singles))
+	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.First, b.First) })
+	for _, g := range groups {
+		if g.finished() {
+			continue
+		}
+		if _, err := e.Check(&g.Request); err != nil {
+			return fmt.Errorf("the submission of job %d: %w", g.First, err)
+		}
+		e.link(g)
+		for i, m := range g.marks.all {
+			if m.status() == pending {
+				e.enqueue(g, i)
+			}
+		}
+	}
+	for _, t := range tasks {
+		if a := t.current(); a != nil {
+			e.resume(t, a)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) resume(t *Task, a *Attempt) {
+	g := e.group(t.ID)
+	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
+	work := g.work(t, a)
+	work.Reached, work.Won = a.Phase, a.Outcome
+	e.order(job.Run, g, a, work)
+	if a.Killed {
+		e.order(job.Cancel, g, a, nil)
+	}
+}

@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// A Tally counts jobs. Blocked is a part of Held, and Failed includes the jobs
+// that are done with an exit code other than 0.
+type Tally struct {
+	Total, Pending, Held, Blocked, Staging, Queued, Running, Succeeded, Failed, Killed int
+}
+
+// Settled counts the jobs that a wait need wait for no longer.
+func (t Tally) Settled() int { return t.Succeeded + t.Failed + t.Killed + t.Blocked }
+
+// Plus returns t with sign times u added.
+func (t Tally) Plus(sign int, u Tally) Tally {
+	return Tally{
+		t.Total + sign*u.Total, t.Pending + sign*u.Pending, t.Held + sign*u.Held, t.Blocked + sign*u.Blocked,
+		t.Staging + sign*u.Staging, t.Queued + sign*u.Queued, t.Running + sign*u.Running,
+		t.Succeeded + sign*u.Succeeded, t.Failed + sign*u.Failed, t.Killed + sign*u.Killed,
+	}
+}
+
+func (c *counts) tally() Tally {
+	return Tally{
+		Total:     c.sum(0, statuses-1),
+		Pending:   int(c[pending]),
+		Held:      int(c[waiting] + c[blocked] + c[held]),
+		Blocked:   int(c[blocked]),
+		Staging:   int(c[stagingIn] + c[stagingOut]),
+		Queued:    int(c[queued]),
+		Running:   int(c[running]),
+		Succeeded: int(c[succeeded]),
+		Failed:    int(c[exited] + c[failed]),
+		Killed:    int(c[killed]),
+	}
+}
+
+// A View reads one submission. It is good until the engine is next called.
+type View struct {
+	*Submission
+	engine *Engine
+	group  *group
+	now    time.Time
+	// waits caches why each class waits, which is the same for all of its jobs.
+	waits map[*scheduler.Class]string
+}
+
+// View returns the submission that holds a job, which must be in memory.
+func (e *Engine) View(now time.Time, id job.ID) *View {
+	g := e.group(id)
+	return &View{Submission: g.Submission, engine: e, group: g, now: now}
+}
+
+// Progress returns what is known of the submission as a whole.
+func (v *View) Progress() Progress { return v.group.progress }
+
+// End returns the ID after the submission's last.
+func (v *View) End() job.ID { return v.group.id(v.group.size()) }
+
+// Tally counts all jobs of the submission.
+func (v *View) Tally() Tally { return v.group.counts.tally() }
+
+// TallyOf counts some jobs of the submission.
+func (v *View) TallyOf(ids []job.ID) Tally {
+	var c counts
+	for _, id := range ids {
+		c[v.mark(id).status()]++
+	}
+	return c.tally()
+}
+
+func (v *View) mark(id job.ID) mark { return v.group.marks.at(v.group.index(id)) }
+
+// State returns a job's state.
+func (v *View) State(id job.ID) job.State { return v.mark(id).status().state() }
+
+// Settled reports whether a job has finished, or is blocked by a dependency.
+func (v *View) Settled(id job.ID) bool { return v.mark(id).status().settled() }
+
+// Dismissed reports whether a finished job has been dismissed.
+func (v *View) Dismissed(id job.ID) bool { return v.mark(id).has(dismissed) }
+
+// FirstSettled returns the submission's first settled job that is not dismissed.
+func (v *View) FirstSettled() (job.ID, bool) {
+	i := slices.IndexFunc(v.group.marks.all, func(m mark) bool { return m.status().settled() && !m.has(dismissed) })
+	return v.group.id(i), i >= 0
+}
+
+// Task returns a job's record, which is nil if it has none. If stored is true,
+// the record has left memory and is to be read from the store.
+func (v *View) Task(id job.ID) (t *Task, stored bool) {
+	t = v.engine.tasks[id]
+	return t, t == nil && v.mark(id).has(recorded)
+}
+
+// Class returns the class of the job whose record is t.
+func (v *View) Class(t *Task) (*scheduler.Class, error) { return v.engine.lines.class(v.group.need(t)) }
+
+// Reason says why the job, whose record is t, waits or did not succeed.
+func (v *View) Reason(id job.ID, t *Task) string {
+	g, i := v.group, v.group.index(id)
+	switch s := g.status(i); s {
+	case pending:
+		return v.whyPending(i)
+	case waiting, blocked:
+		return v.whyGated(i)
+	case held:
+		return "held by its user"
+	case stagingIn, queued, running, stagingOut:
+		return v.whyStuck(t.Last())
+	case killed:
+		return "killed by its user"
+	case exited, failed:
+		if o := t.Last().Outcome; o.Fault != nil {
+			return o.Fault.Error()
+		}
+		return cause(t.Last().Outcome)
+	default:
+		return ""
+	}
+}
+
+func (v *View) whyPending(i int) string {
+	if g := v.group; g.capped() {
+		if g.counts[stagingOut] >= maxStagingOut {
+			return "waiting for the outputs of the array's other tasks to arrive"
+		}
+		return fmt.Sprintf("the array's cap of %d running tasks is reached", g.Request.Array.MaxRunning)
+	}
+	class := v.engine.laneOf(v.group, i).line.class
+	if v.waits == nil {
+		v.waits = map[*scheduler.Class]string{}
+	}
+	if _, ok := v.waits[class]; !ok {
+		v.waits[class] = v.engine.grid.Waits(v.now, class)
+	}
+	return v.waits[class]
+}
+
+// whyGated names the dependency that decides the status of the job at index i.
+func (v *View) whyGated(i int) string {
+	s := v.group.status(i)
+	for _, link := range v.group.parents {
+		if gates[link.judge(i)] != s {
+			continue
+		}
+		parent, index := link.Parent(), link.index
+		if link.Condition == job.AfterEach {
+			parent, index = fmt.Sprintf("job %d (task %d of %s)", link.parent.id(i), i, parent), i
+		}
+		switch {
+		case s == waiting:
+			return "waiting for " + parent
+		case index == wholeArray:
+			return fmt.Sprintf("dependency not met: a task of %s did not succeed; retry the array to go on", parent)
+		case link.parent.status(index) == blocked:
+			return fmt.Sprintf("dependency not met: %s is itself held by one that is not met", parent)
+		}
+		fate := map[status]string{exited: "did not exit with 0", failed: "failed", killed: "was killed"}[link.parent.status(index)]
+		return fmt.Sprintf("dependency not met: %s %s; retry it to go on", parent, fate)
+	}
+	return ""
+}
+
+func (v *View) whyStuck(a *Attempt) string {
+	if site := v.engine.grid.Site(v.now, a.Site); site.Health == scheduler.Down {
+		return site.Complaint(v.now)
+	}
+	if a.Killed {
+		return "being killed"
+	}
+	return a.Note
+}
+
+// Reason returns why the attempt ended, or "" if it has not.
+func (a *Attempt) Reason() string {
+	switch o := a.Outcome; {
+	case a.Phase != job.PhaseEnded:
+		return ""
+	case o.Cancelled:
+		return "user"
+	case o.Fault == nil:
+		return "exit"
+	case o.Fault.Blame == job.BlameLost:
+		return "lost"
+	}
+	return "error"
+}

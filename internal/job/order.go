@@ -1,0 +1,51 @@
+package job
+
+// A Verb says what an [Order] asks of the drivers.
+type Verb string
+
+// The verbs. Each is safe to repeat.
+const (
+	// Run sees an attempt through to its end, and reports on the way.
+	Run Verb = "run"
+	// Cancel cuts an attempt short. It still reports its end.
+	Cancel Verb = "cancel"
+	// Publish gives an attempt's fetched outputs their names.
+	Publish Verb = "publish"
+	// Forget removes every trace of an attempt, ending it first if need be.
+	Forget Verb = "forget"
+	// Retire drops what was kept for a submission whose jobs have all finished.
+	Retire Verb = "retire"
+)
+
+// An Order is the daemon's word to the drivers. It is sent only once the
+// decision behind it is on disk.
+type Order struct {
+	Verb  Verb   `json:"verb"`
+	Site  string `json:"site,omitempty"`
+	Token Token  `json:"token,omitempty"`
+	// Submission is the ID of the first job of the same request.
+	Submission ID `json:"submission"`
+	// Work is set for Run.
+	Work *Work `json:"work,omitempty"`
+}
+
+// Work is all that a driver needs to run one attempt.
+type Work struct {
+	Template  *Template `json:"template"`
+	Variables Variables `json:"variables"`
+	Home      string    `json:"home"`
+	Inherit   []string  `json:"inherit,omitempty"`
+	User      string    `json:"user"`
+	Queue     string    `json:"queue"`
+	Resources Resources `json:"resources"`
+	// Restarts counts the job's earlier attempts.
+	Restarts int `json:"restarts,omitempty"`
+	// Generation rises with each retry by the user, which takes the inputs that
+	// an array's tasks share afresh.
+	Generation int `json:"generation,omitempty"`
+	// Reached is set on an attempt that an earlier daemon may have sent already,
+	// to the last phase that it is known to have been in.
+	Reached Phase `json:"reached,omitempty"`
+	// Won is set on such an attempt if it had been told to publish.
+	Won *Outcome `json:"won,omitempty"`
+}

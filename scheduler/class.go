@@ -1,0 +1,76 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A Need is everything about a job that bears on where it can run. Jobs with
+// equal needs form a class.
+type Need struct {
+	Requirements, Rank string
+	Resources          job.Resources
+	// Workdir is set for a job that runs in place.
+	Workdir string
+}
+
+// NeedOf returns the need of a template's jobs.
+func NeedOf(t *job.Template) Need {
+	return Need{Requirements: t.Requirements, Rank: t.Rank, Resources: t.Resources(), Workdir: t.Workdir}
+}
+
+// A Class is a compiled need. It is matched once against each queue, and again
+// only when something that it reads has changed there.
+type Class struct {
+	need         Need
+	requirements *host.Requirements
+	rank         *host.Rank
+	names        []string
+	fits         []fit // in the order of Grid.queues
+}
+
+type fit struct {
+	at    stamp
+	match bool
+	rank  float64
+}
+
+// NewClass compiles need. A mistake in an expression is a [*job.KeyError].
+func NewClass(need Need) (*Class, error) {
+	requirements, err := host.CompileRequirements(need.Requirements)
+	if err != nil {
+		return nil, &job.KeyError{Key: "REQUIREMENTS", Err: err}
+	}
+	rank, err := host.CompileRank(need.Rank)
+	if err != nil {
+		return nil, &job.KeyError{Key: "RANK", Err: err}
+	}
+	names := slices.Concat(requirements.Names(), rank.Names())
+	slices.Sort(names)
+	return &Class{need: need, requirements: requirements, rank: rank, names: slices.Compact(names)}, nil
+}
+
+// Need returns what the class was compiled from.
+func (c *Class) Need() Need { return c.need }
+
+// fit returns the class's match with q, which is the i-th queue of the grid.
+func (c *Class) fit(i int, q *queue) fit {
+	if i >= len(c.fits) {
+		c.fits = append(c.fits, make([]fit, i+1-len(c.fits))...)
+	}
+	f := &c.fits[i]
+	if f.at >= q.touched {
+		return *f
+	}
+	if f.at < q.reshaped || slices.ContainsFunc(c.names, func(name string) bool { return f.at < q.changed[name] }) {
+		f.match = q.misfit(c.need) == "" && c.requirements.Match(q.scope)
+		f.rank = c.rank.Value(q.scope)
+	}
+	f.at = q.touched
+	return *f
+}
+
+// ReadsAttributes reports whether the class's expressions name any attribute.
+func (c *Class) ReadsAttributes() bool { return len(c.names) > 0 }

@@ -1,0 +1,119 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+)
+
+// A Verdict is what one queue makes of a class.
+type Verdict struct {
+	Place
+	// Match reports whether the queue could ever run the class's jobs.
+	Match bool
+	Rank  float64
+	// Reason says why it does not match, or has no room. It is empty if a job
+	// could go there now.
+	Reason string
+	Free   int
+}
+
+// Explain returns a verdict for each queue, and one with no queue for each site
+// that has told of none.
+func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
+	var verdicts []Verdict
+	i := 0
+	for _, s := range g.sites {
+		if len(s.queues) == 0 {
+			reason := cmp.Or(s.view(now).Complaint(now), "the site has no queues")
+			verdicts = append(verdicts, Verdict{Place: Place{Site: s.Name}, Reason: reason})
+		}
+		for _, q := range s.queues {
+			verdicts = append(verdicts, c.verdict(now, i, q))
+			i++
+		}
+	}
+	return verdicts
+}
+
+func (c *Class) verdict(now time.Time, i int, q *queue) Verdict {
+	f := c.fit(i, q)
+	v := Verdict{Place: q.place(), Match: f.match, Rank: f.rank, Free: q.free()}
+	switch {
+	case f.match:
+		v.Reason = q.describe(now, q.obstacle(now, c.need.Resources), c.need.Resources)
+	case !c.requirements.Match(q.scope):
+		v.Reason = "REQUIREMENTS: " + c.requirements.Unmet(q.scope)
+	default:
+		v.Reason = q.misfit(c.need)
+	}
+	return v
+}
+
+// Matches reports whether any known queue could ever run the class's jobs.
+func (g *Grid) Matches(c *Class) bool {
+	for i, q := range g.queues {
+		if c.fit(i, q).match {
+			return true
+		}
+	}
+	return false
+}
+
+// Waits says in a line why the class's jobs are not at a site.
+func (g *Grid) Waits(now time.Time, c *Class) string {
+	verdicts := g.Explain(now, c)
+	matching := slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return !v.Match })
+	switch {
+	case len(verdicts) == 0:
+		return "no site is configured"
+	case !g.Settled(now) && (c.need.Rank != "" || len(matching) == 0):
+		return "waiting for the sites' first answers"
+	case len(matching) == 0:
+		return "no host matches: " + summarize(verdicts)
+	case slices.ContainsFunc(matching, func(v Verdict) bool { return v.Reason == "" }):
+		return "waiting behind other jobs"
+	}
+	return "waiting for room: " + summarize(matching)
+}
+
+// summarize gives the first few verdicts in words.
+func summarize(verdicts []Verdict) string {
+	const shown = 2
+	var parts []string
+	for _, v := range verdicts[:min(shown, len(verdicts))] {
+		parts = append(parts, v.Site+": "+v.Reason)
+	}
+	if more := len(verdicts) - shown; more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Warnings tells the submitter of a class what may keep its jobs from running,
+// or from running everywhere.
+func (g *Grid) Warnings(now time.Time, c *Class) []string {
+	var warnings []string
+	if g.Settled(now) {
+		warnings = host.UnknownNames(c.names, g.Hosts())
+	}
+	if !g.Matches(c) {
+		warnings = append(warnings, g.Waits(now, c))
+	}
+	var blind []string
+	for _, s := range g.sites {
+		if c.need.Workdir != "" && !s.sees(c.need.Workdir) {
+			blind = append(blind, s.Name)
+		}
+	}
+	if len(blind) > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"the job runs in place in %s, so it cannot use %s; submit it with --stage, or add the path to shared_paths",
+			c.need.Workdir, strings.Join(blind, ", ")))
+	}
+	return warnings
+}

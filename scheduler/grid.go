@@ -1,0 +1,195 @@
+// Package scheduler owns the choice of a queue for a job: which queues match,
+// which of those have room, and which ranks best. It keeps the books of what
+// was sent where, and of which sites are passed over.
+//
+// It is a part of the daemon, not an API. It does no I/O and reads no clock.
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// Terms are what the configuration says about the use of a site.
+type Terms struct {
+	Name string
+	// Batch is set if a batch system stands between us and the cores.
+	Batch bool
+	// MaxJobs caps our jobs at the site, and MaxQueued those of them that wait
+	// there. 0 is no cap.
+	MaxJobs, MaxQueued int
+	// SharedPaths are the directories that the site sees as the submitter does.
+	SharedPaths []string
+}
+
+// A Place is a queue at a site.
+type Place struct {
+	Site  string `json:"site"`
+	Queue string `json:"queue"`
+}
+
+// A Grid is the scheduler's picture of all sites.
+type Grid struct {
+	sites  []*site // the configured ones, in their order
+	byName map[string]*site
+	queues []*queue // those of sites, in the same order
+	// clock ticks at each change that may alter a match, which lets a class tell
+	// whether what it cached is still good.
+	clock stamp
+}
+
+type stamp uint64
+
+// NewGrid returns a grid with no sites.
+func NewGrid() *Grid { return &Grid{byName: map[string]*site{}} }
+
+func (g *Grid) tick() stamp {
+	g.clock++
+	return g.clock
+}
+
+// site returns the books of the named site. One that is not configured has them
+// too, for the jobs that it still holds.
+func (g *Grid) site(name string) *site {
+	s := g.byName[name]
+	if s == nil {
+		s = &site{Terms: Terms{Name: name}, loads: map[string]*load{}}
+		g.byName[name] = s
+	}
+	return s
+}
+
+// Configure sets the sites that may get jobs. A new one gets none until its
+// first report.
+func (g *Grid) Configure(now time.Time, terms []Terms) {
+	before := g.sites
+	g.sites = nil
+	for _, t := range terms {
+		s := g.site(t.Name)
+		if !slices.Contains(before, s) {
+			s.expect(now)
+		}
+		s.Terms = t
+		g.sites = append(g.sites, s)
+	}
+	g.layOut()
+}
+
+// layOut numbers the queues, and so voids every cached match.
+func (g *Grid) layOut() {
+	g.queues = nil
+	now := g.tick()
+	for _, s := range g.sites {
+		for _, q := range s.queues {
+			q.reshaped, q.touched = now, now
+			g.queues = append(g.queues, q)
+		}
+	}
+}
+
+// Expect notes that the site is being set up afresh, and pardons its past.
+func (g *Grid) Expect(now time.Time, name string) { g.site(name).expect(now) }
+
+// Observe takes a site's description of itself.
+func (g *Grid) Observe(h host.Host) {
+	s := g.site(h.Name)
+	if s.link != linkUp {
+		s.link, s.fullUntil = linkUp, time.Time{}
+	}
+	s.host = h
+	same := slices.EqualFunc(s.queues, h.Queues, func(q *queue, hq host.Queue) bool { return q.name == hq.Name })
+	if !same {
+		s.queues = nil
+		for _, hq := range h.Queues {
+			s.queues = append(s.queues, newQueue(s, hq.Name))
+		}
+		g.layOut()
+	}
+	for i, q := range s.queues {
+		q.observe(h.Scope(i), g.tick())
+	}
+}
+
+// Lose notes that a site cannot be reached or set up. What it last said of
+// itself is kept.
+func (g *Grid) Lose(name string, outage host.Outage) {
+	s := g.site(name)
+	s.link, s.outage = linkDown, outage
+}
+
+// Reachable reports whether the site may still answer an order soon.
+func (g *Grid) Reachable(name string) bool {
+	link := g.site(name).link
+	return link == linkUp || link == linkConnecting
+}
+
+// Advance moves an attempt that takes r at p from one phase to another in the
+// books. An attempt enters them from the empty phase.
+func (g *Grid) Advance(p Place, r job.Resources, from, to job.Phase) {
+	was, is := standingOf(from), standingOf(to)
+	if was == is {
+		return
+	}
+	s := g.site(p.Site)
+	l := s.load(p.Queue)
+	for _, books := range []*usage{&s.usage, &l.usage} {
+		books.add(was, r, -1)
+		books.add(is, r, +1)
+	}
+	switch {
+	case was == absent:
+		l.sent += r.Cores
+	case was == waiting && to != job.PhaseEnded:
+		l.window = min(l.window+1, max(firstWindow, s.MaxQueued))
+	}
+	if is == absent && (was == running || to != job.PhaseEnded) {
+		// A job that leaves makes room under whatever limit the site has.
+		s.fullUntil = time.Time{}
+	}
+	for _, q := range s.queues {
+		if q.load == l {
+			q.recount(g.tick())
+		}
+	}
+}
+
+// Hosts returns what the configured sites have said of themselves.
+func (g *Grid) Hosts() []host.Host {
+	var hosts []host.Host
+	for _, s := range g.sites {
+		if s.host.Name != "" {
+			hosts = append(hosts, s.host)
+		}
+	}
+	return hosts
+}
+
+// Settled reports whether every site has answered, or has had its time to.
+func (g *Grid) Settled(now time.Time) bool {
+	return !slices.ContainsFunc(g.sites, func(s *site) bool { return s.awaited(now) })
+}
+
+// Wake returns the next time at which a site may gain room with no event to
+// tell of it, or the zero time.
+func (g *Grid) Wake(now time.Time) time.Time {
+	var next time.Time
+	consider := func(t time.Time) {
+		if t.After(now) && (next.IsZero() || t.Before(next)) {
+			next = t
+		}
+	}
+	for _, s := range g.sites {
+		consider(s.bannedUntil)
+		consider(s.fullUntil)
+		if s.link == linkConnecting {
+			consider(s.awaitedUntil)
+		}
+		for _, r := range s.refusals {
+			consider(r.until)
+		}
+	}
+	return next
+}

@@ -1,0 +1,211 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+type queue struct {
+	site *site
+	name string
+	load *load
+
+	// scope is what expressions read. Its QUEUE_FREENODECOUNT is kept net of
+	// what was sent since the report, which gave idle.
+	scope  host.Attributes
+	idle   int
+	shape  shape
+	status string
+
+	// The last change to anything, to the shape, and to each attribute.
+	touched, reshaped stamp
+	changed           map[string]stamp
+
+	// reserved is kept free, for the length of one cycle, for jobs that are
+	// first in line and do not fit yet.
+	reserved usage
+}
+
+// A shape is the largest job that a queue takes. Zeros do not limit, except
+// that zero GPUs are none.
+type shape struct {
+	cores, nodeCores, nodeGPUs int
+	nodeMemory                 job.Megabytes
+	walltime                   job.Seconds
+}
+
+func newQueue(s *site, name string) *queue {
+	return &queue{site: s, name: name, load: s.load(name), changed: map[string]stamp{}}
+}
+
+func (q *queue) place() Place { return Place{q.site.Name, q.name} }
+
+func (q *queue) observe(scope host.Attributes, now stamp) {
+	number := func(name string) int { return int(scope[name].Number) }
+	shape := shape{
+		cores:      number(host.QueueNodeCount),
+		nodeCores:  number(host.QueueNodeCores),
+		nodeGPUs:   number(host.QueueNodeGPUs),
+		nodeMemory: job.Megabytes(number(host.QueueNodeMemMB)),
+		walltime:   60 * job.Seconds(number(host.QueueMaxTime)),
+	}
+	if shape != q.shape {
+		q.shape, q.reshaped = shape, now
+	}
+	q.status = scope[host.QueueStatus].Text
+	q.idle = number(host.QueueFreeNodeCount)
+	// Our jobs that still wait will take cores which the report counts as idle.
+	q.load.sent = 0
+	if jobs := q.load.waiting + q.load.running; jobs > 0 {
+		q.load.sent = q.load.cores * q.load.waiting / jobs
+	}
+	scope[host.QueueFreeNodeCount] = host.Number(q.free())
+	for _, attributes := range []host.Attributes{scope, q.scope} {
+		for name := range attributes {
+			was, had := q.scope[name]
+			if is, has := scope[name]; is != was || has != had {
+				q.changed[name] = now
+			}
+		}
+	}
+	q.scope, q.touched = scope, now
+}
+
+func (q *queue) recount(now stamp) {
+	q.scope[host.QueueFreeNodeCount] = host.Number(q.free())
+	q.changed[host.QueueFreeNodeCount], q.touched = now, now
+}
+
+// free returns the cores that are idle, as far as we know.
+func (q *queue) free() int {
+	if q.site.Batch {
+		return max(0, q.idle-q.load.sent)
+	}
+	return max(0, q.shape.cores-q.load.cores)
+}
+
+// misfit says why the queue could never take a job with need, or returns "".
+func (q *queue) misfit(need Need) string {
+	r, s := need.Resources, q.shape
+	// The ranks of an MPI job may spread over a batch system's nodes.
+	parts := 1
+	if q.site.Batch {
+		parts = max(1, r.Ranks)
+	}
+	switch {
+	case need.Workdir != "" && !q.site.sees(need.Workdir):
+		return fmt.Sprintf("the job runs in place, and the site's shared_paths do not cover %s", need.Workdir)
+	case s.cores > 0 && r.Cores > s.cores:
+		return fmt.Sprintf("CORES: the job needs %d, and the queue has %d", r.Cores, s.cores)
+	case s.nodeCores > 0 && r.Cores/parts > s.nodeCores:
+		return fmt.Sprintf("CORES: the job needs %d on one node, and the largest has %d", r.Cores/parts, s.nodeCores)
+	case r.GPUs > s.nodeGPUs:
+		return fmt.Sprintf("GPUS: the job needs %d, and a node has at most %d", r.GPUs, s.nodeGPUs)
+	case s.nodeMemory > 0 && r.Memory/job.Megabytes(parts) > s.nodeMemory:
+		return fmt.Sprintf("MEMORY: the job needs %s, and a node has at most %s", r.Memory, s.nodeMemory)
+	case s.walltime > 0 && r.Walltime > s.walltime:
+		return fmt.Sprintf("WALLTIME: the job needs %s, and the queue's limit is %s", r.Walltime, s.walltime)
+	}
+	return ""
+}
+
+// An obstacle is what keeps a job that fits a queue from going there now.
+type obstacle int
+
+const (
+	none obstacle = iota
+	unhealthy
+	closed
+	refused
+	probing
+	tooManyJobs
+	tooManyWaiting
+	windowFull
+	noCores
+	noMemory
+	noGPUs
+)
+
+func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
+	s := q.site
+	if s.health(now) != Up {
+		return unhealthy
+	}
+	if _, ok := s.refused(now, q.name, r); ok {
+		return refused
+	}
+	switch {
+	case q.status != "" && q.status != host.StatusUp:
+		return closed
+	case s.strikes > 0 && s.usage.waiting > 0:
+		return probing
+	case s.MaxJobs > 0 && s.usage.waiting+s.usage.running >= s.MaxJobs:
+		return tooManyJobs
+	case s.Batch && s.MaxQueued > 0 && s.usage.waiting >= s.MaxQueued:
+		return tooManyWaiting
+	case s.Batch && q.free() < r.Cores && q.load.waiting >= q.load.window:
+		return windowFull
+	case s.Batch:
+		return none
+	case r.GPUs > 0 && q.load.gpus+q.reserved.gpus+r.GPUs > q.shape.nodeGPUs:
+		return noGPUs
+	case r.Memory > 0 && q.shape.nodeMemory > 0 && q.load.memory+q.reserved.memory+r.Memory > q.shape.nodeMemory:
+		return noMemory
+	case q.load.cores+q.reserved.cores+r.Cores > q.shape.cores:
+		return noCores
+	}
+	return none
+}
+
+// describe puts an obstacle of the queue in words.
+func (q *queue) describe(now time.Time, o obstacle, r job.Resources) string {
+	s := q.site
+	switch o {
+	case unhealthy:
+		return s.view(now).Complaint(now)
+	case closed:
+		return "the queue is " + q.status
+	case refused:
+		words, _ := s.refused(now, q.name, r)
+		return "the queue refuses such jobs: " + words
+	case probing:
+		return "the site gets one job at a time until one succeeds; its last failure was " + s.trouble
+	case tooManyJobs:
+		return fmt.Sprintf("the site holds max_jobs (%d) of our jobs", s.MaxJobs)
+	case tooManyWaiting:
+		return fmt.Sprintf("max_queued (%d) of our jobs wait there", s.MaxQueued)
+	case windowFull:
+		return fmt.Sprintf("it shows too few idle cores, and %d of our jobs wait there", q.load.waiting)
+	case noCores:
+		return fmt.Sprintf("%d of its %d cores are in use", q.load.cores, q.shape.cores)
+	case noMemory:
+		return fmt.Sprintf("%s of its %s of memory are spoken for", q.load.memory, q.shape.nodeMemory)
+	case noGPUs:
+		return fmt.Sprintf("%d of its %d GPUs are in use", q.load.gpus, q.shape.nodeGPUs)
+	case none:
+	}
+	return ""
+}
+
+// Complaint says why the site takes no jobs, or returns "" if it does.
+func (v SiteView) Complaint(now time.Time) string {
+	left := job.Seconds((v.Until.Sub(now) + time.Second - 1) / time.Second)
+	switch v.Health {
+	case Connecting:
+		return "the site has not answered yet"
+	case Down:
+		if v.Step == "" {
+			return "the site is down: " + v.Trouble
+		}
+		return fmt.Sprintf("the site is down: %s: %s", v.Step, v.Trouble)
+	case Banned:
+		return fmt.Sprintf("the site is passed over for %s more after a failure: %s", left, v.Trouble)
+	case Full:
+		return "the site takes no more jobs for now: " + v.Trouble
+	case Up:
+	}
+	return ""
+}

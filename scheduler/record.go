@@ -1,0 +1,106 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// How long a site is left alone after each kind of trouble.
+const (
+	retryPause  = time.Second // times the failures so far
+	firstBan    = 30 * time.Second
+	longestBan  = time.Hour
+	fullPause   = 10 * time.Second
+	unfitPause  = 10 * time.Minute
+	banDoubling = 7 // enough to pass longestBan
+)
+
+// A record is a site's recent failures.
+type record struct {
+	trouble string
+	// strikes counts failures since the last proper result.
+	strikes     int
+	struckAt    time.Time
+	bannedUntil time.Time
+	fullUntil   time.Time
+	refusals    []refusal
+}
+
+// A refusal is a queue's word that it takes no job of a shape.
+type refusal struct {
+	queue string
+	shape job.Resources
+	words string
+	until time.Time
+}
+
+// A Failure is an attempt that a site did not see through.
+type Failure struct {
+	Place
+	Fault     job.Fault
+	Resources job.Resources
+	SentAt    time.Time
+	// Tries is how many failures in a row the job allows a site.
+	Tries int
+}
+
+// Fail marks a site down for a failure, as far as it is to blame.
+func (g *Grid) Fail(now time.Time, f Failure) {
+	s := g.site(f.Site)
+	switch f.Fault.Blame {
+	case job.BlameJob:
+		return
+	case job.BlameBusy:
+		if s.link != linkUp {
+			return // the outage says more
+		}
+		s.fullUntil = now.Add(fullPause)
+		s.load(f.Queue).window = 1
+	case job.BlameUnfit:
+		s.refusals = slices.DeleteFunc(s.refusals, func(r refusal) bool { return !now.Before(r.until) })
+		s.refusals = append(s.refusals, refusal{f.Queue, f.Resources, f.Fault.Error(), now.Add(unfitPause)})
+	case job.BlameSite, job.BlameLost:
+		s.strike(now, f)
+	}
+	s.trouble = f.Fault.Error()
+}
+
+func (r *record) strike(now time.Time, f Failure) {
+	// Jobs that were out together fail together; that is one failure, not many.
+	if r.strikes > 0 && !f.SentAt.After(r.struckAt) {
+		return
+	}
+	r.strikes++
+	r.struckAt = now
+	pause := time.Duration(r.strikes) * retryPause
+	if over := r.strikes - f.Tries; over >= 0 {
+		pause = firstBan << min(over, banDoubling)
+	}
+	r.bannedUntil = now.Add(min(pause, longestBan))
+}
+
+// Succeed notes that a site ran to its end a job that was sent at sentAt. That
+// clears the failures from before then; it says nothing about later ones.
+func (g *Grid) Succeed(now time.Time, name string, sentAt time.Time) {
+	s := g.site(name)
+	if !sentAt.After(s.struckAt) {
+		return
+	}
+	s.strikes, s.bannedUntil = 0, time.Time{}
+	if !now.Before(s.fullUntil) && !slices.ContainsFunc(s.refusals, func(r refusal) bool { return now.Before(r.until) }) {
+		s.trouble = ""
+	}
+}
+
+// refused returns the words in which the queue last refused the shape, if that
+// still stands.
+func (r *record) refused(now time.Time, queue string, shape job.Resources) (string, bool) {
+	for _, f := range r.refusals {
+		if f.queue == queue && f.shape == shape && now.Before(f.until) {
+			return f.words, true
+		}
+	}
+	return "", false
+}

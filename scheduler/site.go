@@ -1,0 +1,200 @@
+package scheduler
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// firstAnswerGrace is how long ranked jobs wait for a site that has not yet
+// answered. Without it, the quickest site to connect would get them all.
+const firstAnswerGrace = 15 * time.Second
+
+type link int
+
+const (
+	linkUnknown link = iota // the site is not in the configuration
+	linkConnecting
+	linkUp
+	linkDown
+)
+
+type site struct {
+	Terms
+	link         link
+	awaitedUntil time.Time
+	outage       host.Outage
+	host         host.Host
+	queues       []*queue
+
+	usage usage
+	// loads outlive queues: after a restart, jobs are known before their queues.
+	loads map[string]*load
+
+	record
+}
+
+func (s *site) expect(now time.Time) {
+	s.link, s.awaitedUntil, s.record = linkConnecting, now.Add(firstAnswerGrace), record{}
+}
+
+func (s *site) awaited(now time.Time) bool {
+	return s.link == linkConnecting && now.Before(s.awaitedUntil)
+}
+
+func (s *site) load(queue string) *load {
+	l := s.loads[queue]
+	if l == nil {
+		l = &load{window: firstWindow}
+		s.loads[queue] = l
+	}
+	return l
+}
+
+// sees reports whether the site shares the directory with the submitter.
+func (s *site) sees(dir string) bool {
+	return slices.ContainsFunc(s.SharedPaths, func(root string) bool {
+		rel, err := filepath.Rel(root, dir)
+		return err == nil && filepath.IsLocal(rel)
+	})
+}
+
+// A standing is what an attempt's phase means for the books.
+type standing int
+
+const (
+	absent standing = iota
+	waiting
+	running
+)
+
+func standingOf(p job.Phase) standing {
+	switch p {
+	case job.PhaseStageIn, job.PhaseQueued:
+		return waiting
+	case job.PhaseRunning:
+		return running
+	default:
+		return absent
+	}
+}
+
+// usage is what our jobs take at a site or in one of its queues.
+type usage struct {
+	waiting, running int
+	cores, gpus      int
+	memory           job.Megabytes
+}
+
+func (u *usage) add(s standing, r job.Resources, sign int) {
+	switch s {
+	case absent:
+		return
+	case waiting:
+		u.waiting += sign
+	case running:
+		u.running += sign
+	}
+	u.cores += sign * r.Cores
+	u.gpus += sign * r.GPUs
+	u.memory += job.Megabytes(sign) * r.Memory
+}
+
+// firstWindow is how many jobs may at first wait in a queue that shows no idle
+// cores. A busy cluster never shows any, so the only way in is to stand in
+// line; the window grows as those jobs start.
+const firstWindow = 2
+
+type load struct {
+	usage
+	// sent is the cores of our jobs that the queue's last report did not count.
+	sent   int
+	window int
+}
+
+// A Health says whether a site takes jobs.
+type Health string
+
+// The states of a site.
+const (
+	Connecting Health = "connecting"
+	Up         Health = "up"
+	Full       Health = "full"
+	Banned     Health = "banned"
+	Down       Health = "down"
+)
+
+func (s *site) health(now time.Time) Health {
+	switch {
+	case s.link == linkConnecting:
+		return Connecting
+	case s.link != linkUp:
+		return Down
+	case now.Before(s.bannedUntil):
+		return Banned
+	case now.Before(s.fullUntil):
+		return Full
+	}
+	return Up
+}
+
+// A SiteView is a site as users are shown it.
+type SiteView struct {
+	Name   string
+	Health Health
+	// Trouble is the site's latest, and Step where it struck if the site is down.
+	Trouble string
+	Step    host.Step
+	// Until is when a full or banned site is tried again.
+	Until                   time.Time
+	Attributes              host.Attributes
+	Queues                  []QueueView
+	Waiting, Running, Cores int
+}
+
+// A QueueView is one queue of a [SiteView].
+type QueueView struct {
+	host.Queue
+	Slots, Free int
+}
+
+// Sites describes the configured sites.
+func (g *Grid) Sites(now time.Time) []SiteView {
+	views := make([]SiteView, len(g.sites))
+	for i, s := range g.sites {
+		views[i] = s.view(now)
+	}
+	return views
+}
+
+// Site describes one site, configured or not.
+func (g *Grid) Site(now time.Time, name string) SiteView { return g.site(name).view(now) }
+
+func (s *site) view(now time.Time) SiteView {
+	v := SiteView{
+		Name:       s.Name,
+		Health:     s.health(now),
+		Trouble:    s.trouble,
+		Attributes: s.host.Attributes,
+		Waiting:    s.usage.waiting,
+		Running:    s.usage.running,
+		Cores:      s.usage.cores,
+	}
+	switch {
+	case s.link == linkUnknown:
+		v.Trouble = "it is not in the configuration"
+	case v.Health == Down:
+		v.Trouble, v.Step = s.outage.Message, s.outage.Step
+	case v.Health == Banned:
+		v.Until = s.bannedUntil
+	case v.Health == Full:
+		v.Until = s.fullUntil
+	}
+	for i, q := range s.queues {
+		v.Queues = append(v.Queues, QueueView{Queue: s.host.Queues[i], Slots: q.shape.cores, Free: q.free()})
+	}
+	return v
+}
