@@ -1,0 +1,175 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/tree"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+const (
+	// shortLease is how long content stays that only one task has asked for.
+	shortLease = 10 * time.Minute
+	// keptAge is how long outputs stay that the daemon could not deliver.
+	keptAge   = 7 * 24 * time.Hour
+	tidyEvery = 5 * time.Minute
+)
+
+// A cache holds inputs by their content. A file's modification time is set to
+// when its lease runs out.
+type cache struct{ dir string }
+
+func (c *cache) path(h wire.Hash) string { return filepath.Join(c.dir, string(h)) }
+
+func (c *cache) has(h wire.Hash) bool {
+	_, err := os.Stat(c.path(h))
+	return err == nil
+}
+
+// lease keeps the inputs from being swept, and returns those that are absent.
+func (c *cache) lease(inputs []wire.Input, age time.Duration) (absent []wire.Hash) {
+	for _, in := range inputs {
+		if in.Hash == "" {
+			continue
+		}
+		until := time.Now().Add(max(age, shortLease))
+		if in.OneOff {
+			until = time.Now().Add(shortLease)
+		}
+		if os.Chtimes(c.path(in.Hash), until, until) != nil {
+			absent = append(absent, in.Hash)
+		}
+	}
+	slices.Sort(absent)
+	return slices.Compact(absent)
+}
+
+func (c *cache) put(h wire.Hash, content io.Reader) error {
+	file, err := renameio.NewPendingFile(c.path(h), renameio.WithTempDir(c.dir), renameio.WithPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // a leftover is swept
+	if got, err := wire.CopyAndHash(file, content); err != nil {
+		return err
+	} else if got != h {
+		return wire.ErrWrongHash
+	}
+	// The rest of a large set of inputs may take long to follow.
+	until := time.Now().Add(time.Hour)
+	if err := os.Chtimes(file.Name(), until, until); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+// furnish makes a staged task's directory, with its inputs. They are copies, as
+// a job may change them.
+func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) error {
+	if task.Workdir != "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir.work(), 0o700); err != nil || len(task.Inputs) == 0 {
+		return err
+	}
+	root, err := os.OpenRoot(dir.work())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, in := range task.Inputs {
+		if err := errors.Join(ctx.Err(), c.place(root, in)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cache) place(root *os.Root, in wire.Input) error {
+	if in.Mode.IsDir() {
+		return root.MkdirAll(in.Name, 0o777)
+	}
+	if err := root.MkdirAll(filepath.Dir(in.Name), 0o777); err != nil {
+		return err
+	}
+	// Of two entries with one name, the later wins.
+	if err := root.Remove(in.Name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if in.Link != "" {
+		return root.Symlink(in.Link, in.Name)
+	}
+	content, err := os.Open(c.path(in.Hash))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	file, err := root.OpenFile(in.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, in.Mode.Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
+// inputFault blames the job for inputs whose names clash, and else the site.
+func inputFault(err error) *job.Fault {
+	for _, clash := range []error{syscall.EEXIST, syscall.ENOTDIR, syscall.ENAMETOOLONG} {
+		if errors.Is(err, clash) {
+			return job.NewFault(job.BlameJob, "bad input name", err)
+		}
+	}
+	return job.NewFault(job.BlameSite, "cannot make the work directory", err)
+}
+
+// sweep removes what was leased until before now. A file that is still arriving
+// has the time of its last write, so it gets some grace.
+func (c *cache) sweep(now time.Time) { removeOlder(c.dir, now.Add(-time.Minute)) }
+
+func (a *agent) tidy(ctx context.Context) {
+	for ticks := time.Tick(tidyEvery); ; {
+		a.cache.sweep(time.Now())
+		removeOlder(a.kept(), time.Now().Add(-keptAge))
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func removeOlder(dir string, limit time.Time) {
+	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be removed
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && info.ModTime().Before(limit) {
+			if err := tree.Remove(filepath.Join(dir, e.Name())); err != nil {
+				slog.Warn("tidy", "error", err)
+			}
+		}
+	}
+}
+
+// keep moves an attempt's work directory out of the way of the clean-up.
+func (a *agent) keep(t *attempt) (string, error) {
+	path := filepath.Join(a.kept(), string(t.token))
+	if err := os.MkdirAll(a.kept(), 0o700); err != nil {
+		return "", err
+	}
+	if err := os.Rename(string(t.dir), path); err != nil {
+		return "", fmt.Errorf("keep the outputs: %w", err)
+	}
+	return path, os.Chtimes(path, time.Now(), time.Now())
+}

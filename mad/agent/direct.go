@@ -1,0 +1,142 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	ps "github.com/shirou/gopsutil/v4/process"
+	"golang.org/x/sys/unix"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// announceAfter is how long a program runs before the daemon is told. One that
+// ends sooner costs a single report, and so a single write to the store.
+const announceAfter = 25 * time.Millisecond
+
+// direct runs tasks as the agent's own children.
+type direct struct {
+	agent   *agent
+	journal *journal
+	slots   slots
+	self    process // with no group
+}
+
+// newDirect takes over the journal of the agent that last served on this node.
+func newDirect(a *agent) (*direct, error) {
+	session, err := unix.Getsid(0)
+	if err != nil {
+		return nil, err
+	}
+	live, err := readJournal(a.ofNode("journal"))
+	if err != nil {
+		return nil, err
+	}
+	d := &direct{agent: a, journal: &journal{path: a.ofNode("journal"), live: live}, self: process{Boot: bootID(), Session: session}}
+	if err := d.killSurvivors(live); err != nil {
+		return nil, fmt.Errorf("look for the last agent's processes: %w", err)
+	}
+	for token, e := range live {
+		if e.Result == nil {
+			e.Result = &wire.Result{Fault: lost("the agent on " + a.node + " was stopped while the job ran")}
+		}
+		a.adopt(context.Background(), wire.Status{Token: token, Phase: job.PhaseStageOut, Result: e.Result}, true, nil)
+	}
+	return d, nil
+}
+
+// killSurvivors ends what is left of the tasks whose end the journal lacks, so
+// that none runs on beside its next attempt.
+func (d *direct) killSurvivors(live map[job.Token]entry) error {
+	unfinished := map[process]bool{}
+	for _, e := range live {
+		if e.Result == nil && e.Process != nil {
+			unfinished[*e.Process] = true
+		}
+	}
+	if len(unfinished) == 0 {
+		return nil
+	}
+	pids, err := ps.Pids()
+	for _, pid := range pids {
+		// A process that has just gone gives -1, which is in no entry.
+		group, _ := unix.Getpgid(int(pid))
+		session, _ := unix.Getsid(int(pid))
+		if unfinished[process{d.self.Boot, session, group}] {
+			signalGroup(group, unix.SIGKILL)
+		}
+	}
+	return err
+}
+
+func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
+	gpus, release, err := d.slots.take(ctx, o.Task.Resources)
+	if err != nil {
+		return wire.Result{Cancelled: true}
+	}
+	defer release()
+	if len(gpus) > 0 {
+		o.Granted = []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(gpus, ",")}
+	}
+	if err := d.journal.write(entry{Token: t.token}); err != nil {
+		return wire.Result{Fault: job.NewFault(job.BlameSite, "cannot write the journal", err)}
+	}
+	var announce *time.Timer
+	result := o.run(ctx, t.dir, func(group int) {
+		d.journal.note(entry{Token: t.token, Process: &process{d.self.Boot, d.self.Session, group}})
+		announce = time.AfterFunc(announceAfter, func() { d.agent.update(t, wire.Status{Phase: job.PhaseRunning}) })
+	})
+	if announce != nil {
+		announce.Stop()
+	}
+	d.journal.note(entry{Token: t.token, Result: &result})
+	return result
+}
+
+// recoverForeign takes note of the tasks that agents on other nodes have claimed
+// in this directory. One name may front several login nodes, and a task must
+// not start again just because the daemon has reached a different one.
+func (d *direct) recoverForeign(ctx context.Context) {
+	nodes, err := os.ReadDir(d.agent.nodes())
+	if err != nil {
+		slog.Warn("list the nodes", "error", err)
+	}
+	for _, node := range nodes {
+		other := layout{d.agent.root, node.Name()}
+		if other == d.agent.layout {
+			continue
+		}
+		live, err := readJournal(other.ofNode("journal"))
+		if err != nil {
+			slog.Warn("read another node's journal", "error", err)
+		}
+		for token := range live {
+			first := wire.Status{Token: token, Phase: job.PhaseRunning, Note: "it was started on " + other.node + ", and the site now answers from " + d.agent.node}
+			d.agent.adopt(ctx, first, false, func(ctx context.Context, t *attempt) wire.Result { return d.watchForeign(ctx, t, other) })
+		}
+	}
+}
+
+// watchForeign waits for another node's journal to tell of an attempt's end.
+// Its processes are out of reach from here.
+func (d *direct) watchForeign(ctx context.Context, t *attempt, other layout) wire.Result {
+	for {
+		live, err := readJournal(other.ofNode("journal"))
+		switch e, listed := live[t.token]; {
+		case e.Result != nil:
+			return *e.Result
+		case err == nil && !listed:
+			return wire.Result{Fault: lost("the agent on " + other.node + " no longer knows the job")}
+		}
+		select {
+		case <-time.After(d.agent.site.current().PollInterval):
+		case <-ctx.Done():
+			return wire.Result{Cancelled: true}
+		}
+	}
+}

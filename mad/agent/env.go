@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+const setupTimeout = 5 * time.Minute
+
+// A siteEnv is the environment of a login at the site, before and after the
+// site's set-up lines.
+type siteEnv struct{ login, setUp []string }
+
+// sessionVariables describe the shell or the SSH session in which the
+// environment was read, and would be stale in a job.
+var sessionVariables = []string{"_", "SHLVL", "PWD", "OLDPWD", "SSH_AUTH_SOCK", "SSH_CLIENT", "SSH_CONNECTION"}
+
+// logIn runs the set-up lines in a login shell. The first that fails, fails it.
+func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error) {
+	shell, err := exec.LookPath("bash")
+	if err != nil {
+		return env, errors.New("the site has no bash, which reads its login environment")
+	}
+	before, after := a.ofNode("login"), a.ofNode("setup")
+	dump := func(path string) string {
+		return words.Quote(a.program) + " agent env " + words.Quote(path) + " || exit\n"
+	}
+	script := dump(before)
+	if setup == "" {
+		after = before
+	} else {
+		script += "trap exit ERR\neval " + words.Quote(setup) + "\n" + dump(after)
+	}
+	defer os.Remove(before)
+	defer os.Remove(after)
+
+	ctx, cancel := context.WithTimeoutCause(ctx, setupTimeout, fmt.Errorf("still running after %s", setupTimeout))
+	defer cancel()
+	cmd := exec.CommandContext(ctx, shell, "-l", "-c", script)
+	if home, err := os.UserHomeDir(); err == nil && unix.Access(home, unix.X_OK) == nil {
+		cmd.Dir = home
+	}
+	cmd.SysProcAttr = inGroup(0)
+	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
+	cmd.WaitDelay = time.Second // a login may start a daemon that keeps the output open
+	if said, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return env, fmt.Errorf("%s (%w)", lastWords(said), errors.Join(context.Cause(ctx), err))
+	}
+	if env.login, err = loadEnv(before); err == nil {
+		env.setUp, err = loadEnv(after)
+	}
+	if err != nil {
+		return env, fmt.Errorf("the login shell left before the end of the set-up lines: %w", err)
+	}
+	return env, nil
+}
+
+func loadEnv(path string) ([]string, error) {
+	env, err := load[[]string](path)
+	return slices.DeleteFunc(env, func(v string) bool { return slices.Contains(sessionVariables, nameOf(v)) }), err
+}
+
+// forJob returns the environment of a job whose submitter had inherit. What the
+// set-up changed wins over that; where it added to a list such as PATH, it adds
+// to the submitter's list.
+func (e siteEnv) forJob(inherit []string) []string {
+	if len(inherit) == 0 {
+		return e.setUp
+	}
+	var changes []string
+	for _, v := range e.setUp {
+		if slices.Contains(e.login, v) {
+			continue
+		}
+		name, value, _ := strings.Cut(v, "=")
+		if old, theirs := getenv(e.login, name), getenv(inherit, name); old != "" && theirs != "" {
+			value = strings.Replace(value, old, theirs, 1)
+		}
+		changes = append(changes, name+"="+value)
+	}
+	return overlay(e.setUp, inherit, changes)
+}
+
+// forTools returns the environment of the agent's own commands.
+func (e siteEnv) forTools(s wire.Settings) []string {
+	path := getenv(e.setUp, "PATH")
+	if s.ToolPath != "" {
+		path = s.ToolPath + ":" + path
+	}
+	return overlay(e.setUp, []string{"PATH=" + path}, s.ToolEnv)
+}
+
+// overlay merges lists of NAME=value. A later value of a name replaces an
+// earlier one.
+func overlay(layers ...[]string) []string {
+	all := slices.Concat(layers...)
+	merged, at := all[:0], make(map[string]int, len(all))
+	for _, v := range all {
+		if i, seen := at[nameOf(v)]; seen {
+			merged[i] = v
+			continue
+		}
+		at[nameOf(v)] = len(merged)
+		merged = append(merged, v)
+	}
+	return merged
+}
+
+func nameOf(variable string) string {
+	name, _, _ := strings.Cut(variable, "=")
+	return name
+}
+
+func getenv(env []string, name string) string {
+	value, _ := lookupEnv(env, name)
+	return value
+}
+
+func lookupEnv(env []string, name string) (string, bool) {
+	for _, v := range slices.Backward(env) {
+		if n, value, _ := strings.Cut(v, "="); n == name {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// lastWords returns the end of a command's output, on one line.
+func lastWords(output []byte) string {
+	const limit = 1000
+	tail := strings.TrimSpace(string(output[max(0, len(output)-limit):]))
+	if tail == "" {
+		return "it printed nothing"
+	}
+	return strings.ReplaceAll(tail, "\n", "; ")
+}

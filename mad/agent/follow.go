@@ -1,0 +1,188 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+const (
+	// confirmWait bounds the wait for the batch system to confirm an exit record.
+	// It alone knows of a child that was killed for memory.
+	confirmWait = 10 * time.Second
+	// lateExit is how long after a job has left the batch system its exit record
+	// may yet show on a shared file system. The wait is shorter if the batch
+	// system has said how the job ended.
+	lateExit          = 75 * time.Second
+	lateExitExplained = 5 * time.Second
+	// The directory is looked at often just after a change, and then less.
+	quickestLook = 50 * time.Millisecond
+	slowestLook  = 3 * time.Second
+)
+
+// A trail is what has been seen of one batch job, on disk and in listings.
+type trail struct {
+	handle    batch.Handle
+	submitErr error
+	// since is when the following began. Listings from before say nothing.
+	since     time.Time
+	cancelled bool
+
+	// claimed means that the runner has started, and barred that it never can.
+	claimed, barred bool
+	exit            *wire.Result
+	exitAt          time.Time
+
+	entry batch.Entry
+	// goneAt is when a listing first showed the job over, or did not show it.
+	goneAt time.Time
+}
+
+// follow watches a batch job until its result is certain.
+func (b *batcher) follow(ctx context.Context, t *attempt, tr trail) wire.Result {
+	b.poller.join()
+	defer b.poller.leave()
+	tr.since = time.Now()
+	changedAt, cancelled := tr.since, ctx.Done()
+	for {
+		l, wasClaimed := b.poller.listing(), tr.claimed
+		tr.cancelled = ctx.Err() != nil
+		tr.readListing(l, batchName(t.token))
+		tr.readDirectory(t.dir)
+		if result, ok := tr.result(time.Now()); ok {
+			return tr.complete(result, t.dir)
+		}
+		b.agent.update(t, tr.status(l))
+		switch {
+		case !tr.goneAt.IsZero():
+		case tr.cancelled && tr.handle != "":
+			b.poller.doom(tr.handle)
+		case tr.exit != nil || tr.handle == "":
+			b.poller.hurry()
+		}
+		if tr.claimed != wasClaimed {
+			changedAt = time.Now()
+		}
+		select {
+		case <-time.After(min(max(time.Since(changedAt)/10, quickestLook), slowestLook)):
+		case <-l.next:
+		case <-cancelled:
+			cancelled = nil
+		}
+	}
+}
+
+func (tr *trail) readListing(l listing, name string) {
+	if !l.askedAt.After(tr.since) {
+		return
+	}
+	e, listed := l.byName[name]
+	if listed {
+		tr.entry, tr.handle = e, cmp.Or(tr.handle, e.Handle)
+	}
+	if listed && e.State != batch.Over {
+		tr.goneAt = time.Time{}
+	} else if tr.goneAt.IsZero() {
+		tr.goneAt = l.askedAt
+	}
+}
+
+func (tr *trail) readDirectory(dir attemptDir) {
+	switch {
+	case tr.claimed || tr.barred:
+	case tr.cancelled || !tr.goneAt.IsZero():
+		// A directory that is gone bars the job as surely as a claim does.
+		won, err := dir.take()
+		tr.barred = won || errors.Is(err, fs.ErrNotExist)
+		tr.claimed = !won && err == nil
+	default:
+		_, err := os.Stat(dir.claim())
+		tr.claimed = err == nil
+	}
+	if tr.claimed && tr.exit == nil {
+		if exit, err := load[wire.Result](dir.exit()); err == nil {
+			tr.exit, tr.exitAt = &exit, time.Now()
+		}
+	}
+}
+
+// result returns the job's result if there is positive evidence of one.
+func (tr *trail) result(now time.Time) (r wire.Result, certain bool) {
+	gone, verdict := !tr.goneAt.IsZero(), tr.entry.Fault
+	switch {
+	case tr.exit != nil:
+		r, certain = *tr.exit, gone || now.Sub(tr.exitAt) >= confirmWait
+		// A program that ended well by itself has done its work, even if its job
+		// was cancelled an instant later. A limit that it met counts in any case.
+		if whole := r.Fault == nil && r.Exit != nil && r.Exit.Code == 0; whole && (verdict == nil || verdict.Blame != job.BlameJob) {
+			return r, certain
+		}
+		if r.Fault == nil || r.Fault.Blame == job.BlameLost {
+			r.Fault = cmp.Or(verdict, r.Fault)
+		}
+	case !gone:
+		return r, false
+	case tr.barred:
+		r.Fault, certain = cmp.Or(verdict, tr.neverStarted()), true
+	case verdict != nil:
+		r.Fault, certain = verdict, now.Sub(tr.goneAt) >= lateExitExplained
+	default:
+		r.Fault, certain = lost("the job left the batch system with no record of its exit"), now.Sub(tr.goneAt) >= lateExit
+	}
+	if tr.cancelled {
+		r.Cancelled, r.Fault = true, nil
+	}
+	return r, certain
+}
+
+func (tr *trail) neverStarted() *job.Fault {
+	switch {
+	case tr.handle != "":
+		return &job.Fault{Blame: job.BlameSite, Cause: "the batch job ended without starting the program"}
+	case tr.submitErr != nil:
+		return job.NewFault(job.BlameSite, "submit failed", tr.submitErr)
+	}
+	return &job.Fault{Blame: job.BlameBusy, Cause: "the agent was restarted while it submitted a job"}
+}
+
+// complete adds what the directory tells of a job whose runner left no record.
+func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
+	if tr.exit != nil {
+		return r
+	}
+	r.Written = dir.written()
+	if r.Fault == nil || r.Fault.Detail != "" || tr.handle == "" {
+		return r
+	}
+	fault := *r.Fault
+	if said, err := os.ReadFile(dir.file(batch.OutputFile)); err == nil {
+		fault.Detail = lastWords(said)
+	} else {
+		fault.Detail = "it wrote no output in " + string(dir) + "; the site's workdir must be shared with its compute nodes"
+	}
+	r.Fault = &fault
+	return r
+}
+
+func (tr *trail) status(l listing) wire.Status {
+	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle)}
+	switch {
+	case tr.claimed:
+		s.Phase = job.PhaseRunning
+	case l.err != nil:
+		s.Note = "the batch system does not answer: " + l.err.Error()
+	case tr.entry.State == batch.Waiting && tr.entry.Reason != "":
+		s.Note = "the batch system says: " + tr.entry.Reason
+	}
+	if tr.handle == "" && !tr.claimed {
+		s.Phase = job.PhaseStageIn
+	}
+	return s
+}

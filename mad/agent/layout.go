@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A layout is an agent's directory. Several login nodes may see it, so what
+// belongs to one process has its node's name.
+type layout struct {
+	root, node string
+}
+
+func newLayout(dir string) (l layout, err error) {
+	if l.root, err = filepath.Abs(dir); err != nil {
+		return l, err
+	}
+	if l.node, err = os.Hostname(); err != nil {
+		return l, err
+	}
+	for _, sub := range []string{l.attemptDirs(), l.cache(), filepath.Dir(l.ofNode(""))} {
+		if err := os.MkdirAll(sub, 0o700); err != nil {
+			return l, err
+		}
+	}
+	return l, nil
+}
+
+func (l layout) nodes() string             { return filepath.Join(l.root, "nodes") }
+func (l layout) ofNode(name string) string { return filepath.Join(l.nodes(), l.node, "agent."+name) }
+func (l layout) cache() string             { return filepath.Join(l.root, "cache") }
+func (l layout) kept() string              { return filepath.Join(l.root, "kept") }
+func (l layout) attemptDirs() string       { return filepath.Join(l.root, "attempts") }
+
+func (l layout) attempt(t job.Token) attemptDir {
+	return attemptDir(filepath.Join(l.attemptDirs(), string(t)))
+}
+
+// An attemptDir holds one attempt's files. It is made only when there is
+// something to put in it.
+type attemptDir string
+
+func (d attemptDir) file(name string) string { return filepath.Join(string(d), name) }
+
+// work is where a staged task runs.
+func (d attemptDir) work() string               { return d.file("work") }
+func (d attemptDir) stream(s job.Stream) string { return d.file(string(s)) }
+
+// The files by which the two halves of a batch job talk.
+func (d attemptDir) order() string  { return d.file("order") }  // what to run
+func (d attemptDir) handle() string { return d.file("handle") } // the batch system took it
+func (d attemptDir) claim() string  { return d.file("claim") }  // it started, or never may
+func (d attemptDir) exit() string   { return d.file("exit") }   // the runner's word on its end
+func (d attemptDir) result() string { return d.file("result") } // the same with the batch system's
+
+// save writes v to a file that appears whole or not at all.
+func save[T any](path string, v T) error {
+	return renameio.WriteFile(path, codec.Encode(v), 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+func load[T any](path string) (v T, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return v, err
+	}
+	return codec.Decode[T](data)
+}

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// An order is a task together with what its site adds.
+type order struct {
+	Task *wire.Task `json:"task"`
+	// Env is the environment below the task's own.
+	Env []string `json:"env"`
+	// Granted names what the task was given, and nothing overrides it.
+	Granted     []string `json:"granted,omitempty"`
+	MPILauncher string   `json:"mpi_launcher"`
+}
+
+// An invocation is an order worked out to what exec takes.
+type invocation struct {
+	dir, path string
+	argv, env []string
+}
+
+func (o order) resolve(ctx context.Context, dir string) (inv invocation, err error) {
+	task := o.Task
+	inv = invocation{dir: dir, env: overlay(o.Env, task.Facts, o.Granted, []string{"PWD=" + dir})}
+	scope := func() words.Scope { return words.Scope{Dir: dir, Env: inv.env, Data: task.Variables.Lookup} }
+	for _, v := range task.Environment {
+		value := job.Substitute(v.Value, task.Variables.Lookup)
+		if v.Expand {
+			if value, err = words.Expand(ctx, v.Value, scope()); err != nil {
+				return inv, fmt.Errorf("ENVIRONMENT: %s: %w", v.Name, err)
+			}
+		}
+		inv.env = overlay(inv.env, []string{v.Name + "=" + value}, o.Granted)
+	}
+	if task.DotInPath {
+		inv.env = overlay(inv.env, []string{"PATH=.:" + getenv(inv.env, "PATH")})
+	}
+	var arguments []string
+	if task.Arguments != "" {
+		if arguments, err = words.Split(ctx, task.Arguments, scope()); err != nil {
+			return inv, fmt.Errorf("ARGUMENTS: %w", err)
+		}
+	}
+	inv.argv = slices.Concat(o.launcher(), task.Command, arguments)
+	inv.path, err = lookPath(inv.argv[0], dir, inv.env)
+	return inv, err
+}
+
+// launcher returns the words that go before an MPI job's program.
+func (o order) launcher() []string {
+	ranks := o.Task.Resources.Ranks
+	if ranks == 0 {
+		return nil
+	}
+	return strings.Fields(strings.ReplaceAll(o.MPILauncher, "${NP}", strconv.Itoa(ranks)))
+}
+
+// lookPath finds a program as a shell in dir with the environment env would.
+// exec.LookPath knows only this process's.
+func lookPath(name, dir string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return under(dir, name), nil
+	}
+	search := getenv(env, "PATH")
+	for _, entry := range filepath.SplitList(search) {
+		path := under(dir, filepath.Join(cmp.Or(entry, "."), name))
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: not found in the site's PATH (%s)", name, search)
+}
+
+func under(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

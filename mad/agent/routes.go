@@ -1,0 +1,167 @@
+package agent
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/tree"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+func (a *agent) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("PUT "+wire.RouteBlob+"{hash}", handler(a.putBlob))
+	mux.Handle("GET "+wire.RouteStream+"{token}/{stream}", a.ofAttempt(sendStream))
+	mux.Handle("POST "+wire.RouteOutputs+"{token}", a.ofAttempt(sendOutputs))
+	mux.Handle("POST "+wire.RouteKeep+"{token}", a.ofAttempt(func(w io.Writer, _ *http.Request, t *attempt) error {
+		kept, err := a.keep(t)
+		if err == nil {
+			_, err = io.WriteString(w, kept)
+		}
+		return err
+	}))
+	mux.Handle("POST "+wire.RouteScript, handler(a.sendScript))
+	return mux
+}
+
+// A handler answers a request. Its error travels in a trailer, so that it may
+// come after any amount of data.
+type handler func(w io.Writer, r *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Trailer", wire.ErrorTrailer)
+	if err := h(w, r); err != nil {
+		w.Header().Set(wire.ErrorTrailer, err.Error())
+	}
+}
+
+func (a *agent) ofAttempt(h func(io.Writer, *http.Request, *attempt) error) handler {
+	return func(w io.Writer, r *http.Request) error {
+		t := a.find(job.Token(r.PathValue("token")))
+		if t == nil {
+			return errors.New("the agent does not know the attempt")
+		}
+		return h(w, r, t)
+	}
+}
+
+// putBlob leaves the body unread, and so unsent, if the cache has the content.
+func (a *agent) putBlob(_ io.Writer, r *http.Request) error {
+	hash := wire.Hash(r.PathValue("hash"))
+	if !hash.Valid() {
+		return fmt.Errorf("%q is not a hash", hash)
+	}
+	if a.cache.has(hash) {
+		return nil
+	}
+	return a.cache.put(hash, r.Body)
+}
+
+func (a *agent) sendScript(w io.Writer, r *http.Request) error {
+	task, err := codec.Next[*wire.Task](codec.NewReader(r.Body))
+	if err != nil {
+		return err
+	}
+	ready, err := a.site.await(r.Context())
+	if err != nil || ready.system == nil {
+		return err
+	}
+	_, err = io.WriteString(w, ready.system.Script(a.batch.job(task)))
+	return err
+}
+
+func sendStream(w io.Writer, r *http.Request, t *attempt) error {
+	stream := job.Stream(r.PathValue("stream"))
+	offset, err := strconv.ParseInt(r.FormValue("offset"), 10, 64)
+	if err != nil || !slices.Contains(job.Streams[:], stream) {
+		return fmt.Errorf("no stream %s", r.URL)
+	}
+	for quiet := time.Now(); ; {
+		last := t.over() || !r.Form.Has("follow")
+		n, err := copyFrom(w, t.dir.stream(stream), offset)
+		if last || err != nil {
+			return err
+		}
+		if offset += n; n > 0 {
+			quiet = time.Now()
+			w.(http.Flusher).Flush()
+		}
+		select {
+		case <-t.done:
+		case <-time.After(min(max(time.Since(quiet)/10, 20*time.Millisecond), time.Second)):
+		case <-r.Context().Done():
+			return context.Cause(r.Context())
+		}
+	}
+}
+
+// copyFrom copies a file that may not exist yet. It is opened afresh each time,
+// which is what makes NFS show another node's writes.
+func copyFrom(w io.Writer, name string, offset int64) (int64, error) {
+	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if _, err := file.Seek(offset, io.SeekStart); err != nil {
+		return 0, err
+	}
+	return io.Copy(w, file)
+}
+
+func sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
+	outputs, err := codec.Next[[]wire.Output](codec.NewReader(r.Body))
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(w)
+	for i, out := range outputs {
+		for e, err := range out.Under(t.dir.work()).Entries() {
+			if err == nil {
+				err = archiveEntry(archive, path.Join(strconv.Itoa(i), e.Name), e)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return archive.Close()
+}
+
+func archiveEntry(archive *tar.Writer, name string, e tree.Entry) error {
+	h := &tar.Header{Name: name, Mode: int64(e.Info.Mode().Perm()), Format: tar.FormatGNU}
+	switch {
+	case e.Link != "":
+		h.Typeflag, h.Linkname = tar.TypeSymlink, e.Link
+		return archive.WriteHeader(h)
+	case e.Info.IsDir():
+		h.Typeflag = tar.TypeDir
+		return archive.WriteHeader(h)
+	}
+	file, err := os.Open(e.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	h.Typeflag, h.Size = tar.TypeReg, e.Info.Size()
+	if err := archive.WriteHeader(h); err != nil {
+		return err
+	}
+	_, err = io.CopyN(archive, file, h.Size)
+	return err
+}

@@ -1,0 +1,256 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/hashicorp/yamux"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+const (
+	// linger is how long an agent with no daemon and no processes waits for one.
+	linger = time.Minute
+	// greeting bounds the wait for a new connection's Hello.
+	greeting = time.Minute
+)
+
+type agent struct {
+	layout
+	program string
+	cache   *cache
+	direct  *direct
+	batch   *batcher
+	site    *siteState
+	// idle is signalled when the agent may have lost its reason to stay.
+	idle chan struct{}
+
+	// turn is held by the session whose requests are being read.
+	turn sync.Mutex
+
+	mu       sync.Mutex
+	attempts map[job.Token]*attempt
+	session  *yamux.Session
+	outbox   *wire.Outbox // nil between sessions
+	leaveAt  time.Time
+}
+
+// serve is the agent's life. Ending ctx cancels nothing on purpose: the
+// successor finds the processes that were left, and reports them lost.
+func serve(ctx context.Context, dir string) error {
+	l, err := newLayout(dir)
+	if err != nil {
+		return err
+	}
+	// An agent that is leaving holds the lock a moment longer than its socket.
+	patience, cancel := context.WithTimeout(ctx, greeting)
+	defer cancel()
+	lock := flock.New(l.ofNode("lock"))
+	if _, err := lock.TryLockContext(patience, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+
+	life := context.WithoutCancel(ctx)
+	a, err := newAgent(life, l)
+	if err != nil {
+		return err
+	}
+	listener, err := home.Listen(ctx, l.ofNode("sock"))
+	if err != nil {
+		return err
+	}
+	go a.accept(life, listener)
+	a.stay(ctx)
+	err = errors.Join(listener.Close(), os.Remove(l.ofNode("sock")))
+	if a.count(func(*attempt) bool { return true }) == 0 {
+		a.cache.sweep(time.Now().Add(job.MaxDuration.Duration()))
+	}
+	return err
+}
+
+func newAgent(ctx context.Context, l layout) (*agent, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	a := &agent{
+		layout:   l,
+		program:  program,
+		cache:    &cache{dir: l.cache()},
+		site:     newSiteState(),
+		idle:     make(chan struct{}, 1),
+		attempts: map[job.Token]*attempt{},
+		leaveAt:  time.Now().Add(linger),
+	}
+	a.batch = newBatcher(ctx, a)
+	if a.direct, err = newDirect(a); err != nil {
+		return nil, err
+	}
+	go a.tidy(ctx)
+	return a, nil
+}
+
+// stay returns when the agent is of no more use. Batch jobs do not keep it: all
+// about them is on disk.
+func (a *agent) stay(ctx context.Context) {
+	for {
+		a.mu.Lock()
+		alone, left := a.session == nil, time.Until(a.leaveAt)
+		a.mu.Unlock()
+		var timeout <-chan time.Time
+		if alone && a.count(func(t *attempt) bool { return t.here && !t.over() }) == 0 {
+			if left <= 0 {
+				return
+			}
+			timeout = time.After(left)
+		}
+		select {
+		case <-a.idle:
+		case <-timeout:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (a *agent) accept(ctx context.Context, listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of file descriptors, most likely
+			slog.Error("accept", "error", err)
+			time.Sleep(time.Second)
+			continue
+		}
+		go func() {
+			defer conn.Close()
+			if err := a.converse(ctx, conn); err != nil {
+				slog.Warn("session", "error", err)
+			}
+		}()
+	}
+}
+
+// converse holds one session with a daemon.
+func (a *agent) converse(ctx context.Context, conn net.Conn) error {
+	session, err := yamux.Server(conn, wire.Mux())
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	impatient := time.AfterFunc(greeting, func() { _ = session.Close() })
+	control, err := session.Accept()
+	if err != nil {
+		return err
+	}
+	requests := codec.NewReader(control)
+	hello, err := codec.Next[wire.Hello](requests)
+	if impatient.Stop(); err != nil {
+		return err
+	}
+	outbox := wire.NewOutbox(control)
+	defer outbox.Close()
+	if hello.Version != wire.Version {
+		wire.Send(outbox, wire.Welcome{Version: wire.Version})
+		<-outbox.Close()
+		return fmt.Errorf("the daemon speaks protocol %d, and this agent %d", hello.Version, wire.Version)
+	}
+
+	a.displace(session)
+	a.turn.Lock()
+	defer a.turn.Unlock()
+	a.site.configure(hello.Settings)
+	if hello.Settings.Batch != "" {
+		a.batch.recover(ctx)
+	} else {
+		a.direct.recoverForeign(ctx)
+	}
+	a.welcome(outbox)
+
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	go a.watchSite(watching, hello.Settings, outbox)
+	go func() { _ = (&http.Server{Handler: a.routes(), ReadHeaderTimeout: greeting}).Serve(session) }()
+	a.part(session, a.obey(ctx, requests))
+	return nil
+}
+
+// displace makes session the current one. The one before, whose daemon may be
+// gone without a word, is cut off, so that no stale request of its can arrive
+// after the new one has been told how things stand.
+func (a *agent) displace(session *yamux.Session) {
+	a.mu.Lock()
+	before := a.session
+	a.session = session
+	a.mu.Unlock()
+	if before != nil {
+		_ = before.Close() // it never fails
+	}
+}
+
+func (a *agent) welcome(outbox *wire.Outbox) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	welcome := wire.Welcome{Version: wire.Version}
+	for _, t := range a.attempts {
+		welcome.Attempts = append(welcome.Attempts, t.status)
+	}
+	wire.Send(outbox, welcome)
+	a.outbox = outbox
+}
+
+// obey carries out requests until the session ends, and reports whether the
+// daemon said goodbye.
+func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
+	for {
+		r, err := codec.Next[wire.Request](requests)
+		switch {
+		case err != nil || r.Bye:
+			return r.Bye
+		case r.Start != nil:
+			a.start(ctx, r.Start)
+		case r.Cancel != "":
+			a.cancel(r.Cancel)
+		case r.Forget != "":
+			a.forget(r.Forget)
+		}
+	}
+}
+
+func (a *agent) part(session *yamux.Session, bye bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.outbox = nil
+	if a.session != session {
+		return
+	}
+	a.session, a.leaveAt = nil, time.Now().Add(linger)
+	if bye {
+		// Just long enough to finish removing what the daemon last forgot.
+		a.leaveAt = time.Now().Add(200 * time.Millisecond)
+	}
+	poke(a.idle)
+}
+
+// poke wakes the reader of a channel with room for one, unless it is due to wake.
+func poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

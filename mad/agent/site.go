@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// longestPause bounds the back-off from a site's failing commands.
+const longestPause = 5 * time.Minute
+
+// readiness is what tasks need from a site that has been set up.
+type readiness struct {
+	env siteEnv
+	// system is nil at a site with no batch system.
+	system batch.System
+}
+
+// siteState holds the site's settings, and what came of them.
+type siteState struct {
+	mu       sync.Mutex
+	settings wire.Settings
+	ready    readiness
+	// once is closed at the first set-up that works. Tasks then keep the last
+	// good one while another is tried.
+	once chan struct{}
+}
+
+func newSiteState() *siteState { return &siteState{once: make(chan struct{})} }
+
+func (s *siteState) configure(settings wire.Settings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settings = settings
+}
+
+func (s *siteState) current() wire.Settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings
+}
+
+func (s *siteState) set(r readiness) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ready = r
+	select {
+	case <-s.once:
+	default:
+		close(s.once)
+	}
+}
+
+func (s *siteState) await(ctx context.Context) (readiness, error) {
+	select {
+	case <-s.once:
+	case <-ctx.Done():
+		return readiness{}, ctx.Err()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ready, nil
+}
+
+// watchSite sets the site up, and then describes it to the daemon for as long as
+// the session lasts.
+func (a *agent) watchSite(ctx context.Context, s wire.Settings, outbox *wire.Outbox) {
+	var describe describer
+	for pause := s.PollInterval; ; {
+		var h host.Host
+		var err error
+		step := host.StepSetup
+		if describe == nil {
+			describe, err = a.setUp(ctx, s)
+		}
+		if err == nil {
+			step = host.StepDescribe
+			h, err = describe(ctx)
+		}
+		if err == nil {
+			pause = s.PollInterval
+			wire.Send(outbox, wire.News{Host: &h})
+		} else {
+			pause = min(2*pause, max(longestPause, s.PollInterval))
+			wire.Send(outbox, wire.News{Outage: &host.Outage{Step: step, Message: err.Error()}})
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+type describer func(context.Context) (host.Host, error)
+
+func (a *agent) setUp(ctx context.Context, s wire.Settings) (describer, error) {
+	env, err := a.logIn(ctx, s.Setup)
+	if err != nil {
+		return nil, err
+	}
+	if s.Batch == "" {
+		m := inspect(ctx, s, env.forTools(s))
+		a.direct.slots.resize(m.slots, m.gpus)
+		a.site.set(readiness{env: env})
+		return func(ctx context.Context) (host.Host, error) { return m.describe(ctx, s, a.root), nil }, nil
+	}
+	system, err := batch.New(s.Batch, batch.Settings{Env: env.forTools(s), Options: s.SubmitOptions, Drop: s.DropDirectives})
+	if err != nil {
+		return nil, err
+	}
+	a.site.set(readiness{env, system})
+	return func(ctx context.Context) (host.Host, error) { return describeCluster(ctx, s, a.root, system) }, nil
+}

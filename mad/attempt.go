@@ -1,0 +1,173 @@
+package mad
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/stage"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// An attempt is a goroutine that sees one try of a job through: to the site,
+// back, and into place.
+type attempt struct {
+	site       *site
+	token      job.Token
+	submission job.ID
+	work       job.Work
+
+	// life ends when the attempt is forgotten or the set closed, and wanted when
+	// it is cancelled as well.
+	life, wanted      context.Context
+	abandon, withdraw context.CancelFunc
+	wake              chan struct{}
+
+	// Guarded by the site's mutex.
+	status     *wire.Status // nil if the current session's agent has said nothing
+	mayPublish bool
+
+	// The rest is the goroutine's own.
+	reported job.Report
+	// offered is set if an agent may have been told to start the task.
+	offered  bool
+	inputs   []stage.Input
+	delivery *stage.Delivery
+}
+
+func newAttempt(s *site, o job.Order) *attempt {
+	a := &attempt{site: s, token: o.Token, submission: o.Submission, work: *o.Work, wake: make(chan struct{}, 1)}
+	a.life, a.abandon = context.WithCancel(s.set.life)
+	a.wanted, a.withdraw = context.WithCancel(a.life)
+	a.offered, a.mayPublish = a.work.Reached != "", a.work.Won != nil
+	a.reported = job.Report{Token: a.token, Job: a.work.Variables.JobID, Phase: job.PhaseStageIn}
+	if a.offered {
+		a.reported.Phase = a.work.Reached
+	}
+	return a
+}
+
+func (a *attempt) cancel()  { a.withdraw() }
+func (a *attempt) publish() { a.mayPublish = true }
+
+func (a *attempt) cancelled() bool { return a.wanted.Err() != nil }
+
+// A sight is how an attempt and its site stand at one instant.
+type sight struct {
+	link
+	status     *wire.Status
+	mayPublish bool
+}
+
+func (a *attempt) look() sight {
+	a.site.mu.Lock()
+	defer a.site.mu.Unlock()
+	return sight{a.site.link, a.status, a.mayPublish}
+}
+
+// sleep waits until there may be something new to see.
+func (a *attempt) sleep() error {
+	select {
+	case <-a.wake:
+		return nil
+	case <-a.life.Done():
+		return a.life.Err()
+	}
+}
+
+// report tells the daemon how the attempt stands, if that is news.
+func (a *attempt) report(phase job.Phase, note string, outcome *job.Outcome) {
+	r := a.reported
+	r.Phase, r.Note, r.Outcome = phase, note, outcome
+	if s := a.look().status; s != nil {
+		r.Handle = s.Handle
+	}
+	if r != a.reported && !phase.Before(a.reported.Phase) {
+		a.reported = r
+		a.site.set.Emit(Event{Site: a.site.name, Report: &r})
+	}
+}
+
+func (a *attempt) run() {
+	outcome, err := a.conduct()
+	if err == nil {
+		a.report(job.PhaseEnded, "", outcome)
+		return
+	}
+	// Forgotten. If the daemon is only stopping, the next one needs the files.
+	if a.delivery != nil && a.site.set.life.Err() == nil {
+		a.discard()
+	}
+}
+
+// conduct returns the attempt's outcome, or an error if its life ends first.
+func (a *attempt) conduct() (*job.Outcome, error) {
+	outcome := a.work.Won
+	if outcome == nil {
+		result, err := a.execute()
+		if err != nil {
+			return nil, err
+		}
+		var held bool
+		if outcome, held, err = a.collect(result); err != nil || !held {
+			return outcome, err
+		}
+		a.report(job.PhasePublish, "", outcome)
+	}
+	for !a.look().mayPublish {
+		if err := a.sleep(); err != nil {
+			return nil, err
+		}
+	}
+	return a.putInPlace(*outcome)
+}
+
+// execute gets the task to the agent, and waits for its result there.
+func (a *attempt) execute() (wire.Result, error) {
+	// What has been said in the current session.
+	var offeredTo, cancelledAt *session
+	var answered *wire.Status
+	for {
+		now := a.look()
+		absent := now.session != nil && (now.status == nil && offeredTo != now.session ||
+			now.status != nil && now.status != answered && len(now.status.Need) > 0)
+		if absent {
+			a.offered, answered = false, now.status
+		}
+		switch {
+		case now.status != nil && now.status.Result != nil:
+			return *now.status.Result, nil
+		case a.offered || now.status != nil && len(now.status.Need) == 0:
+			if now.status != nil && len(now.status.Need) == 0 {
+				a.report(now.status.Phase, now.status.Note, nil)
+			}
+			if a.cancelled() && now.session != nil && cancelledAt != now.session {
+				cancelledAt = now.session
+				now.session.send(wire.Request{Cancel: a.token})
+			}
+		case a.cancelled():
+			return wire.Result{Cancelled: true}, nil
+		case job.PhaseStageIn.Before(a.reported.Phase):
+			return wire.Result{Fault: &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: "the site no longer knows the job"}}, nil
+		case now.outage != nil:
+			return wire.Result{Fault: job.NewFault(job.BlameBusy, "site down", now.outage)}, nil
+		case now.session != nil && now.host != nil:
+			err := a.offer(now)
+			if fault, ok := errors.AsType[*job.Fault](err); ok && !a.cancelled() {
+				return wire.Result{Fault: fault}, nil
+			}
+			if err == nil {
+				a.offered, offeredTo = true, now.session
+			}
+		}
+		if err := a.sleep(); err != nil {
+			return wire.Result{}, err
+		}
+	}
+}
+
+func (a *attempt) discard() {
+	if err := a.delivery.Discard(); err != nil {
+		a.site.set.Log.Warn("remove fetched outputs", "token", a.token, "error", err)
+	}
+}

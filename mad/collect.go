@@ -1,0 +1,216 @@
+package mad
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/stage"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+const (
+	// A file that a compute node wrote may take this long to show at the login node.
+	lateFiles = 90 * time.Second
+	// A fault on this machine that is not a full disk gets this long to pass.
+	localPatience = time.Second
+
+	firstRetry, longestRetry = 100 * time.Millisecond, 15 * time.Second
+)
+
+// collect fetches what an attempt has left at its site. held is set if files now
+// wait to be published.
+func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) {
+	o = &job.Outcome{Exit: r.Exit, Fault: r.Fault, Cancelled: r.Cancelled, Ran: r.Ran}
+	// An attempt that will be made again shows nothing, so that only one does.
+	if r.Fault != nil && r.Fault.Blame != job.BlameJob || r.Exit == nil && r.Written == [len(job.Streams)]int64{} {
+		return o, false, nil
+	}
+	t := a.work.Template
+	stdout, _ := t.Destination(job.Stdout)
+	stderr, _ := t.Destination(job.Stderr)
+	held = stdout != "" || stderr != "" || len(t.OutputFiles) > 0
+	if !held && r.Written == [len(job.Streams)]int64{} {
+		return o, false, nil
+	}
+
+	a.report(job.PhaseStageOut, "", nil)
+	// A killed job's streams still come home; a kill during the fetch ends it.
+	ctx := a.wanted
+	if r.Cancelled {
+		ctx = a.life
+	}
+	err = a.persist(ctx, job.PhaseStageOut, func() error { return a.fetch(ctx, r, o) })
+	if err == nil {
+		a.noteMissing(r, o)
+		return o, held, nil
+	}
+	if a.life.Err() != nil {
+		return nil, false, err
+	}
+	if a.delivery != nil {
+		a.discard()
+	}
+	if _, here := errors.AsType[*stage.LocalError](err); a.cancelled() {
+		o.Cancelled, o.Fault = true, nil
+	} else if here {
+		o.Fault = a.undelivered(err)
+	} else {
+		o.Fault = job.NewFault(job.BlameSite, "cannot fetch the outputs", err)
+	}
+	return o, false, nil
+}
+
+var errNotConnected = errors.New("the site is not connected")
+
+func (a *attempt) fetch(ctx context.Context, r wire.Result, o *job.Outcome) error {
+	s := a.look().session
+	if s == nil {
+		return errNotConnected
+	}
+	delivery := a.plan()
+	return s.transfer(ctx, func() error {
+		for i, span := range [...]*job.Span{&o.Stdout, &o.Stderr} {
+			if err := a.fetchStream(ctx, s, job.Streams[i], r.Written[i], span); err != nil {
+				return err
+			}
+		}
+		outputs, err := delivery.Outputs()
+		if err != nil || r.Cancelled || r.Exit == nil {
+			return err
+		}
+		var asked []int
+		var present []wire.Output
+		for i, out := range outputs {
+			if !slices.Contains(r.Missing, i) {
+				asked, present = append(asked, i), append(present, out)
+			}
+		}
+		if len(asked) == 0 {
+			return nil
+		}
+		archive, err := s.request(ctx, http.MethodPost, wire.RouteOutputs+string(a.token), encoded(present))
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		return delivery.ReceiveOutputs(asked, archive)
+	})
+}
+
+// fetchStream brings a stream to its file, or to the packed log, where span then
+// says that it is.
+func (a *attempt) fetchStream(ctx context.Context, s *session, stream job.Stream, length int64, span *job.Span) (err error) {
+	file, packed := a.work.Template.Destination(stream)
+	if file == "" && (!packed || span.Length == length) || stream == job.Stderr && joined(a.delivery) {
+		return nil
+	}
+	var content io.Reader
+	if length > 0 {
+		answer, err := s.request(ctx, http.MethodGet, streamPath(a.token, stream, 0, false), nil)
+		if err != nil {
+			return err
+		}
+		defer answer.Close()
+		defer io.Copy(io.Discard, io.LimitReader(answer, 1)) //nolint:errcheck // reaching the end only frees the connection
+		content = answer
+	}
+	if file != "" {
+		return a.delivery.ReceiveStream(stream, content, length)
+	}
+	got, err := a.site.set.files.Pack(a.submission, content, length)
+	if err == nil {
+		*span = got
+	}
+	return err
+}
+
+func streamPath(token job.Token, s job.Stream, offset int64, follow bool) string {
+	path := fmt.Sprintf("%s%s/%s?offset=%d", wire.RouteStream, token, s, offset)
+	if follow {
+		path += "&follow"
+	}
+	return path
+}
+
+func (a *attempt) noteMissing(r wire.Result, o *job.Outcome) {
+	if len(r.Missing) == 0 || o.Fault != nil || o.Cancelled {
+		return
+	}
+	outputs, _ := a.delivery.Outputs() // the fetch has checked them
+	var names []string
+	for i, out := range outputs {
+		if slices.Contains(r.Missing, i) {
+			names = append(names, out.String())
+		}
+	}
+	o.Fault = &job.Fault{Blame: job.BlameJob, Cause: "missing output", Detail: strings.Join(names, ", ")}
+	if o.Exit != nil && o.Exit.Code != 0 {
+		o.Fault.Detail += fmt.Sprintf(" (the program ended with exit code %d)", o.Exit.Code)
+	}
+}
+
+// putInPlace publishes the files of an attempt that has won.
+func (a *attempt) putInPlace(o job.Outcome) (*job.Outcome, error) {
+	err := a.persist(a.life, job.PhasePublish, a.plan().Publish)
+	if a.life.Err() != nil {
+		return nil, a.life.Err()
+	}
+	if err != nil {
+		a.discard()
+		o.Fault = a.undelivered(err)
+	}
+	return &o, nil
+}
+
+// undelivered has the site keep outputs that could not be put in place here.
+func (a *attempt) undelivered(err error) *job.Fault {
+	fault := job.NewFault(job.BlameJob, "cannot write an output", err)
+	if s := a.look().session; s != nil {
+		if path, err := s.ask(a.life, http.MethodPost, wire.RouteKeep+string(a.token), nil); err == nil {
+			fault.Detail += fmt.Sprintf("; the job's files stay for a week on %s, in %s", a.site.name, path)
+		}
+	}
+	return fault
+}
+
+// persist repeats try for as long as its error may pass, and shows that error as
+// the attempt's note meanwhile. The job is never run again for it.
+func (a *attempt) persist(ctx context.Context, phase job.Phase, try func() error) error {
+	var failingSince time.Time
+	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
+		before := a.look().session
+		err := try()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		patience, limited := localPatience, true
+		if _, here := errors.AsType[*stage.LocalError](err); here {
+			limited = !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT)
+		} else {
+			patience, limited = lateFiles, before != nil && !before.mux.IsClosed()
+		}
+		switch {
+		case !limited:
+			failingSince = time.Time{}
+		case failingSince.IsZero():
+			failingSince = time.Now()
+		case time.Since(failingSince) > patience:
+			return err
+		}
+		a.report(phase, "cannot bring the outputs home yet: "+err.Error(), a.reported.Outcome)
+		select {
+		case <-time.After(pause):
+		case <-a.wake:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,235 @@
+package stage
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/tree"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// A Delivery brings one attempt's outputs home in two steps. They are first
+// fetched into a hidden directory beside their targets; once the daemon has
+// recorded that this attempt is the job's result, Publish renames them.
+//
+// The hidden directories follow from the job and the token alone, so a daemon
+// that crashed between the steps finds them again.
+type Delivery struct {
+	outputs []target
+	streams [len(job.Streams)]*target
+}
+
+type target struct {
+	entry
+	// holding is where the entry's files wait for their names.
+	holding string
+}
+
+// Delivery plans the delivery of an attempt's outputs and streams.
+func (f *Files) Delivery(token job.Token, w *job.Work) *Delivery {
+	vars := w.Template.Lookup(w.Variables)
+	plan := func(e entry) target {
+		e.dir = job.LocalPath(w.Home, e.dir)
+		path := filepath.Join(e.dir, e.As)
+		// A link is written through, as a shell's > would.
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && e.Pattern == "" && e.As != "." {
+			e.dir, e.As = filepath.Split(resolved)
+		}
+		t := target{e, filepath.Join(e.dir, ".gw-"+string(token))}
+		if isSpecial(path) { // in /dev, most likely, where nothing can be made
+			t.holding = filepath.Join(f.dir, "spool", string(token)+"."+e.As)
+		}
+		return t
+	}
+	d := new(Delivery)
+	for _, out := range w.Template.OutputFiles {
+		d.outputs = append(d.outputs, plan(resolve(out, vars, filepath.Clean)))
+	}
+	for i, s := range job.Streams {
+		if file, _ := w.Template.Destination(s); file != "" {
+			d.streams[i] = new(plan(resolve(job.Transfer{Source: string(s), Target: file}, vars, nil)))
+		}
+	}
+	return d
+}
+
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// Outputs returns what to ask the site for. A value that leads a name out of the
+// job's directory gives a [*job.Fault].
+func (d *Delivery) Outputs() ([]wire.Output, error) {
+	var outputs []wire.Output
+	for _, t := range d.outputs {
+		if !filepath.IsLocal(t.Path) {
+			return nil, &job.Fault{Blame: job.BlameJob, Cause: "bad output name", Detail: t.Path + " lies outside the job's directory"}
+		}
+		outputs = append(outputs, t.Selector)
+	}
+	return outputs, nil
+}
+
+// StreamFile returns the file that takes a stream, or "".
+func (d *Delivery) StreamFile(s job.Stream) string {
+	if t := d.streams[slices.Index(job.Streams[:], s)]; t != nil {
+		return filepath.Join(t.dir, t.As)
+	}
+	return ""
+}
+
+// ReceiveStream fetches the stream that has a file.
+func (d *Delivery) ReceiveStream(s job.Stream, content io.Reader, length int64) error {
+	t := d.streams[slices.Index(job.Streams[:], s)]
+	return t.receive(t.As, &tar.Header{Typeflag: tar.TypeReg, Mode: 0o666, Size: length}, content)
+}
+
+// ReceiveOutputs fetches an archive in which directory i holds the output whose
+// index is asked[i].
+func (d *Delivery) ReceiveOutputs(asked []int, r io.Reader) error {
+	for archive := tar.NewReader(r); ; {
+		h, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, r) // an error may follow the archive
+			return err
+		}
+		if err != nil {
+			return err
+		}
+		index, name, _ := strings.Cut(h.Name, "/")
+		i, err := strconv.Atoi(index)
+		if err != nil || i < 0 || i >= len(asked) {
+			return fmt.Errorf("the site sent %q, which was not asked for", h.Name)
+		}
+		t := d.outputs[asked[i]]
+		if top, _, _ := strings.Cut(filepath.Clean(name), "/"); t.Pattern == "" && t.As != "." && top != t.As {
+			return fmt.Errorf("the site sent %q in place of %q", name, t.As)
+		}
+		if err := t.receive(filepath.Clean(name), h, archive); err != nil {
+			return err
+		}
+	}
+}
+
+// receive makes one file, directory or link in the holding directory. Whatever
+// names and links a site sends, nothing is written outside it.
+func (t *target) receive(name string, h *tar.Header, content io.Reader) error {
+	if err := os.MkdirAll(t.holding, 0o777); err != nil {
+		return local(err)
+	}
+	root, err := os.OpenRoot(t.holding)
+	if err != nil {
+		return local(err)
+	}
+	defer root.Close()
+	if h.Typeflag == tar.TypeDir {
+		return local(root.MkdirAll(name, 0o777))
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return local(err)
+	}
+	// Two entries may select one file.
+	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return local(err)
+	}
+	if h.Typeflag == tar.TypeSymlink {
+		return local(root.Symlink(h.Linkname, name))
+	}
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, h.FileInfo().Mode().Perm())
+	if err != nil {
+		return local(err)
+	}
+	return fill(file, file, content, h.Size)
+}
+
+// holdings returns one target for each holding directory.
+func (d *Delivery) holdings() []target {
+	all := slices.Clone(d.outputs)
+	for _, t := range d.streams {
+		if t != nil {
+			all = append(all, *t)
+		}
+	}
+	slices.SortFunc(all, func(a, b target) int { return strings.Compare(a.holding, b.holding) })
+	return slices.CompactFunc(all, func(a, b target) bool { return a.holding == b.holding })
+}
+
+// Publish gives the fetched files their names. It may be repeated after a crash
+// or an error, and then moves what is left.
+func (d *Delivery) Publish() error {
+	var errs []error
+	for _, t := range d.holdings() {
+		if _, err := os.Stat(t.holding); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, merge(t.holding, t.dir))
+		}
+	}
+	return local(errors.Join(errs...))
+}
+
+// Discard removes what was fetched and not published.
+func (d *Delivery) Discard() error {
+	var errs []error
+	for _, t := range d.holdings() {
+		errs = append(errs, tree.Remove(t.holding))
+	}
+	return errors.Join(errs...)
+}
+
+// merge moves all in the directory from into the directory to, and removes from.
+// One file that cannot be moved does not hold back the others.
+func merge(from, to string) error {
+	entries, err := os.ReadDir(from)
+	errs := []error{err}
+	for _, e := range entries {
+		errs = append(errs, move(filepath.Join(from, e.Name()), filepath.Join(to, e.Name()), e.IsDir()))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	// The site's copy goes once the job is done, so the new names must be on disk.
+	// Some file systems cannot sync a directory, and need not.
+	if dir, err := os.Open(to); err == nil {
+		_, _ = dir.Sync(), dir.Close()
+	}
+	return os.Remove(from)
+}
+
+func move(from, to string, isDir bool) error {
+	if isDir {
+		// The tasks of an array may all bring a directory of one name.
+		if err := os.MkdirAll(to, 0o777); err != nil {
+			return err
+		}
+		return merge(from, to)
+	}
+	if isSpecial(to) {
+		return pour(from, to)
+	}
+	if info, err := os.Lstat(to); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a directory; end the target with / to put a file in it", to)
+	}
+	return os.Rename(from, to)
+}
+
+// pour copies a file into a device or a pipe, which a rename would replace.
+func pour(from, to string) error {
+	sink, err := os.OpenFile(to, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = copyFile(sink, from)
+	if err := errors.Join(err, sink.Close()); err != nil {
+		return err
+	}
+	return os.Remove(from)
+}

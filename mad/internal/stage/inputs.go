@@ -1,0 +1,177 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// maxInputs bounds the files of one entry, whose list travels with each task.
+const maxInputs = 200_000
+
+// An Input is one of a task's inputs, with the local path of its content.
+type Input struct {
+	wire.Input
+	Source string `json:"source,omitempty"`
+}
+
+// Inputs lists and hashes what a staged job needs at its site. A file that the
+// job is wrong about gives a [*job.Fault].
+func (f *Files) Inputs(ctx context.Context, id job.ID, w *job.Work) ([]Input, error) {
+	t := w.Template
+	if t.InPlace() {
+		return nil, nil
+	}
+	vars := t.Lookup(w.Variables)
+	// An entry is shared if it would come out the same for another task.
+	other := w.Variables
+	other.JobID, other.TaskID, other.Param, other.Row = other.JobID+1, other.TaskID+1, other.Param+1, nil
+
+	var all []Input
+	add := func(transfer job.Transfer, mode fs.FileMode) error {
+		e := resolve(transfer, vars, job.SiteName)
+		if !filepath.IsLocal(filepath.Join(e.dir, e.As, ".")) {
+			return &job.Fault{Blame: job.BlameJob, Cause: "bad input name", Detail: filepath.Join(e.dir, e.As) + " lies outside the job's directory"}
+		}
+		key := snapshotKey{w.Generation, e.Under(w.Home)}
+		key.As = "" // the name at the site may vary while the content does not
+		shared := job.Substitute(transfer.Source, vars) == job.Substitute(transfer.Source, t.Lookup(other))
+		var inputs []Input
+		var err error
+		if shared && w.Variables.TotalTasks > 1 {
+			inputs, err = f.snapshot(ctx, id, key)
+		} else {
+			inputs, err = f.list(ctx, key, nil)
+		}
+		for _, in := range inputs {
+			in.Name, in.Mode, in.OneOff = filepath.Join(e.dir, e.As, in.Name), in.Mode|mode, !shared
+			all = append(all, in)
+		}
+		return err
+	}
+
+	staged := func(name string) bool { return name != "" && !job.OnSite(job.Substitute(name, vars)) }
+	var errs []error
+	for _, transfer := range t.InputFiles {
+		if staged(transfer.Source) {
+			errs = append(errs, add(transfer, 0))
+		}
+	}
+	if staged(t.StdinFile) {
+		errs = append(errs, add(job.Transfer{Source: t.StdinFile}, 0))
+	}
+	if t.StagesProgram(job.Substitute(t.Program(), vars)) {
+		errs = append(errs, add(job.Transfer{Source: t.Program()}, 0o500))
+	}
+	return all, errors.Join(errs...)
+}
+
+// list reads what key selects. If keep is not nil, it may take a file's content
+// and give it a new source.
+func (f *Files) list(ctx context.Context, key snapshotKey, keep func(*Input, int64) (bool, error)) ([]Input, error) {
+	var inputs []Input
+	for e, err := range key.Entries() {
+		if err != nil {
+			return nil, readFault(err)
+		}
+		if len(inputs) == maxInputs {
+			return nil, readFault(fmt.Errorf("%s holds more than %d files; pack them in an archive", key, maxInputs))
+		}
+		in := Input{Input: wire.Input{Name: e.Name, Mode: e.Info.Mode() & (fs.ModeDir | fs.ModePerm), Link: e.Link}}
+		if e.Info.Mode().IsRegular() {
+			in.Source = e.Path
+			kept := false
+			if keep != nil {
+				if kept, err = keep(&in, e.Info.Size()); err != nil {
+					return nil, err
+				}
+			}
+			if !kept {
+				if in.Hash, err = f.hashes.of(e.Path, e.Info); err != nil {
+					return nil, readFault(err)
+				}
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs, nil
+}
+
+func readFault(err error) *job.Fault {
+	if errors.Is(err, fs.ErrNotExist) {
+		return job.NewFault(job.BlameJob, "missing input", err)
+	}
+	return job.NewFault(job.BlameJob, "unreadable input", err)
+}
+
+// Open opens an input's content for sending.
+func (in Input) Open() (*os.File, error) {
+	file, err := os.Open(in.Source)
+	if err != nil {
+		return nil, readFault(err)
+	}
+	return file, nil
+}
+
+// hashes remembers the hashes of large files, which many jobs tend to share.
+type hashes struct {
+	mu    sync.Mutex
+	known map[version]func() (wire.Hash, error)
+}
+
+type version struct {
+	path     string
+	size     int64
+	modified time.Time
+}
+
+const (
+	// Below this size, hashing again is cheap, and safe from an edit within one
+	// tick of the file system's clock.
+	rememberFrom = 1 << 20
+	maxHashes    = 4096
+)
+
+func (h *hashes) of(path string, info fs.FileInfo) (wire.Hash, error) {
+	if info.Size() < rememberFrom {
+		return copyFile(io.Discard, path)
+	}
+	v := version{path, info.Size(), info.ModTime()}
+	h.mu.Lock()
+	if h.known == nil || len(h.known) >= maxHashes {
+		h.known = map[version]func() (wire.Hash, error){}
+	}
+	if h.known[v] == nil {
+		h.known[v] = sync.OnceValues(func() (wire.Hash, error) { return copyFile(io.Discard, path) })
+	}
+	compute := h.known[v]
+	h.mu.Unlock()
+	hash, err := compute()
+	if err != nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.known, v)
+	}
+	return hash, err
+}
+
+func copyFile(w io.Writer, path string) (wire.Hash, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return wire.CopyAndHash(w, file)
+}

@@ -1,0 +1,98 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A packedLog holds the streams of all of a submission's commands, end to end.
+// Where each lies is in its attempt's outcome, so bytes from an attempt that did
+// not win are never read.
+type packedLog struct {
+	path string
+
+	mu   sync.Mutex
+	end  int64
+	open bool
+}
+
+// LogPath returns the path of a submission's packed log.
+func (f *Files) LogPath(id job.ID) string { return filepath.Join(f.dir, "logs", name(id)+".log") }
+
+// reserve returns a span that is the caller's alone, so that a slow stream holds
+// up no other.
+func (l *packedLog) reserve(length int64) (job.Span, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.open {
+		info, err := os.Stat(l.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = os.MkdirAll(filepath.Dir(l.path), 0o700)
+		} else if err == nil {
+			l.end = info.Size()
+		}
+		if err != nil {
+			return job.Span{}, err
+		}
+		l.open = true
+	}
+	span := job.Span{Offset: l.end, Length: length}
+	l.end += length
+	return span, nil
+}
+
+// Pack adds length bytes of stream to a submission's packed log, durably.
+func (f *Files) Pack(id job.ID, stream io.Reader, length int64) (job.Span, error) {
+	log := &f.submission(id).log
+	span, err := log.reserve(length)
+	if err != nil {
+		return span, local(err)
+	}
+	file, err := os.OpenFile(log.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return span, local(err)
+	}
+	return span, fill(file, io.NewOffsetWriter(file, span.Offset), stream, length)
+}
+
+// fill copies length bytes from r through w to file, and closes the file once
+// they are on disk.
+func fill(file *os.File, w io.Writer, r io.Reader, length int64) error {
+	defer file.Close()
+	if length == 0 {
+		return nil
+	}
+	if n, err := io.CopyN(localWriter{w}, r, length); errors.Is(err, io.EOF) {
+		return fmt.Errorf("the site shows %d of %d bytes", n, length)
+	} else if err != nil {
+		return err
+	}
+	return local(errors.Join(file.Sync(), file.Close()))
+}
+
+// A LocalError is a failure on this machine, which is no fault of the site's.
+type LocalError struct{ Err error }
+
+func (e *LocalError) Error() string { return e.Err.Error() }
+func (e *LocalError) Unwrap() error { return e.Err }
+
+func local(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &LocalError{err}
+}
+
+type localWriter struct{ io.Writer }
+
+func (w localWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	return n, local(err)
+}

@@ -1,0 +1,96 @@
+// Package stage owns the user's files on the submitting machine: reading and
+// hashing a job's inputs, and making its outputs appear, whole and once.
+package stage
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/tree"
+)
+
+// Files handles one user's files. It is safe for concurrent use.
+type Files struct {
+	// dir holds the snapshots of arrays' inputs and the packed logs.
+	dir    string
+	hashes hashes
+
+	mu          sync.Mutex
+	submissions map[job.ID]*submission
+}
+
+// submission is what is held for one submission while it has jobs to run.
+type submission struct {
+	snapshots map[snapshotKey]*snapshot
+	log       packedLog
+}
+
+// New returns the files whose own state lies in dir.
+func New(dir string) *Files {
+	return &Files{dir: dir, submissions: map[job.ID]*submission{}}
+}
+
+func (f *Files) submission(id job.ID) *submission {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.submissions[id]
+	if s == nil {
+		s = &submission{snapshots: map[snapshotKey]*snapshot{}, log: packedLog{path: f.LogPath(id)}}
+		f.submissions[id] = s
+	}
+	return s
+}
+
+// Retire lets go of a submission whose jobs have all finished. Its packed log
+// stays. The caller runs the function, which may take a while, to remove the
+// snapshots of inputs.
+func (f *Files) Retire(id job.ID) (remove func() error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.submissions, id)
+	// The names are listed now: a retry may soon add a generation of its own.
+	generations, _ := filepath.Glob(filepath.Join(f.dir, "inputs", name(id)+".*"))
+	return func() (err error) {
+		for _, dir := range generations {
+			if err := tree.Remove(dir); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func name(id job.ID) string { return strconv.FormatInt(int64(id), 10) }
+
+type lookup = func(name string) (string, bool)
+
+// An entry is one entry of a file list, worked out for one task: what it
+// selects, and the directory that takes it.
+type entry struct {
+	tree.Selector
+	dir string
+}
+
+// resolve works out an entry. With no target, a file goes to the name that
+// fallback gives for its source.
+func resolve(t job.Transfer, vars lookup, fallback func(source string) string) entry {
+	source, target := job.Substitute(t.Source, vars), job.Substitute(t.Target, vars)
+	if job.IsGlob(t.Source) {
+		e := entry{tree.Glob(job.Glob(t.Source, vars)), target}
+		if e.Path = job.LocalPath("", e.Path); target == "" && filepath.IsLocal(e.Path) {
+			e.dir = e.Path
+		}
+		return e
+	}
+	switch {
+	case target == "":
+		target = fallback(source)
+	case strings.HasSuffix(target, "/") || filepath.Base(target) == "." || filepath.Base(target) == "..":
+		target += "/" + filepath.Base(source)
+	}
+	target = job.LocalPath("", target)
+	return entry{tree.Selector{Path: job.LocalPath("", source), As: filepath.Base(target)}, filepath.Dir(target)}
+}

@@ -1,0 +1,187 @@
+package transport
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// dialTimeout allows for sending the program over a slow link.
+const dialTimeout = 10 * time.Minute
+
+// sshDefaults come after the user's options, and ssh takes the first value of
+// each. Nobody could see a prompt, and a dead link must be noticed.
+var sshDefaults = []string{
+	"-T", "-x",
+	"-o", "BatchMode=yes",
+	"-o", "ConnectTimeout=30",
+	"-o", "ServerAliveInterval=15",
+	"-o", "ServerAliveCountMax=4",
+	"-o", "ClearAllForwardings=yes",
+	"-o", "RemoteCommand=none",
+}
+
+// The lines by which the bootstrap script speaks.
+const (
+	sayPlatform = "GRIDWRIGHT platform "
+	saySend     = "GRIDWRIGHT send"
+	sayStart    = "GRIDWRIGHT start"
+)
+
+// bootstrap is read by sh from its standard input, which suits any login shell.
+// It is one command, so sh has read all of it before it says anything, and
+// nothing is sent that it has not asked for: no reader takes another's bytes.
+const bootstrap = `{
+	echo "` + sayPlatform + `$(uname -sm)"
+	read -r name size || exit
+	program=$workdir/` + binDir + `/$name
+	if [ ! -x "$program" ]; then
+		(umask 077 && mkdir -p "$workdir/` + binDir + `" && : >"$program.$$") || exit
+		echo "` + saySend + `"
+		head -c "$size" >"$program.$$" && [ $(wc -c <"$program.$$") -eq "$size" ] &&
+			chmod 700 "$program.$$" && mv -f "$program.$$" "$program" || { rm -f "$program.$$"; exit 1; }
+	fi
+	echo "` + sayStart + `"
+	exec "$program" agent attach "$workdir/$dir"
+}
+`
+
+type sshConn struct {
+	*bufio.Reader
+	stdin  io.WriteCloser
+	cmd    *exec.Cmd
+	stderr tail
+	closed sync.Once
+}
+
+func dialSSH(ctx context.Context, programs *Programs, t Target) (Conn, error) {
+	c, err := startSSH(t)
+	if err != nil {
+		return nil, outage(host.StepConnect, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	step, err := c.boot(programs, t)
+	if err == nil {
+		return c, nil
+	}
+	_ = c.Close()
+	if errors.Is(err, errHungUp) {
+		err = errors.New(c.Complaint() + hint(step, c.cmd.ProcessState))
+	}
+	return nil, outage(step, cmp.Or(ctx.Err(), err))
+}
+
+// hint explains the shell's "not found" for a program that is there.
+func hint(step host.Step, state *os.ProcessState) string {
+	switch {
+	case step != host.StepStart:
+		return ""
+	case state.ExitCode() == 126:
+		return "; the site's workdir may be on a file system that runs no programs"
+	}
+	return "; if that names a library or says \"not found\", build gw with CGO_ENABLED=0"
+}
+
+func startSSH(t Target) (*sshConn, error) {
+	args := slices.Concat(t.Options, sshDefaults, []string{"--", t.SSH, "exec sh"})
+	c := &sshConn{cmd: exec.Command("ssh", args...)} //nolint:noctx // it lives until Close
+	c.cmd.Env = append(os.Environ(), t.Credentials...)
+	c.cmd.Stderr = &c.stderr
+	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from any terminal
+	c.cmd.WaitDelay = time.Second                          // a ControlPersist master keeps stderr open
+	stdin, err := c.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := c.cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	c.stdin, c.Reader = stdin, bufio.NewReader(stdout)
+	return c, c.cmd.Start()
+}
+
+var errHungUp = errors.New("hung up")
+
+// boot runs the bootstrap script, and returns the step that it got to.
+func (c *sshConn) boot(programs *Programs, t Target) (host.Step, error) {
+	workdir := words.Quote(t.Workdir)
+	if rest, ok := strings.CutPrefix(t.Workdir, "~"); ok {
+		workdir = `"$HOME"` + words.Quote(rest)
+	}
+	// A failed write shows as the end of the answers, with ssh's own reason.
+	fmt.Fprintf(c.stdin, "workdir=%s dir=%s\n%s", workdir, words.Quote(t.Dir), bootstrap)
+	step := host.StepConnect
+	var p program
+	for {
+		raw, err := c.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return step, errHungUp
+		}
+		// A login's greeting may lack its last newline.
+		line := strings.TrimSpace(string(raw))
+		switch _, uname, isPlatform := strings.Cut(line, sayPlatform); {
+		case isPlatform:
+			step = host.StepInstall
+			if p, err = programs.find(parsePlatform(uname)); err != nil {
+				return step, err
+			}
+			fmt.Fprintln(c.stdin, p.name, p.size)
+		case line == saySend && p.file != nil:
+			if _, err := io.Copy(c.stdin, p.content()); err != nil {
+				return step, errHungUp
+			}
+		case line == sayStart:
+			step = host.StepStart
+		case line == wire.Attached:
+			return step, nil
+		}
+	}
+}
+
+func (c *sshConn) Write(p []byte) (int, error) { return c.stdin.Write(p) }
+
+// Close gives ssh a moment to leave by itself, and to say why.
+func (c *sshConn) Close() error {
+	c.closed.Do(func() {
+		_ = c.stdin.Close()
+		kill := time.AfterFunc(2*time.Second, func() { _ = syscall.Kill(-c.cmd.Process.Pid, syscall.SIGKILL) })
+		defer kill.Stop()
+		_ = c.cmd.Wait() // Complaint tells
+	})
+	return nil
+}
+
+func (c *sshConn) Complaint() string {
+	lines := strings.FieldsFunc(string(c.stderr), func(r rune) bool { return r == '\n' || r == '\r' })
+	if len(lines) == 0 {
+		return "ssh ended with " + c.cmd.ProcessState.String()
+	}
+	return strings.Join(lines[max(0, len(lines)-4):], "; ")
+}
+
+// A tail keeps the end of what is written to it. Banners come before the error.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const limit = 2048
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-limit):]
+	return len(p), nil
+}

@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/tree"
+)
+
+// A Task is one attempt as an agent runs it. The job's variables are already
+// substituted, except in text that the site expands.
+type Task struct {
+	Token     job.Token     `json:"token"`
+	Queue     string        `json:"queue"`
+	Resources job.Resources `json:"resources"`
+	// Copies is how many processes to start, if more than one.
+	Copies int `json:"copies,omitempty"`
+
+	// Command is followed by the words of Arguments.
+	Command   []string      `json:"command"`
+	Arguments string        `json:"arguments,omitempty"`
+	Variables job.Variables `json:"variables"`
+
+	// The layers of the environment above the site's own, lowest first.
+	Inherit     []string       `json:"inherit,omitempty"`
+	Facts       []string       `json:"facts,omitempty"`
+	Environment []job.Variable `json:"environment,omitempty"`
+	// DotInPath puts the job's directory first in PATH, as GridWay does.
+	DotInPath bool `json:"dot_in_path,omitempty"`
+
+	// Workdir is set for a task that runs in place.
+	Workdir string   `json:"workdir,omitempty"`
+	Inputs  []Input  `json:"inputs,omitempty"`
+	Outputs []Output `json:"outputs,omitempty"`
+	Stdin   string   `json:"stdin,omitempty"`
+	// Capture says which of job.Streams are kept. With Join, standard error goes
+	// where standard output does.
+	Capture [len(job.Streams)]bool `json:"capture"`
+	Join    bool                   `json:"join,omitempty"`
+}
+
+// An Input is a file, directory or link to make in a task's directory.
+type Input struct {
+	Name string      `json:"name"`
+	Mode fs.FileMode `json:"mode"`
+	// Hash names a file's content in the cache, and Link is a link's target.
+	Hash Hash   `json:"hash,omitempty"`
+	Link string `json:"link,omitempty"`
+	// OneOff marks content that other tasks are not likely to want.
+	OneOff bool `json:"one_off,omitempty"`
+}
+
+// An Output selects what to bring back from a task's directory.
+type Output = tree.Selector
+
+// A Hash is the SHA-256 of a file's content, in hexadecimal.
+type Hash string
+
+// ErrWrongHash is the agent's refusal of content that changed after it was hashed.
+var ErrWrongHash = errors.New("the content does not have the hash that it was sent under")
+
+// Valid reports whether h is well formed, and so safe as a file name.
+func (h Hash) Valid() bool {
+	sum, err := hex.DecodeString(string(h))
+	return err == nil && len(sum) == sha256.Size
+}
+
+// CopyAndHash copies r to w, and returns the hash of what it copied.
+func CopyAndHash(w io.Writer, r io.Reader) (Hash, error) {
+	sum := sha256.New()
+	_, err := io.Copy(io.MultiWriter(w, sum), r)
+	return Hash(hex.EncodeToString(sum.Sum(nil))), err
+}

@@ -1,0 +1,139 @@
+// Package wire owns the protocol between the daemon's drivers and an agent.
+//
+// One connection is split into streams. The first carries a [Hello] and then
+// [Request]s to the agent, and a [Welcome] and then [News] from it. Every other
+// stream carries HTTP, for bulk data: see the routes below.
+package wire
+
+import (
+	"io"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// Version rises when an agent and a daemon of different releases could no
+// longer work together. Adding a field is no such change.
+const Version = 1
+
+// The agent's HTTP routes.
+const (
+	// RouteBlob, plus a Hash, takes a file's content for the cache, by PUT.
+	RouteBlob = "/blob/"
+	// RouteStream, plus token/stream, gives a stream from ?offset, and with
+	// ?follow goes on until the program ends.
+	RouteStream = "/stream/"
+	// RouteOutputs, plus a token, takes a list of [Output] by POST, and answers
+	// with a tar archive that holds the i-th under the directory i.
+	RouteOutputs = "/outputs/"
+	// RouteKeep, plus a token, saves an attempt's directory from being cleaned
+	// up, by POST, and answers with its path.
+	RouteKeep = "/keep/"
+	// RouteScript takes a [Task] by POST, and answers with its batch script.
+	RouteScript = "/script"
+)
+
+// ErrorTrailer is the HTTP trailer that holds the agent's error, if it had one.
+const ErrorTrailer = "Gridwright-Error"
+
+// Attached is the line by which an agent says, over SSH, that all after it is
+// protocol. Whatever a login prints comes before.
+const Attached = "GRIDWRIGHT attached"
+
+// Mux returns the settings of the connection's multiplexer.
+func Mux() *yamux.Config {
+	c := yamux.DefaultConfig()
+	c.LogOutput = io.Discard
+	c.MaxStreamWindowSize = 4 << 20 // keeps a long, fast link full
+	// A ping may queue behind a large file on a slow link.
+	c.ConnectionWriteTimeout = 2 * time.Minute
+	return c
+}
+
+// Hello opens a session.
+type Hello struct {
+	Version  int      `json:"version"`
+	Settings Settings `json:"settings"`
+}
+
+// Settings tell an agent what kind of site it serves.
+type Settings struct {
+	Site string `json:"site"`
+	// Batch names the batch system. Without one the agent runs tasks itself, on
+	// Slots cores, or on all if that is 0.
+	Batch string `json:"batch,omitempty"`
+	Slots int    `json:"slots,omitempty"`
+	// Queues, if any, are the only ones to use.
+	Queues         []string `json:"queues,omitempty"`
+	SubmitOptions  []string `json:"submit_options,omitempty"`
+	DropDirectives []string `json:"drop_directives,omitempty"`
+	// ToolPath is searched first, and ToolEnv is set, for the commands that the
+	// agent runs on its own account. Jobs get neither.
+	ToolPath string   `json:"tool_path,omitempty"`
+	ToolEnv  []string `json:"tool_env,omitempty"`
+
+	Overrides    []Override    `json:"overrides,omitempty"`
+	Setup        string        `json:"setup,omitempty"`
+	MPILauncher  string        `json:"mpi_launcher"`
+	PollInterval time.Duration `json:"poll_interval"`
+	CacheAge     time.Duration `json:"cache_age"`
+}
+
+// An Override sets an attribute of the host, or of one queue.
+type Override struct {
+	Queue string     `json:"queue,omitempty"`
+	Name  string     `json:"name"`
+	Value host.Value `json:"value"`
+}
+
+// Welcome answers Hello. An attempt that it does not list has never been started
+// by this agent, or has been forgotten.
+type Welcome struct {
+	Version  int      `json:"version"`
+	Attempts []Status `json:"attempts,omitempty"`
+}
+
+// A Request has one of its fields set. Each is safe to repeat.
+type Request struct {
+	Start  *Task     `json:"start,omitempty"`
+	Cancel job.Token `json:"cancel,omitempty"`
+	Forget job.Token `json:"forget,omitempty"`
+	// Bye says that no daemon will connect soon, so an idle agent may leave.
+	Bye bool `json:"bye,omitempty"`
+}
+
+// News has one of its fields set.
+type News struct {
+	Status *Status `json:"status,omitempty"`
+	// Host says that the site works, and Outage that it does not.
+	Host   *host.Host   `json:"host,omitempty"`
+	Outage *host.Outage `json:"outage,omitempty"`
+}
+
+// Status is how an attempt stands at the agent.
+type Status struct {
+	Token  job.Token `json:"token"`
+	Phase  job.Phase `json:"phase"`
+	Handle string    `json:"handle,omitempty"`
+	Note   string    `json:"note,omitempty"`
+	// Need lists inputs that the cache lacks. The agent has not taken the task:
+	// it is to be started again once they are there.
+	Need []Hash `json:"need,omitempty"`
+	// Result is set once the attempt is over.
+	Result *Result `json:"result,omitempty"`
+}
+
+// Result is how an attempt ended at its site.
+type Result struct {
+	Exit      *job.Exit     `json:"exit,omitempty"`
+	Fault     *job.Fault    `json:"fault,omitempty"`
+	Cancelled bool          `json:"cancelled,omitempty"`
+	Ran       time.Duration `json:"ran,omitempty"`
+	// Written is the size of each of job.Streams.
+	Written [len(job.Streams)]int64 `json:"written"`
+	// Missing holds the indexes of the task's outputs that the program left out.
+	Missing []int `json:"missing,omitempty"`
+}

@@ -1,0 +1,116 @@
+package mad
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/stage"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// offer sends the agent the inputs that it has asked for, if any, and then the
+// task. An error that is no [*job.Fault] means that the session or the attempt
+// is ending.
+func (a *attempt) offer(now sight) error {
+	delivery := a.plan()
+	outputs, err := delivery.Outputs()
+	if err != nil {
+		return err
+	}
+	if a.inputs == nil {
+		if a.inputs, err = a.site.set.files.Inputs(a.wanted, a.submission, &a.work); err != nil {
+			a.inputs = nil
+			return errors.Join(err, job.NewFault(job.BlameBusy, "cannot keep a copy of the array's inputs", err))
+		}
+	}
+	if now.status != nil {
+		if err := a.upload(now.session, now.status.Need); err != nil {
+			return err
+		}
+	}
+	task := newTask(a.token, &a.work, now.host)
+	task.Outputs, task.Join = outputs, joined(delivery)
+	for _, in := range a.inputs {
+		task.Inputs = append(task.Inputs, in.Input)
+	}
+
+	// Under the lock, so that a start cannot follow the order to forget.
+	a.site.mu.Lock()
+	defer a.site.mu.Unlock()
+	if a.site.config.SSH != "" {
+		task.Inherit = nil
+	}
+	if a.wanted.Err() == nil {
+		now.session.send(wire.Request{Start: task})
+	}
+	return a.wanted.Err()
+}
+
+// plan fixes the names of the attempt's outputs.
+func (a *attempt) plan() *stage.Delivery {
+	if a.delivery == nil {
+		a.delivery = a.site.set.files.Delivery(a.token, &a.work)
+	}
+	return a.delivery
+}
+
+// joined reports whether both streams go to one file.
+func joined(d *stage.Delivery) bool {
+	return d.StreamFile(job.Stdout) != "" && d.StreamFile(job.Stdout) == d.StreamFile(job.Stderr)
+}
+
+func (a *attempt) upload(s *session, need []wire.Hash) error {
+	byHash := make(map[wire.Hash]stage.Input, len(a.inputs))
+	for _, in := range a.inputs {
+		byHash[in.Hash] = in
+	}
+	group, ctx := errgroup.WithContext(a.wanted)
+	group.SetLimit(maxTransfers)
+	for _, hash := range need {
+		group.Go(func() error { return s.upload(ctx, byHash[hash]) })
+	}
+	return group.Wait()
+}
+
+// upload puts an input in the site's cache. The tasks that want it at the same
+// time share one transfer.
+func (s *session) upload(ctx context.Context, in stage.Input) error {
+	for {
+		shared := s.uploads.DoChan(string(in.Hash), func() (any, error) {
+			return nil, s.transfer(ctx, func() error { return s.put(ctx, in) })
+		})
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case r := <-shared:
+			// If it was another task's transfer, that task may have been killed.
+			if !errors.Is(r.Err, context.Canceled) || ctx.Err() != nil {
+				return r.Err
+			}
+		}
+	}
+}
+
+func (s *session) put(ctx context.Context, in stage.Input) error {
+	file, err := in.Open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = s.ask(ctx, http.MethodPut, wire.RouteBlob+string(in.Hash), file)
+	_, refused := errors.AsType[agentError](err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ctx.Err()
+	case refused && strings.Contains(err.Error(), wire.ErrWrongHash.Error()):
+		return &job.Fault{Blame: job.BlameJob, Cause: "input changed", Detail: in.Source + " was changed after the job's inputs were fixed; gw retry takes it afresh"}
+	case s.mux.IsClosed():
+		return err
+	}
+	return job.NewFault(job.BlameSite, "cannot send an input", err)
+}

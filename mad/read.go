@@ -1,0 +1,84 @@
+package mad
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// A LogQuery asks for one stream of one attempt.
+type LogQuery struct {
+	Site       string     `json:"site"`
+	Token      job.Token  `json:"token"`
+	Submission job.ID     `json:"submission"`
+	Work       *job.Work  `json:"work"`
+	Stream     job.Stream `json:"stream"`
+	Offset     int64      `json:"offset"`
+	// Outcome is set if the attempt has ended, and its stream has come home.
+	Outcome *job.Outcome `json:"outcome,omitempty"`
+	// Follow goes on with a stream that is still at the site until the program ends.
+	Follow bool `json:"follow,omitempty"`
+}
+
+// ReadLog copies a stream to w.
+func (s *Set) ReadLog(ctx context.Context, q LogQuery, w io.Writer) error {
+	if q.Outcome != nil {
+		return s.readHome(q, w)
+	}
+	session := s.site(q.Site).currentLink().session
+	if session == nil {
+		return errNotConnected
+	}
+	stream, err := session.request(ctx, http.MethodGet, streamPath(q.Token, q.Stream, q.Offset, q.Follow), nil)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	_, err = io.Copy(w, stream)
+	return err
+}
+
+func (s *Set) readHome(q LogQuery, w io.Writer) error {
+	path, span := s.files.LogPath(q.Submission), q.Outcome.Stdout
+	if q.Stream == job.Stderr {
+		span = q.Outcome.Stderr
+	}
+	if _, packed := q.Work.Template.Destination(q.Stream); !packed {
+		delivery := s.files.Delivery(q.Token, q.Work)
+		path = delivery.StreamFile(q.Stream)
+		info, err := os.Stat(path)
+		switch {
+		case path == "", q.Outcome.Exit == nil && errors.Is(err, fs.ErrNotExist), q.Stream == job.Stderr && joined(delivery):
+			return nil
+		case err != nil:
+			return err
+		}
+		span = job.Span{Length: info.Size()} // 0 for a device or a pipe
+	}
+	if span.Length <= q.Offset {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, io.NewSectionReader(file, span.Offset+q.Offset, span.Length-q.Offset))
+	return err
+}
+
+// Script returns the batch script that a site would get for work. It is empty for
+// a site with no batch system.
+func (s *Set) Script(ctx context.Context, site string, token job.Token, w *job.Work) (string, error) {
+	l := s.site(site).currentLink()
+	if l.session == nil || l.host == nil {
+		return "", errNotConnected
+	}
+	return l.session.ask(ctx, http.MethodPost, wire.RouteScript, encoded(newTask(token, w, l.host)))
+}

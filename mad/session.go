@@ -1,0 +1,173 @@
+package mad
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad/internal/transport"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+const (
+	greetingTimeout = 2 * time.Minute
+	// maxTransfers bounds the files on their way to or from one site at once.
+	maxTransfers = 16
+)
+
+// A session is one connection to an agent.
+type session struct {
+	conn   transport.Conn
+	mux    *yamux.Session
+	outbox *wire.Outbox
+	news   codec.Reader
+	http   *http.Client
+
+	transfers chan struct{}
+	uploads   singleflight.Group
+}
+
+// openSession connects to an agent and greets it. Its errors are [*host.Outage]s.
+func openSession(ctx context.Context, programs *transport.Programs, t transport.Target, settings Settings) (*session, wire.Welcome, error) {
+	conn, err := transport.Dial(ctx, programs, t)
+	if err != nil {
+		return nil, wire.Welcome{}, err
+	}
+	s := &session{conn: conn, transfers: make(chan struct{}, maxTransfers)}
+	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	welcome, err := s.greet(settings)
+	if err != nil {
+		return nil, welcome, &host.Outage{Step: host.StepStart, Message: s.abort(err)}
+	}
+	if welcome.Version != wire.Version {
+		s.abort(io.EOF)
+		return nil, welcome, &host.Outage{Step: host.StepStart, Message: fmt.Sprintf(
+			"the agent that runs there speaks protocol %d, and this daemon %d; it leaves once its jobs have ended", welcome.Version, wire.Version)}
+	}
+	return s, welcome, nil
+}
+
+func (s *session) greet(settings Settings) (w wire.Welcome, err error) {
+	if s.mux, err = yamux.Client(s.conn, wire.Mux()); err != nil {
+		return w, err
+	}
+	control, err := s.mux.Open()
+	if err != nil {
+		return w, err
+	}
+	s.outbox, s.news = wire.NewOutbox(control), codec.NewReader(control)
+	s.http = &http.Client{Transport: &http.Transport{
+		DialContext:           func(context.Context, string, string) (net.Conn, error) { return s.mux.Open() },
+		DisableCompression:    true,
+		MaxIdleConnsPerHost:   maxTransfers,
+		ExpectContinueTimeout: time.Minute,
+		WriteBufferSize:       64 << 10,
+	}}
+	wire.Send(s.outbox, wire.Hello{Version: wire.Version, Settings: settings})
+	return codec.Next[wire.Welcome](s.news)
+}
+
+func (s *session) send(r wire.Request) { wire.Send(s.outbox, r) }
+
+func (s *session) next() (wire.News, error) { return codec.Next[wire.News](s.news) }
+
+// leave ends the session after what has been sent. The agent hangs up when it
+// has read that, unless the link is dead.
+func (s *session) leave(bye bool) {
+	if bye {
+		s.send(wire.Request{Bye: true})
+	}
+	s.outbox.Close()
+	select {
+	case <-s.mux.CloseChan():
+	case <-time.After(2 * time.Second):
+		_ = s.mux.Close()
+	}
+}
+
+// abort closes a session that has failed with err, and says why it did.
+func (s *session) abort(err error) string {
+	if s.outbox != nil {
+		s.outbox.Close()
+	}
+	_ = s.conn.Close() // which ends the multiplexer
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the agent hung up")
+	}
+	return cmp.Or(s.conn.Complaint(), err.Error())
+}
+
+// An agentError is the agent's own word that something failed. Any other error
+// of a request is the connection's.
+type agentError string
+
+func (e agentError) Error() string { return string(e) }
+
+// request calls one of the agent's routes. An error of the agent's comes from
+// reading the answer, in place of its end.
+func (s *session) request(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, "http://agent"+path, body)
+	if err != nil {
+		return nil, err
+	}
+	if method == http.MethodPut {
+		req.Header.Set("Expect", "100-continue")
+	}
+	resp, err := s.http.Do(req) //nolint:bodyclose // the caller does
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		return nil, errors.Join(agentError("the agent answered "+resp.Status), resp.Body.Close())
+	}
+	return answer{resp}, nil
+}
+
+// ask is request for a short answer.
+func (s *session) ask(ctx context.Context, method, path string, body io.Reader) (string, error) {
+	r, err := s.request(ctx, method, path, body)
+	if err != nil {
+		return "", err
+	}
+	defer r.Close()
+	text, err := io.ReadAll(r)
+	return string(text), err
+}
+
+func encoded[T any](v T) io.Reader { return bytes.NewReader(codec.Encode(v)) }
+
+type answer struct{ resp *http.Response }
+
+func (a answer) Close() error { return a.resp.Body.Close() }
+
+func (a answer) Read(p []byte) (int, error) {
+	n, err := a.resp.Body.Read(p)
+	if said := a.resp.Trailer.Get(wire.ErrorTrailer); errors.Is(err, io.EOF) && said != "" {
+		err = agentError(said)
+	}
+	return n, err
+}
+
+// transfer runs f when there is room for one more transfer.
+func (s *session) transfer(ctx context.Context, f func() error) error {
+	select {
+	case s.transfers <- struct{}{}:
+		defer func() { <-s.transfers }()
+		return f()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

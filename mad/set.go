@@ -1,0 +1,190 @@
+// Package mad owns the drivers: the part of the daemon that reaches sites and
+// touches a user's files. The name is GridWay's, for middleware access driver.
+//
+// The daemon's core reaches a user's drivers, a [Set], by plain values alone:
+// orders go in, and events come out. The drivers know nothing of scheduling.
+// They see an attempt through, across broken connections, and say whose fault it
+// was if it went wrong.
+//
+// It is a part of the daemon, not an API.
+package mad
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/stage"
+	"github.com/gridwright/gridwright/mad/internal/transport"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// A Site says how to reach a site, and what its agent is to make of it.
+type Site struct {
+	// SSH is the destination for ssh. Without one, the site is this machine.
+	SSH        string   `json:"ssh,omitempty"`
+	SSHOptions []string `json:"ssh_options,omitempty"`
+	// Workdir is absolute, starts with ~/, or is empty for the default.
+	Workdir string `json:"workdir,omitempty"`
+	Settings
+}
+
+type (
+	// Settings are the part of a [Site] that its agent gets.
+	Settings = wire.Settings
+	// An Override is an attribute that the configuration sets.
+	Override = wire.Override
+)
+
+// An Event is news from a site. One of its fields after Site is set.
+type Event struct {
+	Site   string       `json:"site"`
+	Report *job.Report  `json:"report,omitempty"`
+	Host   *host.Host   `json:"host,omitempty"`
+	Outage *host.Outage `json:"outage,omitempty"`
+}
+
+// Options configure a [Set].
+type Options struct {
+	// Dir is a directory for the set's own files.
+	Dir string
+	// Instance sets this daemon's directories at the sites apart from others'.
+	Instance string
+	// Emit takes each event. It is called from many goroutines, and must not wait
+	// for a call of the set's to return.
+	Emit func(Event)
+	Log  *slog.Logger
+}
+
+// A Set is one user's drivers. It is safe for concurrent use, and only the
+// methods that take a context wait for a site.
+type Set struct {
+	Options
+	life     context.Context
+	stop     context.CancelFunc
+	tasks    sync.WaitGroup
+	files    *stage.Files
+	programs *transport.Programs
+
+	mu          sync.Mutex
+	sites       map[string]*site
+	credentials []string
+}
+
+// Open returns a set with no sites, which works until it is closed.
+//
+// Order every attempt that is under way before the first [Set.Configure]. On
+// connecting, a site is rid of the attempts that the set does not know.
+func Open(ctx context.Context, o Options) (*Set, error) {
+	programs, err := transport.OpenPrograms()
+	if err != nil {
+		return nil, err
+	}
+	s := &Set{Options: o, files: stage.New(o.Dir), programs: programs, sites: map[string]*site{}}
+	s.life, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return s, nil
+}
+
+// Close takes leave of the sites. Their jobs go on.
+func (s *Set) Close() {
+	s.stop()
+	s.tasks.Wait()
+	s.programs.Close()
+}
+
+func (s *Set) site(name string) *site {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sites[name] == nil {
+		s.sites[name] = newSite(s, name)
+	}
+	return s.sites[name]
+}
+
+func (s *Set) each(f func(*site)) {
+	s.mu.Lock()
+	sites := make([]*site, 0, len(s.sites))
+	for _, site := range s.sites {
+		sites = append(sites, site)
+	}
+	s.mu.Unlock()
+	for _, site := range sites {
+		f(site)
+	}
+}
+
+// Configure sets the sites, and returns the names of those that it sets up
+// afresh: the new, the changed, and those that were down. A site that is left out
+// stays connected until its attempts are over. With an error, nothing changes.
+func (s *Set) Configure(sites []Site) (fresh []string, err error) {
+	for _, c := range sites {
+		if err := s.site(c.Site).check(c); err != nil {
+			return nil, err
+		}
+	}
+	s.each(func(old *site) {
+		if !slices.ContainsFunc(sites, func(c Site) bool { return c.Site == old.name }) {
+			old.retire()
+		}
+	})
+	for _, c := range sites {
+		if s.site(c.Site).configure(c) {
+			fresh = append(fresh, c.Site)
+		}
+	}
+	return fresh, nil
+}
+
+// Reconnect sets a site up afresh. Its attempts are not disturbed.
+func (s *Set) Reconnect(name string) { s.site(name).reconnect() }
+
+// SetCredentials sets the variables, as NAME=value, that lead ssh to the user's
+// keys. If they are new, the sites that are down are tried at once.
+func (s *Set) SetCredentials(variables []string) {
+	s.mu.Lock()
+	same := slices.Equal(s.credentials, variables)
+	s.credentials = variables
+	s.mu.Unlock()
+	if !same {
+		s.each((*site).retryNow)
+	}
+}
+
+func (s *Set) target(c Site) transport.Target {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := transport.Target{SSH: c.SSH, Options: c.SSHOptions, Credentials: s.credentials, Workdir: c.Workdir, Dir: s.Instance + "/" + c.Site}
+	switch {
+	case t.Workdir != "":
+	case c.SSH != "":
+		t.Workdir = "~/.gridwright"
+	default:
+		t.Workdir = filepath.Join(s.Dir, "work")
+	}
+	return t
+}
+
+// Do starts on an order.
+func (s *Set) Do(o job.Order) {
+	switch o.Verb {
+	case job.Run:
+		s.site(o.Site).run(o)
+	case job.Cancel:
+		s.site(o.Site).tell(o.Token, (*attempt).cancel)
+	case job.Publish:
+		s.site(o.Site).tell(o.Token, (*attempt).publish)
+	case job.Forget:
+		s.site(o.Site).forget(o.Token)
+	case job.Retire:
+		remove := s.files.Retire(o.Submission)
+		s.tasks.Go(func() {
+			if err := remove(); err != nil {
+				s.Log.Warn("remove the snapshot of an array's inputs", "error", err)
+			}
+		})
+	}
+}

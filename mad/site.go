@@ -1,0 +1,289 @@
+package mad
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// The pauses between tries to connect. Centres ban addresses that knock too
+// often, and sooner those that fail to log in.
+const (
+	firstPause   = time.Second
+	longestPause = 2 * time.Minute
+	refusedPause = 15 * time.Minute
+	// A session that lasted this long has earned an immediate reconnection.
+	steady = 5 * time.Second
+)
+
+// A site keeps one connection to an agent, and holds the attempts sent there.
+type site struct {
+	set  *Set
+	name string
+	// again ends a pause between tries to connect.
+	again chan struct{}
+
+	mu     sync.Mutex
+	config Site
+	// retired is set on a site that the configuration does not have.
+	retired bool
+	// hangUp ends the current session or the try at one. It is nil if the site
+	// is not being kept connected.
+	hangUp   context.CancelFunc
+	link     link
+	attempts map[job.Token]*attempt
+}
+
+// A link is how the connection to a site stands.
+type link struct {
+	// session is nil while there is no connection.
+	session *session
+	// host is nil until the session's agent has described the site.
+	host *host.Host
+	// outage is set if the latest news of the site was bad.
+	outage *host.Outage
+}
+
+func newSite(set *Set, name string) *site {
+	return &site{set: set, name: name, again: make(chan struct{}, 1), retired: true, attempts: map[job.Token]*attempt{}}
+}
+
+// check refuses a change that would lose sight of the site's attempts.
+func (s *site) check(c Site) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.config
+	if s.hangUp != nil && len(s.attempts) > 0 && (c.Workdir != old.Workdir || c.Batch != old.Batch || (c.SSH == "") != (old.SSH == "")) {
+		return fmt.Errorf("site %s holds %d jobs; its driver and workdir can change once they have ended", s.name, len(s.attempts))
+	}
+	return nil
+}
+
+// configure reports whether the site is set up afresh.
+func (s *site) configure(c Site) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fresh := s.retired || s.link.outage != nil || !reflect.DeepEqual(c, s.config)
+	s.config, s.retired = c, false
+	if s.hangUp == nil {
+		s.hangUp = func() {}
+		s.set.tasks.Go(s.stayConnected)
+	} else if fresh {
+		s.restart()
+	}
+	return fresh
+}
+
+func (s *site) retire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retired = true
+	s.leaveIfDone()
+}
+
+func (s *site) done() bool { return s.retired && len(s.attempts) == 0 }
+
+func (s *site) leaveIfDone() {
+	if s.done() {
+		s.restart()
+	}
+}
+
+func (s *site) reconnect() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.restart()
+}
+
+func (s *site) restart() {
+	if s.hangUp != nil {
+		s.hangUp()
+	}
+}
+
+func (s *site) retryNow() { poke(s.again) }
+
+func poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// stayConnected holds one session after another, until the site is of no more use.
+func (s *site) stayConnected() {
+	for pause := time.Duration(0); ; {
+		ctx, c, ok := s.nextTry()
+		if !ok {
+			return
+		}
+		began := time.Now()
+		lasted, outage := s.connect(ctx, c)
+		switch {
+		case ctx.Err() != nil:
+			pause = 0
+			continue
+		case lasted && (pause == 0 || time.Since(began) > steady):
+			s.set.Log.Info("connection lost", "site", s.name, "cause", outage.Message)
+			pause = firstPause / 2
+			continue
+		case loginRefused(outage):
+			pause = refusedPause
+			outage.Message += "; once `ssh " + c.SSH + "` works with no prompt, run: gw site check " + s.name
+		default:
+			pause = min(max(2*pause, firstPause), longestPause)
+		}
+		s.hear(ctx, wire.News{Outage: outage})
+		select {
+		case <-time.After(pause):
+		case <-s.again:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func loginRefused(o *host.Outage) bool {
+	return o.Step == host.StepConnect &&
+		(strings.Contains(o.Message, "Permission denied") || strings.Contains(o.Message, "Host key verification failed"))
+}
+
+// nextTry returns the context and the configuration of the next session.
+func (s *site) nextTry() (ctx context.Context, c Site, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hangUp()
+	if s.done() || s.set.life.Err() != nil {
+		s.hangUp = nil
+		return nil, c, false
+	}
+	s.link = link{}
+	ctx, s.hangUp = context.WithCancel(s.set.life)
+	return ctx, s.config, true
+}
+
+// connect holds one session until it ends, and says why it did. lasted is set if
+// the agent had answered.
+func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outage) {
+	session, welcome, err := openSession(ctx, s.set.programs, s.set.target(c), c.Settings)
+	if outage, ok := errors.AsType[*host.Outage](err); ok {
+		return false, outage
+	}
+	s.reconcile(session, welcome)
+	defer s.change(func(l *link) { l.session, l.host = nil, nil })
+	defer context.AfterFunc(ctx, func() { session.leave(s.lastSession()) })()
+	for {
+		news, err := session.next()
+		if err != nil {
+			return true, &host.Outage{Step: host.StepConnect, Message: session.abort(err)}
+		}
+		s.hear(ctx, news)
+	}
+}
+
+// lastSession reports whether no session will follow the one that is ending.
+func (s *site) lastSession() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.done() || s.set.life.Err() != nil
+}
+
+// reconcile learns what the agent knows of our attempts, and has it forget the
+// others: they are over as far as the daemon is concerned.
+func (s *site) reconcile(session *session, w wire.Welcome) {
+	s.change(func(l *link) {
+		l.session = session
+		for _, a := range s.attempts {
+			a.status = nil
+		}
+		for _, status := range w.Attempts {
+			if a := s.attempts[status.Token]; a != nil {
+				a.status = &status
+			} else {
+				session.send(wire.Request{Forget: status.Token})
+			}
+		}
+	})
+}
+
+// hear takes news from the session whose context is ctx.
+func (s *site) hear(ctx context.Context, n wire.News) {
+	if n.Status != nil {
+		s.tell(n.Status.Token, func(a *attempt) { a.status = n.Status })
+		return
+	}
+	s.change(func(l *link) {
+		// After a hang-up the daemon awaits news of the new set-up, not the old.
+		if ctx.Err() != nil {
+			return
+		}
+		if n.Outage != nil && (l.outage == nil || *l.outage != *n.Outage) {
+			s.set.Log.Warn("site down", "site", s.name, "step", n.Outage.Step, "cause", n.Outage.Message)
+		}
+		if l.outage = n.Outage; n.Host != nil {
+			l.host = n.Host
+		}
+		// Under the lock, so that this comes before any report that follows from it.
+		s.set.Emit(Event{Site: s.name, Host: n.Host, Outage: n.Outage})
+	})
+}
+
+// change alters the link, and wakes the attempts to see it.
+func (s *site) change(f func(*link)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f(&s.link)
+	for _, a := range s.attempts {
+		poke(a.wake)
+	}
+}
+
+// tell calls f on an attempt, if the site has it, and wakes the attempt.
+func (s *site) tell(token job.Token, f func(*attempt)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.attempts[token]; a != nil {
+		f(a)
+		poke(a.wake)
+	}
+}
+
+func (s *site) run(o job.Order) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.attempts[o.Token] == nil {
+		a := newAttempt(s, o)
+		s.attempts[o.Token] = a
+		s.set.tasks.Go(a.run)
+	}
+}
+
+// forget drops an attempt. If the agent cannot be told now, it is at the next
+// reconciliation.
+func (s *site) forget(token job.Token) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := s.attempts[token]
+	if a == nil {
+		return
+	}
+	delete(s.attempts, token)
+	a.abandon()
+	if s.link.session != nil {
+		s.link.session.send(wire.Request{Forget: token})
+	}
+	s.leaveIfDone()
+}
+
+func (s *site) currentLink() link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.link
+}
