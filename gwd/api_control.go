@@ -1,0 +1,46 @@
+package gwd
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+func (d *daemon) postControl(r *http.Request) (effect client.Effect, err error) {
+	c, err := body[job.Control](r)
+	if err != nil {
+		return effect, err
+	}
+	if err := c.Validate(); err != nil {
+		return effect, invalid(err)
+	}
+	err = d.change(r.Context(), func(now time.Time) error {
+		records, err := d.loadControlled(c)
+		if err != nil {
+			return err
+		}
+		done := d.engine.Control(now, c, records)
+		effect.Changed = done.Changed
+		for _, refusal := range done.Refused {
+			effect.Refusals = append(effect.Refusals, client.Refusal(refusal))
+		}
+		d.log.Info("control", "action", c.Action, "changed", done.Changed)
+		return nil
+	})
+	return effect, err
+}
+
+// loadControlled fetches all that a control needs before it changes anything.
+func (d *daemon) loadControlled(c job.Control) ([]*engine.Task, error) {
+	if err := d.loadSelection(c.Selection); err != nil || c.Action != job.Retry {
+		return nil, err
+	}
+	ids, parents := d.engine.Needs(c.Selection)
+	if err := d.loadParents(parents); err != nil {
+		return nil, err
+	}
+	return d.readTasks(ids)
+}

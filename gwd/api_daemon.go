@@ -1,0 +1,31 @@
+package gwd
+
+import (
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+func (d *daemon) getStatus(r *http.Request) (client.Status, error) {
+	node, err := os.Hostname()
+	if err != nil {
+		return client.Status{}, err
+	}
+	return read(r.Context(), d, func(time.Time) (client.Status, error) {
+		return client.Status{PID: os.Getpid(), Node: node, Home: string(d.home), StartedAt: d.startedAt, Unfinished: d.engine.Unfinished()}, nil
+	})
+}
+
+func (d *daemon) postReload(r *http.Request) (client.Status, error) {
+	if err := d.reload(r.Context()); err != nil {
+		return client.Status{}, err
+	}
+	return d.getStatus(r)
+}
+
+func (d *daemon) postStop(r *http.Request) (client.Status, error) {
+	defer d.stop()
+	return d.getStatus(r)
+}

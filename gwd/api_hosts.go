@@ -1,0 +1,100 @@
+package gwd
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// awaitFirstAnswers gives the sites their time to answer after a start or a
+// reload, so that the command which started the daemon sees them all.
+func (d *daemon) awaitFirstAnswers(ctx context.Context) error {
+	return d.watch(ctx, func(now time.Time, _ []job.ID) (bool, error) { return d.engine.Grid().Settled(now), nil })
+}
+
+func (d *daemon) afterFirstAnswers(h handler) handler {
+	return func(w *response, r *http.Request) error {
+		if err := d.awaitFirstAnswers(r.Context()); err != nil {
+			return err
+		}
+		return h(w, r)
+	}
+}
+
+func (d *daemon) getHosts(r *http.Request) ([]client.Host, error) {
+	return read(r.Context(), d, func(now time.Time) ([]client.Host, error) {
+		hosts := make([]client.Host, len(d.sites))
+		for i, s := range d.sites {
+			hosts[i] = describeHost(s, d.engine.Grid().Site(now, s.Name))
+		}
+		return hosts, nil
+	})
+}
+
+func (d *daemon) postReconnect(r *http.Request) (h client.Host, err error) {
+	name := r.PathValue("name")
+	var site config.Site
+	err = d.change(r.Context(), func(now time.Time) error {
+		i := slices.IndexFunc(d.sites, func(s config.Site) bool { return s.Name == name })
+		if i < 0 {
+			return &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; if you have just added it, run: gw reload", name)}
+		}
+		site = d.sites[i]
+		d.drivers.Reconnect(name)
+		d.engine.Grid().Expect(now, name)
+		return nil
+	})
+	if err != nil {
+		return h, err
+	}
+	err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (bool, error) {
+		h = describeHost(site, d.engine.Grid().Site(now, name))
+		return h.State != client.HostConnecting, nil
+	})
+	return h, err
+}
+
+func describeHost(s config.Site, v scheduler.SiteView) client.Host {
+	h := client.Host{
+		Name:       s.Name,
+		Driver:     string(s.Driver),
+		State:      client.HostState(v.Health),
+		Error:      v.Trouble,
+		Step:       string(v.Step),
+		Until:      instant(v.Until),
+		Attributes: describeAttributes(v.Attributes),
+		Queues:     make([]client.Queue, len(v.Queues)),
+		Waiting:    v.Waiting,
+		Running:    v.Running,
+		UsedSlots:  v.Cores,
+	}
+	for i, q := range v.Queues {
+		h.Queues[i] = client.Queue{Name: q.Name, Slots: q.Slots, FreeSlots: q.Free, Attributes: describeAttributes(q.Attributes)}
+		h.Queues[i].Attributes[host.QueueFreeNodeCount] = client.Value{Number: float64(q.Free)}
+	}
+	return h
+}
+
+func describeAttributes(a host.Attributes) map[string]client.Value {
+	values := make(map[string]client.Value, len(a))
+	for name, v := range a {
+		values[name] = client.Value(v)
+	}
+	return values
+}
+
+func describeVerdicts(verdicts []scheduler.Verdict) []client.Match {
+	matches := make([]client.Match, len(verdicts))
+	for i, v := range verdicts {
+		matches[i] = client.Match{Host: v.Site, Queue: v.Queue, Match: v.Match, Rank: v.Rank, Reason: v.Reason, FreeSlots: v.Free}
+	}
+	return matches
+}

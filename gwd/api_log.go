@@ -1,0 +1,131 @@
+package gwd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad"
+)
+
+// A logSource is where a job's streams are at one moment.
+type logSource struct {
+	// query has no token if the job has nothing to show.
+	query   mad.LogQuery
+	attempt int
+	settled bool
+}
+
+// getLog sends a stream of the job's latest attempt. A client that follows a job
+// asks again until it is told that an answer is the last.
+func (d *daemon) getLog(w *response, r *http.Request) error {
+	id, err := parseNumber[job.ID]("job", r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	q := r.URL.Query()
+	stream, follow := job.Stream(cmp.Or(q.Get("stream"), string(job.Stdout))), q.Get("follow") == "true"
+	if !slices.Contains(job.Streams[:], stream) {
+		return invalid(fmt.Errorf("there is no stream %q; use stdout or stderr", stream))
+	}
+	offset, err := parseNumber[int64]("offset", cmp.Or(q.Get("offset"), "0"))
+	if err != nil {
+		return err
+	}
+	source, err := d.awaitLog(r.Context(), id, func(s logSource) bool { return !follow || s.settled || s.query.Token != "" })
+	if err != nil {
+		return err
+	}
+	attempt := strconv.Itoa(source.attempt)
+	if q.Get("attempt") != attempt {
+		offset = 0
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set(home.AttemptHeader, attempt)
+	w.Header().Set(home.LastHeader, strconv.FormatBool(source.settled))
+	if source.query.Token == "" {
+		return nil
+	}
+	source.query.Stream, source.query.Offset, source.query.Follow = stream, offset, follow
+	if follow && !source.settled {
+		return d.followLog(r.Context(), w, id, source.query)
+	}
+	err = d.drivers.ReadLog(r.Context(), source.query, w)
+	if err != nil && !w.begun && !source.settled {
+		// The attempt may have ended and been cleaned up meanwhile.
+		if again, _ := d.awaitLog(r.Context(), id, func(logSource) bool { return true }); again.settled {
+			return d.getLog(w, r)
+		}
+	}
+	if err != nil {
+		return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("read the %s of job %d: %v", stream, id, err)}
+	}
+	return nil
+}
+
+// followLog sends a stream from its site as it grows, and returns when there is
+// reason to ask again: the attempt is over, or a failed read has had a rest.
+func (d *daemon) followLog(ctx context.Context, w *response, id job.ID, q mad.LogQuery) error {
+	rest := ctx
+	if d.drivers.ReadLog(ctx, q, flushing{w}) != nil {
+		var cancel context.CancelFunc
+		rest, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
+	}
+	_, err := d.awaitLog(rest, id, func(s logSource) bool { return s.settled || s.query.Token != q.Token })
+	if rest.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+type flushing struct{ *response }
+
+func (w flushing) Write(p []byte) (int, error) {
+	n, err := w.response.Write(p)
+	return n, cmp.Or(err, w.flush())
+}
+
+// awaitLog returns where a job's streams are, once ready is content with that.
+func (d *daemon) awaitLog(ctx context.Context, id job.ID, ready func(logSource) bool) (source logSource, err error) {
+	err = d.watch(ctx, func(now time.Time, touched []job.ID) (bool, error) {
+		if touched != nil && !slices.Contains(touched, source.query.Submission) {
+			return false, nil
+		}
+		v, t, err := d.inspect(now, id)
+		if err != nil {
+			return false, err
+		}
+		source = locateLog(v, id, t)
+		if !ready(source) {
+			return false, nil
+		}
+		return true, d.addRow(source.query.Work)
+	})
+	return source, err
+}
+
+func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
+	s := logSource{settled: v.Settled(id), query: mad.LogQuery{Submission: v.First}}
+	a := t.Last()
+	if a == nil {
+		return s
+	}
+	s.attempt = t.Serial
+	switch {
+	case a.Phase == job.PhaseEnded && v.State(id).Finished():
+		s.query.Outcome = a.Outcome
+	case a.Phase == job.PhaseEnded, a.Phase.Before(job.PhaseRunning):
+		return s
+	}
+	s.query.Site, s.query.Token, s.query.Work = a.Site, a.Token, v.Work(id, a)
+	return s
+}

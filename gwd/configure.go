@@ -1,0 +1,93 @@
+package gwd
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+func (d *daemon) reload(ctx context.Context) error {
+	cfg, err := config.Load(d.home.Config())
+	if err != nil {
+		return invalid(err)
+	}
+	return d.change(ctx, func(now time.Time) error {
+		if err := d.configure(now, cfg); err != nil {
+			return invalid(err)
+		}
+		d.log.Info("configuration reloaded", "sites", len(cfg.Sites))
+		return nil
+	})
+}
+
+// configure gives the scheduler and the drivers each their part of cfg.
+func (d *daemon) configure(now time.Time, cfg config.Config) error {
+	var terms []scheduler.Terms
+	var sites []mad.Site
+	for _, s := range cfg.Sites {
+		terms, sites = append(terms, termsOf(s)), append(sites, driverOf(s))
+	}
+	fresh, err := d.drivers.Configure(sites)
+	if err != nil {
+		return err
+	}
+	d.engine.Grid().Configure(now, terms)
+	for _, name := range fresh {
+		d.engine.Grid().Expect(now, name)
+	}
+	d.sites = cfg.Sites
+	d.log.configure(cfg.Log)
+	return nil
+}
+
+func batchSystem(s config.Site) string {
+	if s.Driver == config.Local || s.Driver == config.SSH {
+		return ""
+	}
+	return string(s.Driver)
+}
+
+func termsOf(s config.Site) scheduler.Terms {
+	t := scheduler.Terms{Name: s.Name, Batch: batchSystem(s) != "", MaxJobs: s.MaxJobs, MaxQueued: s.MaxQueued, SharedPaths: s.SharedPaths}
+	if s.SSH == "" && len(t.SharedPaths) == 0 {
+		t.SharedPaths = []string{"/"}
+	}
+	return t
+}
+
+func driverOf(s config.Site) mad.Site {
+	site := mad.Site{SSH: s.SSH, SSHOptions: s.SSHOptions, Workdir: s.Workdir, Settings: mad.Settings{
+		Site:           s.Name,
+		Batch:          batchSystem(s),
+		Slots:          s.Slots,
+		Queues:         s.Queues,
+		SubmitOptions:  s.SubmitOptions,
+		DropDirectives: s.DropDirectives,
+		Setup:          s.Setup,
+		MPILauncher:    s.MPILauncher,
+		PollInterval:   s.PollInterval,
+		CacheAge:       s.CacheAge,
+	}}
+	for _, a := range s.Attributes {
+		site.Overrides = append(site.Overrides, mad.Override{Queue: a.Queue, Name: a.Name, Value: host.ParseValue(a.Value)})
+	}
+	// On this machine the agent finds the sbatch, the cluster and the GPUs that the
+	// user's own shell would.
+	if s.SSH == "" {
+		site.ToolPath = os.Getenv("PATH")
+		name := "CUDA_VISIBLE_DEVICES"
+		if s.Driver == config.Slurm {
+			name = "SLURM_CONF"
+		}
+		if value, ok := os.LookupEnv(name); ok {
+			site.ToolEnv = []string{name + "=" + value}
+		}
+	}
+	site.ToolEnv = append(site.ToolEnv, s.Env...)
+	return site
+}

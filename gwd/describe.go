@@ -1,0 +1,141 @@
+package gwd
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// The functions here turn the engine's records into the API's types. What they
+// return shares nothing that the engine may change.
+
+// instant returns t in the local zone, or nil if it is zero.
+func instant(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.Local())
+}
+
+func arrayID(s *engine.Submission) *job.ArrayID {
+	if s.Array == engine.NoArray {
+		return nil
+	}
+	return new(s.Array)
+}
+
+func exitOf(a *engine.Attempt) (code *int, signal string) {
+	if a.Outcome == nil || a.Outcome.Exit == nil {
+		return nil, ""
+	}
+	return new(a.Outcome.Exit.Code), a.Outcome.Exit.Signal
+}
+
+func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) client.Job {
+	template := &v.Request.Template
+	j := client.Job{
+		ID:          id,
+		ArrayID:     arrayID(v.Submission),
+		Name:        cmp.Or(template.Name, template.Program()),
+		User:        v.Owner.Name,
+		State:       v.State(id),
+		Reason:      v.Reason(id, t),
+		Priority:    v.Request.Priority,
+		Type:        cmp.Or(template.Type, job.Single),
+		NP:          max(1, template.NP),
+		Deadline:    template.Deadline,
+		Dismissed:   v.Dismissed(id),
+		SubmittedAt: v.At.Local(),
+	}
+	if j.ArrayID != nil {
+		j.TaskID = new(int(id - v.First))
+	}
+	if t != nil {
+		j.Attempts = len(t.Attempts)
+		for _, a := range t.Attempts {
+			exec, transfer := timeSpent(now, a)
+			j.ExecSeconds += exec.Seconds()
+			j.TransferSeconds += transfer.Seconds()
+		}
+	}
+	a := t.Last()
+	switch {
+	case j.State == job.Killed && (a == nil || !a.Killed):
+		j.EndedAt = instant(v.Progress().KilledAt) // killed while it waited here
+	case a != nil && (a.Phase != job.PhaseEnded || j.State.Finished()):
+		j.Host, j.Queue, j.Phase = a.Site, a.Queue, a.Phase
+		j.StartedAt, j.EndedAt = instant(a.StartedAt), instant(a.EndedAt)
+		if j.State.Finished() {
+			j.ExitCode, j.Signal = exitOf(a)
+		}
+	}
+	return j
+}
+
+// timeSpent splits an attempt's time so far into that at the site and that of
+// moving its files.
+func timeSpent(now time.Time, a *engine.Attempt) (exec, transfer time.Duration) {
+	first := func(times ...time.Time) time.Time {
+		return times[slices.IndexFunc(times, func(t time.Time) bool { return !t.IsZero() })]
+	}
+	end := first(a.EndedAt, now)
+	left := first(a.ExitedAt, end)
+	exec = left.Sub(first(a.QueuedAt, a.StartedAt, left))
+	return exec, end.Sub(a.DispatchedAt) - exec
+}
+
+func describeHistory(_ time.Time, _ *engine.View, _ job.ID, t *engine.Task) []client.Attempt {
+	history := []client.Attempt{}
+	if t == nil {
+		return history
+	}
+	for _, a := range t.Attempts {
+		described := client.Attempt{
+			Host:         a.Site,
+			Queue:        a.Queue,
+			Handle:       a.Handle,
+			Phase:        a.Phase,
+			Reason:       a.Reason(),
+			Detail:       a.Note,
+			DispatchedAt: a.DispatchedAt.Local(),
+			QueuedAt:     instant(a.QueuedAt),
+			StartedAt:    instant(a.StartedAt),
+			ExitedAt:     instant(a.ExitedAt),
+			EndedAt:      instant(a.EndedAt),
+		}
+		if described.ExitCode, described.Signal = exitOf(a); a.Outcome != nil && a.Outcome.Fault != nil {
+			described.Detail = a.Outcome.Fault.Error()
+		}
+		history = append(history, described)
+	}
+	return history
+}
+
+func (d *daemon) describeSubmission(now time.Time, v *engine.View) (client.Submission, error) {
+	template, progress := &v.Request.Template, v.Progress()
+	s := client.Submission{
+		ArrayID:     arrayID(v.Submission),
+		FirstID:     v.First,
+		Name:        cmp.Or(template.Name, template.Program()),
+		User:        v.Owner.Name,
+		SubmittedAt: v.At.Local(),
+		EndedAt:     instant(progress.EndedAt),
+		Tally:       client.Tally(v.Tally()),
+	}
+	for _, f := range progress.Failures {
+		s.Failures = append(s.Failures, client.Failure(f))
+	}
+	slices.SortStableFunc(s.Failures, func(a, b client.Failure) int { return cmp.Compare(b.Count, a.Count) })
+	if s.ArrayID != nil {
+		return s, nil
+	}
+	t, err := d.task(v, v.First)
+	if err == nil {
+		s.Job = new(describeJob(now, v, v.First, t))
+	}
+	return s, err
+}

@@ -1,0 +1,191 @@
+// Package gwd owns the daemon: the loop that feeds the engine, stores what it
+// decides and then has the drivers act on it, and the HTTP API in front of that.
+//
+// It is a part of the gw program, not an API; programs use package client.
+package gwd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/user"
+	"strconv"
+	"time"
+
+	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/gwd/internal/store"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad"
+)
+
+// Options configure a daemon.
+type Options struct {
+	Home home.Dir
+	// Console, if set, gets the log as well.
+	Console io.Writer
+	// Reload has the configuration read again at each signal.
+	Reload <-chan os.Signal
+}
+
+type daemon struct {
+	home      home.Dir
+	owner     engine.Owner
+	startedAt time.Time
+	log       *logger
+	drivers   *mad.Set
+	inbox     *inbox
+	stop      context.CancelFunc
+
+	// The rest belongs to the loop.
+	store    *store.Store
+	engine   *engine.Engine
+	sites    []config.Site
+	watchers map[*call]struct{}
+	// The rows and the request keys of the submissions that are not stored yet.
+	newRows map[job.ID]store.Rows
+	newKeys map[string]job.ID
+}
+
+// Run runs a daemon until ctx ends or a client stops it.
+//
+// If the store fails, Run returns at once and leaves its socket, as a crash would.
+// The next client starts a daemon that knows exactly what was stored.
+func Run(ctx context.Context, o Options) (err error) {
+	if err := o.Home.Create(); err != nil {
+		return err
+	}
+	cfg, err := config.Load(o.Home.Config())
+	if err != nil {
+		return err
+	}
+	release, err := o.Home.Claim(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	d := &daemon{
+		home:      o.Home,
+		owner:     currentUser(),
+		startedAt: time.Now(),
+		log:       newLogger(o.Home.Log(), o.Console, cfg.Log),
+		inbox:     newInbox(),
+		watchers:  map[*call]struct{}{},
+		newRows:   map[job.ID]store.Rows{},
+		newKeys:   map[string]job.ID{},
+	}
+	defer d.log.close()
+	ctx, d.stop = context.WithCancel(ctx)
+	defer d.stop()
+	if err := d.run(ctx, cfg, o.Reload); err != nil {
+		d.log.Error("daemon failed", "error", err)
+		return err
+	}
+	d.log.Info("daemon stopped")
+	return nil
+}
+
+func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Signal) (err error) {
+	if d.store, err = store.Open(d.home.Store()); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.store.Close()) }()
+	d.drivers, err = mad.Open(ctx, mad.Options{Dir: string(d.home), Instance: d.store.Instance(), Emit: d.inbox.emit, Log: d.log.Logger})
+	if err != nil {
+		return err
+	}
+	defer d.drivers.Close()
+	if err := d.recover(); err != nil {
+		return fmt.Errorf("read the store %s: %w", d.home.Store(), err)
+	}
+	if err := d.configure(time.Now(), cfg); err != nil {
+		return err
+	}
+
+	listener, err := home.Listen(ctx, d.home.Socket())
+	if err != nil {
+		return fmt.Errorf("listen on %s: %w", d.home.Socket(), err)
+	}
+	server := d.newServer()
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			d.log.Error("serve", "error", err)
+			d.stop()
+		}
+	}()
+	go d.reloadOn(ctx, reload)
+	d.log.Info("daemon started", "pid", os.Getpid(), "sites", len(cfg.Sites), "unfinished", d.engine.Unfinished())
+
+	if err = d.loop(ctx); err == nil {
+		err = os.Remove(d.home.Socket())
+	}
+	d.dismissCallers()
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
+	defer cancel()
+	if server.Shutdown(patience) != nil {
+		_ = server.Close() // the rest are streams, whose clients resume
+	}
+	return err
+}
+
+// recover loads the unfinished submissions, and has the drivers take up their
+// attempts.
+func (d *daemon) recover() error {
+	counters, err := d.store.Counters()
+	if err != nil {
+		return err
+	}
+	d.engine = engine.New(d.store.Instance(), counters)
+	firsts, err := d.store.Live()
+	if err != nil {
+		return err
+	}
+	var recorded []job.ID
+	for _, first := range firsts {
+		ids, err := d.adopt(first)
+		if err != nil {
+			return err
+		}
+		recorded = append(recorded, ids...)
+		// A parent is older than its child, so an unfinished one is loaded by now.
+		if err := d.loadParents(d.engine.View(d.startedAt, first).Request.After); err != nil {
+			return err
+		}
+	}
+	tasks, err := d.readTasks(recorded)
+	if err != nil {
+		return err
+	}
+	if err := d.engine.Resume(tasks); err != nil {
+		return err
+	}
+	_, err = d.advance(time.Now())
+	return err
+}
+
+func currentUser() engine.Owner {
+	owner := engine.Owner{UID: os.Getuid(), Name: strconv.Itoa(os.Getuid())}
+	if u, err := user.Current(); err == nil {
+		owner.Name = u.Username
+	}
+	return owner
+}
+
+func (d *daemon) reloadOn(ctx context.Context, signals <-chan os.Signal) {
+	for {
+		select {
+		case <-signals:
+			if err := d.reload(ctx); err != nil {
+				d.log.LogAttrs(ctx, slog.LevelError, "reload refused", slog.Any("error", err))
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}

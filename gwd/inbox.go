@@ -1,0 +1,107 @@
+package gwd
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad"
+)
+
+// errStopping is the answer to a call that the loop will never get to.
+var errStopping = errors.New("the daemon is stopping")
+
+// A call is work that another goroutine has the loop do. One of its functions is
+// set.
+type call struct {
+	// change may alter the engine. Its caller hears of it once that is stored.
+	change func(now time.Time) error
+	// watch runs after a step is stored, and again after every later one until it
+	// is done. It gets the submissions that the step touched, or nil at first.
+	watch func(now time.Time, touched []job.ID) (done bool, err error)
+
+	ctx    context.Context
+	err    error
+	result chan error
+}
+
+// An inbox holds what has come for the loop. Putting never waits, and the loop
+// takes everything at once, so the busier it is, the more shares one commit.
+type inbox struct {
+	wake chan struct{}
+
+	mu     sync.Mutex
+	events []mad.Event
+	calls  []*call
+	closed bool
+}
+
+func newInbox() *inbox { return &inbox{wake: make(chan struct{}, 1)} }
+
+func (in *inbox) poke() {
+	select {
+	case in.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (in *inbox) emit(e mad.Event) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.events = append(in.events, e)
+	in.poke()
+}
+
+func (in *inbox) takeEvents() (events []mad.Event) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	events, in.events = in.events, nil
+	return events
+}
+
+// takeCalls returns the calls that wait. After it is called with last set, every
+// call fails at once.
+func (in *inbox) takeCalls(last bool) (calls []*call) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	calls, in.calls, in.closed = in.calls, nil, last
+	return calls
+}
+
+// do returns only when the loop has let go of c, so the caller may use what c's
+// functions wrote.
+func (in *inbox) do(ctx context.Context, c *call) error {
+	c.ctx, c.result = ctx, make(chan error, 1)
+	in.mu.Lock()
+	if in.closed {
+		c.result <- errStopping
+	} else {
+		in.calls = append(in.calls, c)
+	}
+	in.mu.Unlock()
+	in.poke()
+	defer context.AfterFunc(ctx, in.poke)()
+	return <-c.result
+}
+
+// change runs f in the loop, and returns once what it did is on disk.
+func (d *daemon) change(ctx context.Context, f func(now time.Time) error) error {
+	return d.inbox.do(ctx, &call{change: f})
+}
+
+// watch runs f in the loop after each step, until f is done or ctx ends. All that
+// f sees is on disk.
+func (d *daemon) watch(ctx context.Context, f func(now time.Time, touched []job.ID) (bool, error)) error {
+	return d.inbox.do(ctx, &call{watch: f})
+}
+
+// read runs f in the loop once, between steps.
+func read[T any](ctx context.Context, d *daemon, f func(now time.Time) (T, error)) (value T, err error) {
+	err = d.watch(ctx, func(now time.Time, _ []job.ID) (done bool, err error) {
+		value, err = f(now)
+		return true, err
+	})
+	return value, err
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A write sets or deletes one key.
+type write struct {
+	Key    []byte `json:"k"`
+	Value  []byte `json:"v,omitempty"`
+	Delete bool   `json:"d,omitempty"`
+}
+
+// Commit stores a step's records, and the rows of its new submissions by their
+// first IDs. When it returns, they are on disk; after a crash, either all of them
+// are or none.
+func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
+	if r.Empty() {
+		return nil
+	}
+	var writes []write
+	set := func(key, value []byte) { writes = append(writes, write{Key: key, Value: value}) }
+	if r.Counters != nil {
+		set(key(kindCounters), codec.Encode(r.Counters))
+	}
+	for _, sub := range r.Submissions {
+		set(key(kindSubmission, sub.First), codec.Encode(sub))
+		if sub.Array != engine.NoArray {
+			set(key(kindArray, job.ID(sub.Array)), codec.Encode(sub.First))
+		}
+		if sub.Request.Key != "" {
+			set(requestKey(sub.Request.Key), codec.Encode(sub.First))
+		}
+		for _, chunk := range rows[sub.First].chunks {
+			set(key(kindRows, sub.First+job.ID(chunk.index)), chunk.data)
+		}
+	}
+	for _, p := range r.Progress {
+		set(key(kindProgress, p.First), codec.Encode(p))
+		writes = append(writes, write{Key: key(kindLive, p.First), Delete: !p.EndedAt.IsZero()})
+	}
+	for _, m := range r.Marks {
+		set(key(kindMarks, m.First, job.ID(m.Chunk)), m.Data)
+	}
+	for _, t := range r.Tasks {
+		set(key(kindTask, t.ID), codec.Encode(t))
+	}
+	return s.commit(writes)
+}
+
+func (s *Store) commit(writes []write) error {
+	for _, w := range writes {
+		s.space.spend(len(w.Key) + len(w.Value))
+	}
+	if err := s.transact(writes); !errors.Is(err, badger.ErrTxnTooBig) {
+		return err
+	}
+	if err := s.transact(redoParts(writes)); err != nil {
+		return err
+	}
+	return s.redo()
+}
+
+func (s *Store) transact(writes []write) error {
+	return s.db.Update(func(txn *badger.Txn) error { return apply(txn, writes) })
+}
+
+type writer interface {
+	Set(key, value []byte) error
+	Delete(key []byte) error
+}
+
+func apply(to writer, writes []write) (err error) {
+	for _, w := range writes {
+		if w.Delete {
+			err = to.Delete(w.Key)
+		} else {
+			err = to.Set(w.Key, w.Value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// redoPart is large enough for badger to keep it in the value log, where it takes
+// next to nothing of a transaction's allowance.
+const redoPart = 4 << 20
+
+// redoParts packs writes that are too many for one transaction into a few large
+// values that are not. Storing those is the commit; applying them can be repeated.
+func redoParts(writes []write) (parts []write) {
+	for part := range slices.Chunk(codec.Encode(writes), redoPart) {
+		parts = append(parts, write{Key: key(kindRedo, job.ID(len(parts))), Value: part})
+	}
+	return parts
+}
+
+// redo applies the packed writes, if there are any, and then drops them.
+func (s *Store) redo() error {
+	var packed []byte
+	var drops []write
+	for {
+		k := key(kindRedo, job.ID(len(drops)))
+		part, err := s.raw(k)
+		if errors.Is(err, ErrNotFound) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		packed, drops = append(packed, part...), append(drops, write{Key: k, Delete: true})
+	}
+	if len(drops) == 0 {
+		return nil
+	}
+	writes, err := codec.Decode[[]write](packed)
+	if err != nil {
+		return err
+	}
+	batch := s.db.NewWriteBatch()
+	defer batch.Cancel()
+	if err := errors.Join(apply(batch, writes), batch.Flush()); err != nil {
+		return err
+	}
+	return s.transact(drops)
+}

@@ -1,0 +1,38 @@
+package store
+
+import (
+	"encoding/binary"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A kind is the first byte of a key. Numbers follow it, eight bytes each and most
+// significant first, so that keys sort as their numbers do.
+type kind byte
+
+const (
+	kindIdentity   kind = 'i'
+	kindCounters   kind = 'c'
+	kindSubmission kind = 's' // first ID
+	kindProgress   kind = 'p' // first ID
+	kindLive       kind = 'l' // first ID, while the submission is unfinished; no value
+	kindMarks      kind = 'm' // first ID, chunk
+	kindRows       kind = 'r' // the ID of the job that has the chunk's first row
+	kindTask       kind = 't' // job ID
+	kindArray      kind = 'a' // array ID; the value is its first ID
+	kindRequest    kind = 'k' // a request's key, as text; the value is its first ID
+	kindRedo       kind = 'w' // part number
+)
+
+func key(k kind, numbers ...job.ID) []byte {
+	b := append(make([]byte, 0, 1+8*len(numbers)), byte(k))
+	for _, n := range numbers {
+		b = binary.BigEndian.AppendUint64(b, uint64(n))
+	}
+	return b
+}
+
+func requestKey(text string) []byte { return append(key(kindRequest), text...) }
+
+// number returns the first number in a key.
+func number(key []byte) job.ID { return job.ID(binary.BigEndian.Uint64(key[1:])) }

@@ -1,0 +1,117 @@
+package gwd
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// The engine holds only what is unfinished. The functions here, which run in the
+// loop, fetch back from the store what a request is about.
+
+func (d *daemon) adopt(id job.ID) (recorded []job.ID, err error) {
+	stored, err := d.store.Submission(id)
+	if err != nil {
+		return nil, fmt.Errorf("read job %d: %w", id, err)
+	}
+	return d.engine.Adopt(stored)
+}
+
+func (d *daemon) checkJob(id job.ID) error {
+	if id < 0 || id >= d.engine.Counters().Job {
+		return &client.Error{Code: client.UnknownJob, Message: fmt.Sprintf("there is no job %d", id)}
+	}
+	return nil
+}
+
+func (d *daemon) loadJob(id job.ID) error {
+	if err := d.checkJob(id); err != nil || d.engine.HasJob(id) {
+		return err
+	}
+	_, err := d.adopt(id)
+	return err
+}
+
+func (d *daemon) loadArray(id job.ArrayID) (first job.ID, err error) {
+	if id < 0 || id >= d.engine.Counters().Array {
+		return 0, &client.Error{Code: client.UnknownArray, Message: fmt.Sprintf("there is no array %d", id)}
+	}
+	if first, ok := d.engine.FirstOf(id); ok {
+		return first, nil
+	}
+	if first, err = d.store.FirstOfArray(id); err != nil {
+		return 0, fmt.Errorf("read array %d: %w", id, err)
+	}
+	return first, d.loadJob(first)
+}
+
+func (d *daemon) loadSelection(s job.Selection) error {
+	for _, id := range s.Jobs {
+		if err := d.loadJob(id); err != nil {
+			return err
+		}
+	}
+	for _, id := range s.Arrays {
+		if _, err := d.loadArray(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *daemon) loadParents(dependencies []job.Dependency) error {
+	var parents job.Selection
+	for _, dep := range dependencies {
+		if dep.Job != nil {
+			parents.Jobs = append(parents.Jobs, *dep.Job)
+		} else {
+			parents.Arrays = append(parents.Arrays, *dep.Array)
+		}
+	}
+	return d.loadSelection(parents)
+}
+
+func (d *daemon) readTasks(ids []job.ID) ([]*engine.Task, error) {
+	tasks := make([]*engine.Task, len(ids))
+	for i, id := range ids {
+		var err error
+		if tasks[i], err = d.store.Task(id); err != nil {
+			return nil, fmt.Errorf("read job %d: %w", id, err)
+		}
+	}
+	return tasks, nil
+}
+
+// view returns the submission that holds a job.
+func (d *daemon) view(now time.Time, id job.ID) (*engine.View, error) {
+	if err := d.loadJob(id); err != nil {
+		return nil, err
+	}
+	return d.engine.View(now, id), nil
+}
+
+// task returns the record of a job of v, which is nil if it has none.
+func (d *daemon) task(v *engine.View, id job.ID) (*engine.Task, error) {
+	t, stored := v.Task(id)
+	if !stored {
+		return t, nil
+	}
+	tasks, err := d.readTasks([]job.ID{id})
+	if err != nil {
+		return nil, err
+	}
+	return tasks[0], nil
+}
+
+// inspect returns a job's submission and its record.
+func (d *daemon) inspect(now time.Time, id job.ID) (*engine.View, *engine.Task, error) {
+	v, err := d.view(now, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	t, err := d.task(v, id)
+	return v, t, err
+}

@@ -1,0 +1,17 @@
+package gwd
+
+import (
+	"errors"
+	"net"
+)
+
+// peerUID returns the user ID of the process that made the connection.
+func peerUID(conn *net.UnixConn) (uid int, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var credErr error
+	err = raw.Control(func(fd uintptr) { uid, credErr = socketUID(int(fd)) })
+	return uid, errors.Join(err, credErr)
+}

@@ -1,0 +1,75 @@
+package gwd
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// explain puts in words why a job stands where it does.
+func (d *daemon) explain(now time.Time, v *engine.View, id job.ID, t *engine.Task) client.Explanation {
+	j := describeJob(now, v, id, t)
+	e := client.Explanation{Job: j, Summary: summarize(j), Queues: []client.Match{}}
+	if t != nil {
+		for i, a := range t.Attempts {
+			e.Details = append(e.Details, recount(i+1, a, v.Request.Template.Rank != ""))
+		}
+	}
+	if class, err := v.Class(t); err == nil {
+		e.Queues = describeVerdicts(d.engine.Grid().Explain(now, class))
+	}
+	return e
+}
+
+func summarize(j client.Job) string {
+	s := fmt.Sprintf("Job %d is %s", j.ID, j.State)
+	switch j.State {
+	case job.Done:
+		s = fmt.Sprintf("Job %d ran to its end", j.ID)
+	case job.Failed:
+		s = fmt.Sprintf("Job %d failed", j.ID)
+	case job.Killed:
+		return fmt.Sprintf("Job %d was killed by its user.", j.ID)
+	default:
+	}
+	if j.Host != "" {
+		s += " on " + j.Host
+	}
+	switch {
+	case j.Succeeded():
+		s += ": exit code 0"
+	case j.Reason != "":
+		s += ": " + j.Reason
+	}
+	return s + "."
+}
+
+// recount tells of the n-th attempt: why it went where it did, and how it ended.
+func recount(n int, a *engine.Attempt, ranked bool) string {
+	s := fmt.Sprintf("Attempt %d went to %s, queue %s, ", n, a.Site, a.Queue)
+	switch {
+	case a.Among <= 1:
+		s += "the only match with room"
+	case ranked:
+		s += fmt.Sprintf("whose rank of %s was the best of %d matches with room", strconv.FormatFloat(a.Rank, 'f', -1, 64), a.Among)
+	default:
+		s += fmt.Sprintf("the soonest to start of %d matches with room", a.Among)
+	}
+	if a.Handle != "" {
+		s += ", as batch job " + a.Handle
+	}
+	switch o := a.Outcome; {
+	case a.Phase != job.PhaseEnded:
+	case o.Cancelled:
+		s += "; it was killed"
+	case o.Fault != nil:
+		s += "; " + o.Fault.Error()
+	case o.Exit != nil:
+		s += fmt.Sprintf("; it ended with exit code %d", o.Exit.Code)
+	}
+	return s + "."
+}
