@@ -104,7 +104,7 @@ func (a *app) verdict(ctx context.Context, sel client.Selection, t client.Tally)
 	if t.Failed > 0 {
 		a.notef("To look closer: gw why JOB, gw logs JOB. To run the failed jobs again: gw retry %s", formatIDs(sel))
 	}
-	return exitStatus(exitFailure)
+	return statusError(exitFailure)
 }
 
 // jobTroubles has a line for each of the jobs that did not succeed.

@@ -38,10 +38,10 @@ func isUsage(err error) bool {
 	return ok
 }
 
-// An exitStatus ends a command that has already said all there is to say.
-type exitStatus int
+// A statusError ends a command that has already said all there is to say.
+type statusError int
 
-func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+func (e statusError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // A gridwayError gives an error the words that GridWay has for it.
 type gridwayError struct {
@@ -56,7 +56,7 @@ func (a *app) exit(err error) int {
 	if err == nil {
 		return 0
 	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[statusError](err); ok {
 		return int(status)
 	}
 	if line := gridwayLine(err); a.gridway && line != "" {

@@ -1,34 +1,44 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"iter"
 )
 
-func printJSON[T any](a *app, value T) error {
-	e := json.NewEncoder(a.out)
+// marshal leaves < > and & as they are, since expressions are full of them.
+func marshal[T any](value T) ([]byte, error) {
+	var text bytes.Buffer
+	e := json.NewEncoder(&text)
 	e.SetEscapeHTML(false)
-	return e.Encode(value)
+	err := e.Encode(value)
+	return bytes.TrimSpace(text.Bytes()), err
+}
+
+func printJSON[T any](a *app, value T) error {
+	text, err := marshal(value)
+	if err == nil {
+		a.printf("%s\n", text)
+	}
+	return err
 }
 
 // printJSONList prints one array, an element a line, without holding it whole.
 // After an error the array stays open, so that no reader takes it for complete.
 func printJSONList[T any](a *app, values iter.Seq2[T, error]) error {
-	separator := "["
+	before, end := "[", "[]"
 	for value, err := range values {
 		if err != nil {
 			return err
 		}
-		a.printf("%s", separator)
-		if err := printJSON(a, value); err != nil {
+		text, err := marshal(value)
+		if err != nil {
 			return err
 		}
-		separator = ","
+		a.printf("%s\n%s", before, text)
+		before, end = ",", "\n]"
 	}
-	if separator == "[" {
-		a.printf("[")
-	}
-	a.printf("]\n")
+	a.printf("%s\n", end)
 	return nil
 }
 

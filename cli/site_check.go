@@ -88,7 +88,7 @@ func (c *siteCheckCommand) run(ctx context.Context) error {
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
-		return exitStatus(exitInterrupted)
+		return statusError(exitInterrupted)
 	case limited.Err() != nil:
 		err = c.fail(fmt.Errorf("%w after %s%s", errTimeout, c.timeout, c.lastWord))
 	default:
@@ -114,7 +114,7 @@ func (c *siteCheckCommand) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer os.RemoveAll(dir) //nolint:errcheck // what is left is a few bytes of temporary files
 	return c.trial(ctx, dir)
 }
 
@@ -171,24 +171,24 @@ func (c *siteCheckCommand) watch(ctx context.Context, id client.JobID) error {
 		c.lastWord = "; " + standing(j)
 		for _, at := range attempts {
 			c.reach(stepOf(at))
-			if at.EndedAt != nil && at.Reason != "exit" {
-				return errors.New(cmp.Or(at.Detail, standing(j)))
+			if at.EndedAt != nil && (at.Reason != "exit" || optional(at.ExitCode) != "0") {
+				return c.explain(ctx, id, cmp.Or(at.Detail, standing(j)))
 			}
 		}
 		if j.Succeeded() {
 			return nil
 		}
 		if j.State.Finished() {
-			return c.explain(ctx, j)
+			return c.explain(ctx, id, standing(j))
 		}
 	}
 }
 
 // explain adds what a failed job wrote to why it failed.
-func (c *siteCheckCommand) explain(ctx context.Context, j client.Job) error {
+func (c *siteCheckCommand) explain(ctx context.Context, id client.JobID, reason string) error {
 	var said strings.Builder
-	_ = c.daemon.Log(ctx, j.ID, client.Stderr, false, &said) // the reason stands without it
-	return errors.New(strings.TrimSpace(standing(j) + "\n" + said.String()))
+	_ = c.daemon.Log(ctx, id, client.Stderr, false, &said) // the reason stands without it
+	return errors.New(strings.TrimSpace(reason + "\n" + said.String()))
 }
 
 // stepOf returns the first step that an attempt has not passed.

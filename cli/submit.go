@@ -159,7 +159,7 @@ func (c *submitCommand) follow(ctx context.Context, id client.JobID, t *client.T
 	case j.Signal != "":
 		c.notef("gw: %s", standing(j))
 	}
-	return exitStatus(*j.ExitCode)
+	return statusError(*j.ExitCode)
 }
 
 func (c *submitCommand) tellIfWaiting(ctx context.Context, id client.JobID) {

@@ -119,9 +119,15 @@ func counts(t client.Tally) string {
 		n    int
 		word string
 	}{
-		{t.Succeeded, "succeeded"}, {t.Failed, "failed"}, {t.Killed, "killed"},
-		{t.Running, "running"}, {t.Staging, "staging"}, {t.Queued, "queued"},
-		{t.Pending, "pending"}, {t.Held - t.Blocked, "held"}, {t.Blocked, "blocked"},
+		{t.Succeeded, "succeeded"},
+		{t.Failed, "failed"},
+		{t.Killed, "killed"},
+		{t.Running, "running"},
+		{t.Staging, "staging"},
+		{t.Queued, "queued"},
+		{t.Pending, "pending"},
+		{t.Held - t.Blocked, "held"},
+		{t.Blocked, "blocked"},
 	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.word))

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"encoding/xml"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	"pgregory.net/rapid"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+func TestPrintable(t *testing.T) {
+	for text, want := range map[string]string{
+		`plain "text" \ it's`: `plain "text" \ it's`,
+		"año 日本":              "año 日本",
+		"a\tb\r\n":            `a\tb\r\n`,
+		"\x1b[2J":             `\x1b[2J`,
+		"\u009b\u202e":        `\u009b\u202e`,
+		"a\xffb":              "a\ufffdb",
+	} {
+		if got := printable(text); got != want {
+			t.Errorf("printable(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestXMLKeepsText(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.StringOf(rapid.RuneFrom([]rune("<>&\"'\n\r\t %]"), unicode.Letter)).Draw(t, "text")
+		escaped := escapeXML(want)
+		var got struct {
+			Attribute string `xml:"v,attr"`
+			Text      string `xml:",chardata"`
+		}
+		err := xml.Unmarshal([]byte(`<a v="`+escaped+`">`+escaped+`</a>`), &got)
+		if err != nil || got.Attribute != want || got.Text != want || strings.ContainsFunc(escaped, func(r rune) bool { return r > '~' }) {
+			t.Fatalf("%q became %q, and read back as %q: %v", want, escaped, got, err)
+		}
+	})
+}
+
+func TestProgressBar(t *testing.T) {
+	tally := client.Tally{Total: 12, Succeeded: 4, Failed: 2, Running: 1, Held: 5, Blocked: 2}
+	want := "[############------------] 6/12: 4 succeeded, 2 failed, 1 running, 3 held, 2 blocked"
+	if got := bar(tally) + " " + progressLine(tally); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestGridWayStates(t *testing.T) {
+	for want, j := range map[string]client.Job{
+		"pend ----": {State: client.Pending},
+		"hold ----": {State: client.Held},
+		"prol ----": {State: client.Staging, Phase: client.PhaseStageIn},
+		"wrap pend": {State: client.Queued, Phase: client.PhaseQueued},
+		"wrap actv": {State: client.Running, Phase: client.PhaseRunning},
+		"epil ----": {State: client.Staging, Phase: client.PhasePublish},
+		"done ----": {State: client.Done, Phase: client.PhaseEnded},
+		"fail ----": {State: client.Failed},
+		"kill ----": {State: client.Killed},
+	} {
+		if dm, em := gridwayStates(j); dm+" "+em != want {
+			t.Errorf("%s in phase %q is %s %s, want %s", j.State, j.Phase, dm, em, want)
+		}
+	}
+}
+
+func TestAttemptFields(t *testing.T) {
+	at := func(seconds int) *time.Time { return new(time.Date(2020, 1, 2, 9, 0, seconds, 0, time.Local)) }
+	hosts := hostIndex{"big": {2, "slurm"}}
+	for want, attempt := range map[string]client.Attempt{
+		"2 09:00:00 10:01:50 0:00:03 1:01:40 0:00:07 0:00:00 ---- long big/slurm": {
+			Host: "big", Queue: "long", Reason: "exit",
+			DispatchedAt: *at(0), QueuedAt: at(3), StartedAt: at(60), ExitedAt: at(3703), EndedAt: at(3710),
+		},
+		"-1 09:00:00 09:00:05 0:00:05 0:00:00 0:00:00 0:00:00 err -- gone": {
+			Host: "gone", Reason: "error", DispatchedAt: *at(0), EndedAt: at(5),
+		},
+	} {
+		var values []string
+		for _, f := range attemptFields(attempt, hosts) {
+			values = append(values, f.value)
+		}
+		if got := strings.Join(values, " "); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
