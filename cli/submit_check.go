@@ -161,22 +161,23 @@ func (d *draft) checkInput(source string) error {
 		return nil
 	}
 	path := job.LocalPath(d.Home, name)
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	} else if !job.IsGlob(source) {
+	if !job.IsGlob(source) {
+		_, err := os.Stat(path)
 		return missing(path, err)
 	}
 	// The home goes in as a value, so that nothing in its name is a wildcard.
 	home := job.Glob("${home}", func(string) (string, bool) { return d.Home, true })
 	pattern, _ := d.firstTask(source, job.Glob)
 	matches, err := doublestar.FilepathGlob(job.LocalPath(home, pattern))
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	switch {
+	case len(matches) > 0:
+		return nil
+	case exists(path):
+		return fmt.Errorf(`%s is read as a glob, and matches nothing; put \ before each * ? [ that is part of the name`, path)
+	case err != nil:
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	if len(matches) == 0 {
-		return fmt.Errorf("nothing matches %s", path)
-	}
-	return nil
+	return fmt.Errorf("nothing matches %s", path)
 }
 
 func (d *draft) checkStdin() error {
@@ -249,6 +250,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// missing puts an error from os.Stat, if there is one, in plain words.
 func missing(path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s does not exist", path)

@@ -18,7 +18,12 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 )
 
-const fileScheme = "file://"
+const (
+	fileScheme = "file://"
+	// submitDirVariable carries the current directory into a template's inputs.
+	// As a variable's value, nothing in its name can be taken for a wildcard.
+	submitDirVariable = "GW_SUBMIT_DIR"
+)
 
 // A draft is a request that remembers where its parts came from, so that a
 // mistake can be shown there.
@@ -171,7 +176,10 @@ func (d *draft) input(f client.Transfer) client.Transfer {
 		f.Source = fileScheme + f.Source
 	case d.Home != d.cwd && !strings.Contains(f.Source, "://"):
 		f.Target = cmp.Or(f.Target, sameName(f.Source))
-		f.Source = d.fromHome(f.Source)
+		f.Source = fileScheme + "${" + submitDirVariable + "}/" + f.Source
+		if v := (client.Variable{Name: submitDirVariable, Value: d.cwd}); !slices.Contains(d.Template.Environment, v) {
+			d.Template.Environment = append(slices.Clip(d.Template.Environment), v)
+		}
 	}
 	return f
 }
@@ -207,7 +215,7 @@ func (d *draft) stdin(name string, stage bool) string {
 	case d.Template.InPlace() && !stage:
 		return d.absolute(name)
 	}
-	return fileScheme + d.absolute(name)
+	return d.input(client.Transfer{Source: name}).Source
 }
 
 // absolute resolves a flag's path. An empty one stays empty.
@@ -216,13 +224,6 @@ func (d *draft) absolute(name string) string {
 		return ""
 	}
 	return job.LocalPath(d.cwd, name)
-}
-
-// fromHome rewrites a path that starts at the current directory to start at the
-// job's home.
-func (d *draft) fromHome(name string) string {
-	path, _ := filepath.Rel(d.Home, d.absolute(name)) // cannot fail: both are absolute
-	return path
 }
 
 func (c *submitCommand) readArray() (*client.Array, error) {
