@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/gridwright/gridwright/internal/testbed"
+	"github.com/gridwright/gridwright/internal/words"
+)
+
+// A site is an entry of config.yaml, with the servers behind it.
+type site struct {
+	Name           string   `yaml:"name"`
+	Driver         string   `yaml:"driver"`
+	SSH            string   `yaml:"ssh,omitempty"`
+	SSHOptions     []string `yaml:"ssh_options,omitempty"`
+	Slots          int      `yaml:"slots,omitempty"`
+	Attributes     []string `yaml:"attributes,omitempty"`
+	Workdir        string   `yaml:"workdir"`
+	SharedPaths    []string `yaml:"shared_paths,omitempty"`
+	MaxJobs        int      `yaml:"max_jobs,omitempty"`
+	MaxQueued      int      `yaml:"max_queued,omitempty"`
+	Env            []string `yaml:"env,omitempty"`
+	SubmitOptions  []string `yaml:"submit_options,omitempty"`
+	DropDirectives []string `yaml:"drop_directives,omitempty"`
+	Setup          string   `yaml:"setup"`
+	MPILauncher    string   `yaml:"mpi_launcher,omitempty"`
+	PollInterval   string   `yaml:"poll_interval"`
+
+	login   *testbed.SSHHost
+	cluster *testbed.Cluster
+}
+
+func localSite(name string, slots int) *site {
+	return &site{Name: name, Driver: "local", Slots: slots}
+}
+
+func sshSite(t *testing.T, name string, slots int) *site {
+	t.Helper()
+	return (&site{Name: name, Driver: "ssh", Slots: slots}).behindSSH(t)
+}
+
+func slurmSite(t *testing.T, name string) *site {
+	t.Helper()
+	cluster := testbed.Slurm(t, name)
+	return &site{Name: name, Driver: "slurm", Env: cluster.Env, cluster: cluster}
+}
+
+func (s *site) behindSSH(t *testing.T) *site {
+	t.Helper()
+	s.login = testbed.SSH(t)
+	s.SSH, s.SSHOptions = s.login.Destination, s.login.Options
+	return s
+}
+
+// wrapSbatch puts lines of sh in front of the real sbatch, as centres do.
+func (s *site) wrapSbatch(t *testing.T, lines string) {
+	t.Helper()
+	sbatch, err := exec.LookPath("sbatch")
+	must(t, err)
+	dir := t.TempDir()
+	script := "#!/bin/sh\nsbatch=" + words.Quote(sbatch) + "\n" + lines + "\nexec \"$sbatch\" \"$@\"\n"
+	must(t, os.WriteFile(filepath.Join(dir, "sbatch"), []byte(script), 0o700))
+	s.Env = append(s.Env, "PATH="+dir+":"+os.Getenv("PATH"))
+}
+
+// onEveryKind runs a test for each way of reaching and running jobs, with a site
+// of at least four slots.
+func onEveryKind(t *testing.T, test func(t *testing.T, s *site)) {
+	t.Helper()
+	t.Parallel()
+	for kind, start := range map[string]func(*testing.T) *site{
+		"local":          func(*testing.T) *site { return localSite("there", 4) },
+		"ssh":            func(t *testing.T) *site { return sshSite(t, "there", 4) },
+		"slurm":          func(t *testing.T) *site { return slurmSite(t, "there") },
+		"slurm-over-ssh": func(t *testing.T) *site { return slurmSite(t, "there").behindSSH(t) },
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, start(t))
+		})
+	}
+}
+
+// only returns the flag that keeps a job to the named site.
+func only(name string) string { return `--requirements=HOSTNAME = "` + name + `"` }
