@@ -133,6 +133,8 @@ func partitionStatus(available string, visible bool) string {
 	switch {
 	case available == "inact":
 		return "inactive"
+	case available == "drain":
+		return "draining"
 	case available != "up":
 		return available
 	case !visible:
