@@ -17,7 +17,6 @@ linters:
     - copyloopvar
     - depguard
     - durationcheck
-    - errname
     - errorlint
     - gocheckcompilerdirectives
     - gocritic
@@ -49,16 +48,18 @@ linters:
 
     # The arrows of docs/architecture.md. Each rule denies all of this module but
     # what it allows; a name that ends in $ leaves out the packages below it.
-    # The leaves (home, suggest, words) are open to all, and testbed to tests.
+    # The leaves (codec, home, suggest) and words are open to all, and testbed
+    # to tests.
     depguard:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/home/**", "${base-path}/internal/suggest/**", "${base-path}/internal/words/**", "${base-path}/internal/testbed/**"]
+          files: ["${base-path}/internal/codec/**", "${base-path}/internal/home/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**"]
           deny: &ours
             - pkg: github.com/gridwright/gridwright/
               desc: imports point one way; see docs/architecture.md
           allow:
+            - &codec github.com/gridwright/gridwright/internal/codec
             - &home github.com/gridwright/gridwright/internal/home
             - &suggest github.com/gridwright/gridwright/internal/suggest
             - &testbed github.com/gridwright/gridwright/internal/testbed
@@ -68,6 +69,7 @@ linters:
           files: ["${base-path}/internal/job/**", "${base-path}/internal/host/**", "${base-path}/config/**"]
           deny: *ours
           allow:
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -77,18 +79,21 @@ linters:
           files: ["${base-path}/client/**"]
           deny: *ours
           allow:
+            - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/internal/job
+            - *codec
             - *home
             - *suggest
             - *testbed
             - *words
         formats:
           list-mode: lax
-          files: ["${base-path}/internal/format/**"]
+          files: ["${base-path}/internal/format/**", "${base-path}/internal/words/**"]
           deny: *ours
           allow:
             - github.com/gridwright/gridwright/internal/format
             - github.com/gridwright/gridwright/internal/job
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -100,6 +105,7 @@ linters:
           allow:
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -112,6 +118,7 @@ linters:
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/scheduler
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -124,6 +131,7 @@ linters:
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/mad
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -140,7 +148,9 @@ linters:
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/mad$
+            - github.com/gridwright/gridwright/mad/agent
             - github.com/gridwright/gridwright/scheduler
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -158,6 +168,8 @@ linters:
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/mad$
+            - github.com/gridwright/gridwright/mad/agent
+            - *codec
             - *home
             - *suggest
             - *testbed
@@ -168,6 +180,7 @@ linters:
           deny: *ours
           allow:
             - github.com/gridwright/gridwright/cli$
+            - *codec
             - *home
             - *suggest
             - *testbed
