@@ -46,7 +46,7 @@ func (g *Grid) Pick(now time.Time, c *Class) (Choice, bool) {
 		case none:
 			among++
 			best = better(best, this)
-		case noCores, noMemory, noGPUs:
+		case noCores, noMemory, noGPUs, kept:
 			hope = better(hope, this)
 		default:
 		}

@@ -127,6 +127,7 @@ const (
 	noCores
 	noMemory
 	noGPUs
+	kept // there is room, but it is reserved
 )
 
 func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
@@ -150,11 +151,23 @@ func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
 		return windowFull
 	case s.Batch:
 		return none
-	case r.GPUs > 0 && q.load.gpus+q.reserved.gpus+r.GPUs > q.shape.nodeGPUs:
+	}
+	lack := q.lack(r, usage{})
+	if lack == none && q.lack(r, q.reserved) != none {
+		return kept
+	}
+	return lack
+}
+
+// lack returns what a queue with no batch system is short of, if it is to take r
+// and still have spare left.
+func (q *queue) lack(r job.Resources, spare usage) obstacle {
+	switch {
+	case r.GPUs > 0 && q.load.gpus+spare.gpus+r.GPUs > q.shape.nodeGPUs:
 		return noGPUs
-	case r.Memory > 0 && q.shape.nodeMemory > 0 && q.load.memory+q.reserved.memory+r.Memory > q.shape.nodeMemory:
+	case r.Memory > 0 && q.shape.nodeMemory > 0 && q.load.memory+spare.memory+r.Memory > q.shape.nodeMemory:
 		return noMemory
-	case q.load.cores+q.reserved.cores+r.Cores > q.shape.cores:
+	case q.load.cores+spare.cores+r.Cores > q.shape.cores:
 		return noCores
 	}
 	return none
@@ -185,6 +198,8 @@ func (q *queue) describe(now time.Time, o obstacle, r job.Resources) string {
 		return fmt.Sprintf("%s of its %s of memory are spoken for", q.load.memory, q.shape.nodeMemory)
 	case noGPUs:
 		return fmt.Sprintf("%d of its %d GPUs are in use", q.load.gpus, q.shape.nodeGPUs)
+	case kept:
+		return "what is free there is kept for a job that is ahead in line"
 	case none:
 	}
 	return ""
