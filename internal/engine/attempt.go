@@ -89,6 +89,8 @@ func (a *Attempt) inferStart() {
 // end closes a job's current attempt, and decides what becomes of the job.
 func (e *Engine) end(now time.Time, g *group, t *Task, o *job.Outcome) {
 	a, i := t.current(), g.index(t.ID)
+	// Some of a winner's outputs may have their names, so no attempt may follow it.
+	won := a.Phase == job.PhasePublish
 	a.Outcome, a.Note = o, ""
 	e.save(t)
 	e.advance(now, a, job.PhaseEnded)
@@ -99,12 +101,12 @@ func (e *Engine) end(now time.Time, g *group, t *Task, o *job.Outcome) {
 	case o.Cancelled, a.Killed && sitesFault:
 		e.set(g, i, killed)
 		return
-	case sitesFault:
+	case sitesFault && !won:
 		if e.blame(now, g, t) {
 			e.set(g, i, g.gate(i))
 			return
 		}
-	case o.Exit != nil:
+	case !sitesFault && o.Exit != nil:
 		e.grid.Succeed(now, a.Site, a.DispatchedAt)
 	}
 	switch {
@@ -138,6 +140,10 @@ func (e *Engine) blame(now time.Time, g *group, t *Task) bool {
 	return t.Failures < template.Tries() || template.Reschedules() && t.Failures < maxFailures
 }
 
+// needsSite reports whether the attempt can end only on its site's word. One that
+// has won has all its outputs here, and is left to finish naming them.
+func (a *Attempt) needsSite() bool { return a.Phase != job.PhasePublish }
+
 // cause gives the few words by which an outcome that is no success is grouped.
 func cause(o *job.Outcome) string {
 	switch {
@@ -158,7 +164,7 @@ func (e *Engine) Lose(now time.Time, site string, outage host.Outage) {
 	e.grid.Lose(site, outage)
 	for _, id := range slices.Sorted(maps.Keys(e.tasks)) {
 		t := e.tasks[id]
-		if a := t.current(); a != nil && a.Site == site && a.Killed && a.Phase != job.PhasePublish {
+		if a := t.current(); a != nil && a.Site == site && a.Killed && a.needsSite() {
 			e.end(now, e.group(id), t, &job.Outcome{Cancelled: true})
 		}
 	}

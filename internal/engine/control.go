@@ -154,7 +154,7 @@ func (e *Engine) kill(now time.Time, g *group, i int, force bool) {
 	t := e.record(g, i)
 	a := t.current()
 	a.Killed = true
-	if force || !e.grid.Reachable(a.Site) {
+	if force || a.needsSite() && !e.grid.Reachable(a.Site) {
 		e.end(now, g, t, &job.Outcome{Cancelled: true})
 		return
 	}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// A ledger is the sites' own account of their attempts. It is made from orders
+// and reports alone, so that it can contradict the engine.
+type ledger struct {
+	sent []job.Token // all, in order
+	open map[job.Token]*visit
+	// published holds the jobs that were told to publish, each with the number
+	// of retries that its submission had seen when the attempt was sent.
+	published map[[2]int]bool
+}
+
+// A visit is an attempt that a site has not been told to forget.
+type visit struct {
+	job.Order
+	phase job.Phase
+}
+
+func newLedger() ledger {
+	return ledger{open: map[job.Token]*visit{}, published: map[[2]int]bool{}}
+}
+
+// A holding is what the attempts at a site take of it.
+type holding struct {
+	waiting, running int
+	job.Resources
+}
+
+func (l *ledger) holding(site string) (h holding) {
+	for _, v := range l.open {
+		switch {
+		case v.Site != site || job.PhaseRunning.Before(v.phase):
+			continue
+		case v.phase == job.PhaseRunning:
+			h.running++
+		default:
+			h.waiting++
+		}
+		r := v.Work.Resources
+		h.Cores, h.GPUs, h.Memory = h.Cores+r.Cores, h.GPUs+r.GPUs, h.Memory+r.Memory
+	}
+	return h
+}
+
+func (w *world) enter(o job.Order) {
+	v := w.open[o.Token]
+	switch {
+	case o.Verb == job.Retire:
+	case o.Verb == job.Run && o.Work.Reached == "":
+		w.admit(o)
+	case v == nil || v.Site != o.Site:
+		w.fatalf("%s of %s, which %s does not have", o.Verb, o.Token, o.Site)
+	case o.Verb == job.Forget:
+		delete(w.open, o.Token)
+	case o.Verb == job.Publish:
+		key := [2]int{int(v.Work.Variables.JobID), v.Work.Generation}
+		if w.published[key] {
+			w.fatalf("%s is its job's second attempt to publish", o.Token)
+		}
+		w.published[key] = true
+	}
+}
+
+// admit enters a new attempt, which must keep every rule of its job and its site.
+func (w *world) admit(o job.Order) {
+	for _, v := range w.open {
+		if v.Work.Variables.JobID == o.Work.Variables.JobID {
+			w.fatalf("%s is sent while %s is under way", o.Token, v.Token)
+		}
+	}
+	if slices.Contains(w.sent, o.Token) {
+		w.fatalf("the token %s is used twice", o.Token)
+	}
+	w.sent, w.open[o.Token] = append(w.sent, o.Token), &visit{o, job.PhaseStageIn}
+
+	site, h := w.hosts[o.Site], w.holding(o.Site)
+	scope := site.Scope(0)
+	terms := w.terms[slices.IndexFunc(w.terms, func(t scheduler.Terms) bool { return t.Name == o.Site })]
+	over := func(n, limit int) bool { return limit > 0 && n > limit }
+	has := func(name string) int { return int(scope[name].Number) }
+	switch {
+	case !must(host.CompileRequirements(o.Work.Template.Requirements)).Match(scope):
+		w.fatalf("%s goes to %s against its REQUIREMENTS", o.Token, o.Site)
+	case over(h.waiting+h.running, terms.MaxJobs), over(h.waiting, terms.MaxQueued),
+		!terms.Batch && (h.Cores > has(host.QueueNodeCount) || h.GPUs > has(host.QueueNodeGPUs) || over(int(h.Memory), has(host.QueueNodeMemMB))):
+		w.fatalf("%s takes %s past a limit: %+v", o.Token, o.Site, h)
+	}
+}
+
+// audit checks what must hold after every step.
+func (w *world) audit() {
+	e := w.engine
+	unfinished, active := 0, 0
+	for _, g := range slices.AppendSeq(slices.Clone(e.arrays), maps.Values(e.singles)) {
+		w.auditGroup(g)
+		unfinished, active = unfinished+g.size()-g.counts.finished(), active+g.counts.active()
+	}
+	if e.Unfinished() != unfinished || len(w.open) != active {
+		w.fatalf("%d jobs count as unfinished and %d are; %d are active and the sites have %d", e.Unfinished(), unfinished, active, len(w.open))
+	}
+	for id := range e.tasks {
+		if g := e.group(id); g == nil || g.status(g.index(id)).finished() {
+			w.fatalf("the record of job %d outstays the job", id)
+		}
+	}
+	for _, s := range e.Grid().Sites(w.now) {
+		if h := w.holding(s.Name); s.Waiting != h.waiting || s.Running != h.running || s.Cores != h.Cores {
+			w.fatalf("the books of %s say %+v, and it holds %+v", s.Name, s, h)
+		}
+	}
+}
+
+func (w *world) auditGroup(g *group) {
+	var marked counts
+	for i, m := range g.marks.all {
+		marked[m.status()]++
+		if m.status().gated() && m.status() != w.gateAfresh(g, i) {
+			w.fatalf("job %d has status %d, and its parents give it %d", g.id(i), m.status(), w.gateAfresh(g, i))
+		}
+	}
+	ready, failures := 0, 0
+	for _, l := range g.lanes {
+		ready += l.ready.count
+	}
+	for _, f := range g.progress.Failures {
+		failures += f.Count
+	}
+	switch a := g.Request.Array; {
+	case marked != g.counts || ready != int(marked[pending]) || failures != marked.tally().Failed:
+		w.fatalf("submission %d: marks %v, counts %v, %d ready, %d failures", g.First, marked, g.counts, ready, failures)
+	case a != nil && a.MaxRunning > 0 && marked.active() > a.MaxRunning:
+		w.fatalf("submission %d is past its cap", g.First)
+	case g.finished() && g.children.count == 0:
+		w.fatalf("submission %d has finished, and is still in memory", g.First)
+	}
+}
+
+// gateAfresh works out a job's gate from its parents' marks, without the edges.
+func (w *world) gateAfresh(g *group, i int) status {
+	if g.marks.at(i).has(forced) {
+		return pending
+	}
+	gate := pending
+	for _, d := range g.Request.After {
+		parent, index := w.engine.parentOf(d)
+		if d.Condition == job.AfterEach {
+			index = i
+		}
+		for j := range parent.size() {
+			switch s := parent.status(j); {
+			case index != wholeArray && j != index, s == succeeded, s == exited && d.Condition == job.AfterDone:
+			case s.finished() || s == blocked:
+				return blocked
+			default:
+				gate = waiting
+			}
+		}
+	}
+	return gate
+}

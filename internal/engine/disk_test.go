@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A disk stands in for the daemon's store. It keeps only encoded records, so
+// what the encoding loses is lost here too.
+type disk struct {
+	counters                     []byte
+	submissions, progress, tasks map[job.ID][]byte
+	marks                        map[job.ID]map[int]Marks
+	arrays                       map[job.ArrayID]job.ID
+}
+
+func newDisk() *disk {
+	return &disk{
+		counters:    codec.Encode(Counters{}),
+		submissions: map[job.ID][]byte{},
+		progress:    map[job.ID][]byte{},
+		tasks:       map[job.ID][]byte{},
+		marks:       map[job.ID]map[int]Marks{},
+		arrays:      map[job.ArrayID]job.ID{},
+	}
+}
+
+func (d *disk) commit(r Records) {
+	if r.Counters != nil {
+		d.counters = codec.Encode(r.Counters)
+	}
+	for _, s := range r.Submissions {
+		d.submissions[s.First], d.marks[s.First], d.arrays[s.Array] = codec.Encode(s), map[int]Marks{}, s.First
+	}
+	for _, p := range r.Progress {
+		d.progress[p.First] = codec.Encode(p)
+	}
+	for _, m := range r.Marks {
+		d.marks[m.First][m.Chunk] = m
+	}
+	for _, t := range r.Tasks {
+		d.tasks[t.ID] = codec.Encode(t)
+	}
+}
+
+// stored returns the submission that holds a job.
+func (d *disk) stored(id job.ID) Stored {
+	for id > 0 && d.submissions[id] == nil {
+		id--
+	}
+	return Stored{
+		Submission: must(codec.Decode[*Submission](d.submissions[id])),
+		Progress:   must(codec.Decode[Progress](d.progress[id])),
+		Marks:      slices.Collect(maps.Values(d.marks[id])),
+	}
+}
+
+// live returns the first IDs of the unfinished submissions, lowest first.
+func (d *disk) live() []job.ID {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.progress)), func(first job.ID) bool {
+		return !must(codec.Decode[Progress](d.progress[first])).EndedAt.IsZero()
+	})
+}
+
+func (d *disk) read(ids ...job.ID) (tasks []*Task) {
+	for _, id := range ids {
+		tasks = append(tasks, must(codec.Decode[*Task](d.tasks[id])))
+	}
+	return tasks
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// TestMain fixes the seed of the properties; -rapid.seed tries another.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
+
+// TestAnyStory has the audit watch a random story. Then all sites behave, and
+// every job must settle and leave. Told again, the story gives the same output.
+func TestAnyStory(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := &story{T: t, world: newWorld(t.Fatalf)}
+		s.tell("site desk slots=2 memory=4G SPEED=1")
+		s.tell("site box slots=4 gpus=2 memory=8G max-jobs=3 SPEED=2")
+		s.tell("site cluster batch=yes slots=16 idle=2 gpus=2 max-jobs=4 max-queued=3 SPEED=3")
+		s.submit()
+		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.report, s.report, s.upset}
+		for range rapid.IntRange(20, 150).Draw(t, "length") {
+			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
+			// The daemon takes all that has come in one step.
+			if rapid.Bool().Draw(t, "step") {
+				s.tell("step")
+			}
+		}
+		s.settle()
+
+		again := &story{T: t, world: newWorld(t.Fatalf)}
+		for _, line := range s.lines {
+			again.tell(line)
+		}
+		if !bytes.Equal(s.world.history, again.world.history) {
+			t.Fatal("a replay gave other output")
+		}
+	})
+}
+
+// A story makes up the lines of a scenario as it goes.
+type story struct {
+	*rapid.T
+	world *world
+	lines []string
+}
+
+func (s *story) tell(parts ...string) {
+	line := strings.Join(parts, " ")
+	s.Log(line)
+	s.lines = append(s.lines, line)
+	if words := strings.Fields(line); line == "step" {
+		s.world.step()
+	} else {
+		s.world.happen(words[0], words[1:])
+	}
+}
+
+func (s *story) oneOf(choices ...string) string { return rapid.SampledFrom(choices).Draw(s.T, "word") }
+
+// names returns those of all jobs and of all arrays.
+func (s *story) names() (jobs, arrays []string) {
+	next := s.world.engine.Counters()
+	for id := range next.Job {
+		jobs = append(jobs, fmt.Sprint(id))
+	}
+	for id := range next.Array {
+		arrays = append(arrays, fmt.Sprint("a", id))
+	}
+	return jobs, arrays
+}
+
+func (s *story) submit() {
+	size, after := s.oneOf("", "n=3", "n=3 cap=1", "n=5 cap=2"), ""
+	jobs, arrays := s.names()
+	if all := slices.Concat(jobs, arrays); len(all) > 0 {
+		after = s.oneOf("", "", "done="+s.oneOf(all...), "success="+s.oneOf(all...)+","+s.oneOf(all...))
+	}
+	if size != "" && len(arrays) > 0 {
+		after += s.oneOf("", " each="+s.oneOf(arrays...))
+	}
+	s.tell("submit", size, after,
+		s.oneOf("", "cores=2", "cores=4", "gpus=1", "memory=3G"),
+		s.oneOf("", "requirements=SPEED>1", "requirements=SPEED<3", "rank=SPEED"),
+		s.oneOf("", "", "priority=5", "hold=yes", "reschedule=no"))
+}
+
+func (s *story) control() {
+	all := slices.Concat(s.names())
+	s.tell("user", s.oneOf("retry", "retry memory=6G", "kill", "kill force=yes", "hold", "release", "release force=yes", "dismiss"),
+		s.oneOf(all...), s.oneOf("", s.oneOf(all...)))
+}
+
+func (s *story) report() {
+	tokens := s.world.sent
+	if len(s.world.open) > 0 && s.oneOf("current", "current", "any") == "current" {
+		tokens = slices.Sorted(maps.Keys(s.world.open))
+	}
+	if len(tokens) == 0 {
+		return
+	}
+	news := s.oneOf("publish", "ended", "ended blame=site", "ended exit=1", "running", "queued", "queued note=stuck", "stage_out",
+		"ended cancelled=yes", "ended blame=job", "ended blame=lost", "ended blame=busy", "ended blame=unfit")
+	s.tell("report", news, attemptName(rapid.SampledFrom(tokens).Draw(s.T, "attempt")))
+}
+
+func (s *story) upset() {
+	site := s.oneOf("desk", "box", "cluster")
+	s.tell(s.oneOf("restart", "up desk box cluster", "up "+site, "down "+site, "after 2s", "after 11m"))
+}
+
+func (s *story) settle() {
+	w := s.world
+	jobs, _ := s.names()
+	s.tell("user release", strings.Join(jobs, " "))
+	s.tell("up desk box cluster")
+	for s.tell("after 2h"); len(w.open) > 0; s.tell("step") {
+		for _, token := range slices.Sorted(maps.Keys(w.open)) {
+			s.tell("report ended", attemptName(token))
+		}
+	}
+	for id := range w.engine.Counters().Job {
+		if v, t := w.inspect(id); !v.Settled(id) {
+			s.Fatalf("job %d stays %s: %s", id, v.State(id), v.Reason(id, t))
+		}
+	}
+	s.tell("user", string(job.Kill), strings.Join(jobs, " "))
+	s.tell("step")
+	e := w.engine
+	if left := len(e.singles) + len(e.arrays) + len(e.tasks) + len(e.lines.all) + len(e.lines.byNeed) + len(w.disk.live()); left > 0 {
+		s.Fatalf("with every job finished, the engine still holds %+v", e)
+	}
+}

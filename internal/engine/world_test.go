@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+const instance = "test"
+
+var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// A world drives an engine as the daemon does, on a clock of its own, and
+// audits every step.
+type world struct {
+	fatalf func(format string, args ...any)
+	now    time.Time
+	wake   time.Time
+	engine *Engine
+	disk   *disk
+	terms  []scheduler.Terms
+	hosts  map[string]host.Host
+	ledger
+	// orders and refusals hold what no scenario has looked at yet.
+	orders   []job.Order
+	refusals []string
+	// history is the encoding of every output so far.
+	history []byte
+}
+
+func newWorld(fatalf func(format string, args ...any)) *world {
+	return &world{
+		fatalf: fatalf,
+		now:    epoch,
+		engine: New(instance, Counters{}),
+		disk:   newDisk(),
+		hosts:  map[string]host.Host{},
+		ledger: newLedger(),
+	}
+}
+
+func (w *world) step() {
+	out := w.engine.Step(w.now)
+	w.disk.commit(out.Records)
+	w.history = append(w.history, codec.Encode(out)...)
+	w.orders, w.wake = append(w.orders, out.Orders...), out.Wake
+	for _, o := range out.Orders {
+		w.enter(o)
+	}
+	w.engine.Evict()
+	w.audit()
+}
+
+// restart replaces the engine by one that knows only what is on disk. Its sites
+// have yet to answer.
+func (w *world) restart() {
+	w.step()
+	w.engine = New(instance, must(codec.Decode[Counters](w.disk.counters)))
+	var recorded []job.ID
+	for _, first := range w.disk.live() {
+		stored := w.disk.stored(first)
+		recorded = append(recorded, must(w.engine.Adopt(stored))...)
+		w.loadParents(stored.Submission.Request.After)
+	}
+	if err := w.engine.Resume(w.disk.read(recorded...)); err != nil {
+		w.fatalf("resume: %v", err)
+	}
+	w.engine.Grid().Configure(w.now, w.terms)
+}
+
+func (w *world) loadJob(id job.ID) {
+	if !w.engine.HasJob(id) {
+		must(w.engine.Adopt(w.disk.stored(id)))
+	}
+}
+
+func (w *world) loadArray(id job.ArrayID) {
+	if _, ok := w.engine.FirstOf(id); !ok {
+		w.loadJob(w.disk.arrays[id])
+	}
+}
+
+func (w *world) loadParents(dependencies []job.Dependency) {
+	for _, d := range dependencies {
+		if d.Job != nil {
+			w.loadJob(*d.Job)
+		} else {
+			w.loadArray(*d.Array)
+		}
+	}
+}
+
+func (w *world) apply(c job.Control) Effect {
+	for _, id := range c.Jobs {
+		w.loadJob(id)
+	}
+	for _, id := range c.Arrays {
+		w.loadArray(id)
+	}
+	var records []job.ID
+	if c.Action == job.Retry {
+		var parents []job.Dependency
+		records, parents = w.engine.Needs(c.Selection)
+		w.loadParents(parents)
+	}
+	return w.engine.Control(w.now, c, w.disk.read(records...))
+}
+
+// inspect returns a job's submission and its record.
+func (w *world) inspect(id job.ID) (*View, *Task) {
+	w.loadJob(id)
+	v := w.engine.View(w.now, id)
+	t, stored := v.Task(id)
+	if stored {
+		t = w.disk.read(id)[0]
+	}
+	return v, t
+}
