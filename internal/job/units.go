@@ -26,6 +26,7 @@ var (
 	memoryPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(?:([kmgt])(?:i?b)?)?$`)
 	clockPattern  = regexp.MustCompile(`^(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d)$`)
 	spanPattern   = regexp.MustCompile(`^(?:([\d.]+)d)?(?:([\d.]+)h)?(?:([\d.]+)m(?:in)?)?(?:([\d.]+)s)?$`)
+	splitNumber   = regexp.MustCompile(`[\d.]\s+[\d.]`)
 )
 
 // ParseMemory reads an amount such as 200M, 4G or 1.5GiB, and rounds it up to
@@ -70,7 +71,7 @@ func ParseDuration(text string) (Seconds, error) {
 		return 0, fmt.Errorf("%q may mean hours or minutes; write it like 90m or 1:30:00", text)
 	}
 	malformed := fmt.Errorf("%q is not a span of time; write it like 90s, 50m or 2:00:00", text)
-	if parts == nil {
+	if parts == nil || splitNumber.MatchString(text) {
 		return 0, malformed
 	}
 	var total float64
@@ -87,7 +88,8 @@ func ParseDuration(text string) (Seconds, error) {
 	if total > float64(MaxDuration) {
 		return 0, fmt.Errorf("%q is longer than the limit of ten years", text)
 	}
-	return Seconds(math.Ceil(total)), nil
+	// Floating point makes 1.1h a hair more than 3960 seconds.
+	return Seconds(math.Ceil(math.Round(total*1e6) / 1e6)), nil
 }
 
 // Duration converts s.

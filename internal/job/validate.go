@@ -91,7 +91,7 @@ func (a *Array) validate() error {
 		return fmt.Errorf("an array has from 1 to %d tasks, not %d", MaxTasks, a.Count)
 	case a.MaxRunning < 0:
 		return fmt.Errorf("the cap on running tasks is negative: %d", a.MaxRunning)
-	case max(a.Start, -a.Start) > maxParam || max(a.Step, -a.Step) > maxParam/int64(a.Count):
+	case !within(a.Start, maxParam) || !within(a.Step, maxParam/int64(a.Count)):
 		return fmt.Errorf("start %d and increment %d take ${PARAM} out of range", a.Start, a.Step)
 	case len(a.Columns)+len(a.Rows) > 0 && len(a.Rows) != a.Count:
 		return fmt.Errorf("an array of %d tasks has %d rows", a.Count, len(a.Rows))
@@ -119,6 +119,8 @@ func (a *Array) validate() error {
 	}
 	return nil
 }
+
+func within(n, bound int64) bool { return -bound <= n && n <= bound }
 
 // CheckColumn says why name cannot be used as ${name}, if it cannot.
 func CheckColumn(name string) error {
