@@ -30,6 +30,9 @@ func (d Dir) CheckOwner() error {
 		return nil
 	}
 	text, err := os.ReadFile(d.Owner())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // its daemon has just stopped
+	}
 	if err != nil {
 		return err
 	}
