@@ -104,6 +104,10 @@ func (a *attempt) run() {
 func (a *attempt) conduct() (*job.Outcome, error) {
 	outcome := a.work.Won
 	if outcome == nil {
+		if a.work.Reached == job.PhaseStageOut { // what an earlier daemon had fetched
+			a.plan()
+			a.discard()
+		}
 		result, err := a.execute()
 		if err != nil {
 			return nil, err

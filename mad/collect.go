@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -19,7 +18,7 @@ import (
 const (
 	// A file that a compute node wrote may take this long to show at the login node.
 	lateFiles = 90 * time.Second
-	// A fault on this machine that is not a full disk gets this long to pass.
+	// A fault on this machine that does not await the user gets this long to pass.
 	localPatience = time.Second
 
 	firstRetry, longestRetry = 100 * time.Millisecond, 15 * time.Second
@@ -159,7 +158,7 @@ func (a *attempt) noteMissing(r wire.Result, o *job.Outcome) {
 
 // putInPlace publishes the files of an attempt that has won.
 func (a *attempt) putInPlace(o job.Outcome) (*job.Outcome, error) {
-	err := a.persist(a.life, job.PhasePublish, a.plan().Publish)
+	err := a.persist(a.life, job.PhasePublish, func() error { return a.plan().Publish(a.life) })
 	if a.life.Err() != nil {
 		return nil, a.life.Err()
 	}
@@ -191,11 +190,9 @@ func (a *attempt) persist(ctx context.Context, phase job.Phase, try func() error
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		patience, limited := localPatience, true
-		if _, here := errors.AsType[*stage.LocalError](err); here {
-			limited = !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT)
-		} else {
-			patience, limited = lateFiles, before != nil && !before.mux.IsClosed()
+		patience, limited := lateFiles, before != nil && !before.mux.IsClosed()
+		if here, ok := errors.AsType[*stage.LocalError](err); ok {
+			patience, limited = localPatience, !here.AwaitsUser()
 		}
 		switch {
 		case !limited:

@@ -126,7 +126,7 @@ func (s *session) request(ctx context.Context, method, path string, body io.Read
 	if method == http.MethodPut {
 		req.Header.Set("Expect", "100-continue")
 	}
-	resp, err := s.http.Do(req) //nolint:bodyclose // the caller does
+	resp, err := s.http.Do(req)
 	if err != nil {
 		return nil, err
 	}

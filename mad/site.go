@@ -135,6 +135,10 @@ func (s *site) stayConnected() {
 			s.set.Log.Info("connection lost", "site", s.name, "cause", outage.Message)
 			pause = firstPause / 2
 			continue
+		case outage.Step == host.StepStart && pause == 0:
+			// An agent that was just leaving hangs up; its successor will not.
+			pause = firstPause / 2
+			continue
 		case loginRefused(outage):
 			pause = refusedPause
 			outage.Message += "; once `ssh " + c.SSH + "` works with no prompt, run: gw site check " + s.name

@@ -27,8 +27,8 @@ type attempt struct {
 	done chan struct{}
 
 	// Guarded by the agent's mutex.
-	status    wire.Status
-	forgotten bool
+	status               wire.Status
+	cancelled, forgotten bool
 }
 
 func (t *attempt) over() bool {
@@ -39,6 +39,11 @@ func (t *attempt) over() bool {
 		return false
 	}
 }
+
+// needsAgent reports whether work would be left undone if the agent left now. A
+// batch job can do without it, as all about it is on disk, unless it is to be
+// ended. The caller holds the agent's mutex.
+func (t *attempt) needsAgent() bool { return t.forgotten || (t.here || t.cancelled) && !t.over() }
 
 // adopt enters an attempt, unless it is known, and has see bring it to its end.
 func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see func(context.Context, *attempt) wire.Result) {
@@ -134,7 +139,10 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 }
 
 func (a *agent) cancel(token job.Token) {
-	if t := a.find(token); t != nil {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if t := a.attempts[token]; t != nil {
+		t.cancelled = true
 		t.cancel(errCancelled)
 	}
 }
@@ -159,6 +167,9 @@ func (a *agent) forget(token job.Token) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		delete(a.attempts, token)
+		if a.session == nil {
+			poke(a.idle)
+		}
 	}()
 }
 

@@ -43,6 +43,11 @@ func (b *batcher) job(task *wire.Task) batch.Job {
 
 func (b *batcher) run(ctx context.Context, t *attempt, o order, system batch.System) wire.Result {
 	o.Env = slices.DeleteFunc(slices.Clone(o.Env), func(v string) bool { return system.Owns(nameOf(v)) })
+	for _, v := range b.agent.site.current().ToolEnv {
+		if name := nameOf(v); !system.Owns(name) {
+			o.Withheld = append(o.Withheld, name)
+		}
+	}
 	if err := b.submits.Acquire(ctx, 1); err != nil {
 		return wire.Result{Cancelled: true}
 	}

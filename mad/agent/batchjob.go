@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -23,7 +24,8 @@ func runBatchJob(ctx context.Context, dir attemptDir) error {
 	if won, err := dir.take(); !won {
 		return err
 	}
-	o.Env = overlay(os.Environ(), o.Env)
+	given := slices.DeleteFunc(os.Environ(), func(v string) bool { return slices.Contains(o.Withheld, nameOf(v)) })
+	o.Env = overlay(given, o.Env)
 	result := o.run(ctx, dir, func(int) {})
 	return save[wire.Result](dir.exit(), result)
 }

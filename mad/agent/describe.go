@@ -100,9 +100,11 @@ func describeCluster(ctx context.Context, s wire.Settings, workdir string, syste
 			if value, ok := set[ofHost]; ok {
 				q.Attributes[ofQueue] = value
 			}
-			a[ofHost] = host.Number(max(a[ofHost].Number, q.Attributes[ofQueue].Number))
 		}
 		maps.Copy(q.Attributes, overrides(s, q.Name))
+		for ofHost, ofQueue := range largest {
+			a[ofHost] = host.Number(max(a[ofHost].Number, q.Attributes[ofQueue].Number))
+		}
 	}
 	maps.Copy(a, set)
 	return host.Host{Name: s.Site, Attributes: a, Queues: queues}, nil

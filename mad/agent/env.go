@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -32,7 +33,13 @@ func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error
 	if err != nil {
 		return env, errors.New("the site has no bash, which reads its login environment")
 	}
-	before, after := a.ofNode("login"), a.ofNode("setup")
+	// The set-up of a session that was cut off may still be ending.
+	dir, err := os.MkdirTemp(filepath.Dir(a.ofNode("")), "login")
+	if err != nil {
+		return env, err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // a leftover is small, and private
+	before, after := filepath.Join(dir, "before"), filepath.Join(dir, "after")
 	dump := func(path string) string {
 		return words.Quote(a.program) + " agent env " + words.Quote(path) + " || exit\n"
 	}
@@ -42,8 +49,6 @@ func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error
 	} else {
 		script += "trap exit ERR\neval " + words.Quote(setup) + "\n" + dump(after)
 	}
-	defer os.Remove(before)
-	defer os.Remove(after)
 
 	ctx, cancel := context.WithTimeoutCause(ctx, setupTimeout, fmt.Errorf("still running after %s", setupTimeout))
 	defer cancel()
@@ -85,7 +90,9 @@ func (e siteEnv) forJob(inherit []string) []string {
 		}
 		name, value, _ := strings.Cut(v, "=")
 		if old, theirs := getenv(e.login, name), getenv(inherit, name); old != "" && theirs != "" {
-			value = strings.Replace(value, old, theirs, 1)
+			// The colons make it match whole entries only.
+			list := strings.Replace(":"+value+":", ":"+old+":", ":"+theirs+":", 1)
+			value = list[1 : len(list)-1]
 		}
 		changes = append(changes, name+"="+value)
 	}
@@ -94,11 +101,10 @@ func (e siteEnv) forJob(inherit []string) []string {
 
 // forTools returns the environment of the agent's own commands.
 func (e siteEnv) forTools(s wire.Settings) []string {
-	path := getenv(e.setUp, "PATH")
-	if s.ToolPath != "" {
-		path = s.ToolPath + ":" + path
+	if s.ToolPath == "" {
+		return overlay(e.setUp, s.ToolEnv)
 	}
-	return overlay(e.setUp, []string{"PATH=" + path}, s.ToolEnv)
+	return overlay(e.forJob([]string{"PATH=" + s.ToolPath + ":" + getenv(e.login, "PATH")}), s.ToolEnv)
 }
 
 // overlay merges lists of NAME=value. A later value of a name replaces an

@@ -83,9 +83,14 @@ func (tr *trail) readListing(l listing, name string) {
 	if !l.askedAt.After(tr.since) {
 		return
 	}
-	e, listed := l.byName[name]
+	// A site's options may rename the job, so the name serves only to find one
+	// whose submit gave no answer.
+	e, listed := l.byHandle[tr.handle]
+	if tr.handle == "" {
+		e, listed = l.byName[name]
+	}
 	if listed {
-		tr.entry, tr.handle = e, cmp.Or(tr.handle, e.Handle)
+		tr.entry, tr.handle = e, e.Handle
 	}
 	if listed && e.State != batch.Over {
 		tr.goneAt = time.Time{}

@@ -20,6 +20,9 @@ type order struct {
 	Task *wire.Task `json:"task"`
 	// Env is the environment below the task's own.
 	Env []string `json:"env"`
+	// Withheld names the variables that were meant for the batch commands alone,
+	// which hand their environment on to the job.
+	Withheld []string `json:"withheld,omitempty"`
 	// Granted names what the task was given, and nothing overrides it.
 	Granted     []string `json:"granted,omitempty"`
 	MPILauncher string   `json:"mpi_launcher"`

@@ -17,8 +17,9 @@ const hurryFactor = 10
 // A listing is one answer of the batch system about all our jobs.
 type listing struct {
 	// askedAt is when the question was put. The answer is at least that fresh.
-	askedAt time.Time
-	byName  map[string]batch.Entry
+	askedAt  time.Time
+	byHandle map[batch.Handle]batch.Entry
+	byName   map[string]batch.Entry
 	// err is set if the latest question failed. The rest is then from before.
 	err error
 	// next is closed when there is a newer listing.
@@ -120,10 +121,10 @@ func (p *poller) ask(ctx context.Context) error {
 			slog.Warn("cancel batch jobs", "error", err)
 		}
 	}
-	now := listing{askedAt: time.Now(), byName: map[string]batch.Entry{}}
+	now := listing{askedAt: time.Now(), byHandle: map[batch.Handle]batch.Entry{}, byName: map[string]batch.Entry{}}
 	entries, err := ready.system.List(ctx)
 	for _, e := range entries {
-		now.byName[e.Name] = e
+		now.byHandle[e.Handle], now.byName[e.Name] = e, e
 	}
 
 	p.mu.Lock()

@@ -46,7 +46,7 @@ func (o order) run(ctx context.Context, dir attemptDir, started func(group int))
 	processes, err := inv.spawnAll(task.Copies, files.child[:])
 	files.handOver()
 	if len(processes) == 0 {
-		files.finish(func() {})
+		_, _ = files.finish(func() {}) // nothing ran that could have written
 		return wire.Result{Fault: startFault(err)}
 	}
 	group := processes[0].Pid

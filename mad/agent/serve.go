@@ -45,6 +45,7 @@ type agent struct {
 	session  *yamux.Session
 	outbox   *wire.Outbox // nil between sessions
 	leaveAt  time.Time
+	leaving  bool
 }
 
 // serve is the agent's life. Ending ctx cancels nothing on purpose: the
@@ -103,16 +104,15 @@ func newAgent(ctx context.Context, l layout) (*agent, error) {
 	return a, nil
 }
 
-// stay returns when the agent is of no more use. Batch jobs do not keep it: all
-// about them is on disk.
+// stay returns when the agent is of no more use.
 func (a *agent) stay(ctx context.Context) {
 	for {
 		a.mu.Lock()
 		alone, left := a.session == nil, time.Until(a.leaveAt)
 		a.mu.Unlock()
 		var timeout <-chan time.Time
-		if alone && a.count(func(t *attempt) bool { return t.here && !t.over() }) == 0 {
-			if left <= 0 {
+		if alone && a.count((*attempt).needsAgent) == 0 {
+			if left <= 0 && a.closeDoor() {
 				return
 			}
 			timeout = time.After(left)
@@ -124,6 +124,15 @@ func (a *agent) stay(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// closeDoor refuses all later sessions, unless one has just begun. A task that was
+// taken now would die with the agent.
+func (a *agent) closeDoor() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.leaving = a.session == nil
+	return a.leaving
 }
 
 func (a *agent) accept(ctx context.Context, listener net.Listener) {
@@ -171,7 +180,9 @@ func (a *agent) converse(ctx context.Context, conn net.Conn) error {
 		return fmt.Errorf("the daemon speaks protocol %d, and this agent %d", hello.Version, wire.Version)
 	}
 
-	a.displace(session)
+	if !a.displace(session) {
+		return errors.New("the agent is leaving")
+	}
 	a.turn.Lock()
 	defer a.turn.Unlock()
 	a.site.configure(hello.Settings)
@@ -193,14 +204,15 @@ func (a *agent) converse(ctx context.Context, conn net.Conn) error {
 // displace makes session the current one. The one before, whose daemon may be
 // gone without a word, is cut off, so that no stale request of its can arrive
 // after the new one has been told how things stand.
-func (a *agent) displace(session *yamux.Session) {
+func (a *agent) displace(session *yamux.Session) (admitted bool) {
 	a.mu.Lock()
-	before := a.session
+	before, admitted := a.session, !a.leaving
 	a.session = session
 	a.mu.Unlock()
 	if before != nil {
 		_ = before.Close() // it never fails
 	}
+	return admitted
 }
 
 func (a *agent) welcome(outbox *wire.Outbox) {
@@ -241,8 +253,7 @@ func (a *agent) part(session *yamux.Session, bye bool) {
 	}
 	a.session, a.leaveAt = nil, time.Now().Add(linger)
 	if bye {
-		// Just long enough to finish removing what the daemon last forgot.
-		a.leaveAt = time.Now().Add(200 * time.Millisecond)
+		a.leaveAt = time.Now()
 	}
 	poke(a.idle)
 }

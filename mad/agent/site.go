@@ -105,6 +105,9 @@ func (a *agent) setUp(ctx context.Context, s wire.Settings) (describer, error) {
 	}
 	if s.Batch == "" {
 		m := inspect(ctx, s, env.forTools(s))
+		if err := ctx.Err(); err != nil { // the inspection was cut short, and may lack the GPUs
+			return nil, err
+		}
 		a.direct.slots.resize(m.slots, m.gpus)
 		a.site.set(readiness{env: env})
 		return func(ctx context.Context) (host.Host, error) { return m.describe(ctx, s, a.root), nil }, nil

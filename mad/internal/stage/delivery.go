@@ -2,6 +2,7 @@ package stage
 
 import (
 	"archive/tar"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/tree"
@@ -111,11 +114,11 @@ func (d *Delivery) ReceiveOutputs(asked []int, r io.Reader) error {
 		if err != nil || i < 0 || i >= len(asked) {
 			return fmt.Errorf("the site sent %q, which was not asked for", h.Name)
 		}
-		t := d.outputs[asked[i]]
-		if top, _, _ := strings.Cut(filepath.Clean(name), "/"); t.Pattern == "" && t.As != "." && top != t.As {
-			return fmt.Errorf("the site sent %q in place of %q", name, t.As)
+		t, name := d.outputs[asked[i]], filepath.Clean(name)
+		if !t.Covers(name) {
+			return fmt.Errorf("the site sent %q in place of %q", name, t.Selector)
 		}
-		if err := t.receive(filepath.Clean(name), h, archive); err != nil {
+		if err := t.receive(name, h, archive); err != nil {
 			return err
 		}
 	}
@@ -132,6 +135,11 @@ func (t *target) receive(name string, h *tar.Header, content io.Reader) error {
 		return local(err)
 	}
 	defer root.Close()
+	for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
+		if _, err := root.Readlink(dir); err == nil {
+			return fmt.Errorf("the site sent %q, which lies behind a link", name)
+		}
+	}
 	if h.Typeflag == tar.TypeDir {
 		return local(root.MkdirAll(name, 0o777))
 	}
@@ -164,13 +172,18 @@ func (d *Delivery) holdings() []target {
 	return slices.CompactFunc(all, func(a, b target) bool { return a.holding == b.holding })
 }
 
+func (t *target) holds() bool {
+	_, err := os.Stat(t.holding)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+}
+
 // Publish gives the fetched files their names. It may be repeated after a crash
 // or an error, and then moves what is left.
-func (d *Delivery) Publish() error {
+func (d *Delivery) Publish(ctx context.Context) error {
 	var errs []error
 	for _, t := range d.holdings() {
-		if _, err := os.Stat(t.holding); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, merge(t.holding, t.dir))
+		if t.holds() {
+			errs = append(errs, merge(ctx, t.holding, t.dir))
 		}
 	}
 	return local(errors.Join(errs...))
@@ -180,18 +193,20 @@ func (d *Delivery) Publish() error {
 func (d *Delivery) Discard() error {
 	var errs []error
 	for _, t := range d.holdings() {
-		errs = append(errs, tree.Remove(t.holding))
+		if t.holds() {
+			errs = append(errs, tree.Remove(t.holding))
+		}
 	}
 	return errors.Join(errs...)
 }
 
 // merge moves all in the directory from into the directory to, and removes from.
 // One file that cannot be moved does not hold back the others.
-func merge(from, to string) error {
+func merge(ctx context.Context, from, to string) error {
 	entries, err := os.ReadDir(from)
 	errs := []error{err}
 	for _, e := range entries {
-		errs = append(errs, move(filepath.Join(from, e.Name()), filepath.Join(to, e.Name()), e.IsDir()))
+		errs = append(errs, move(ctx, filepath.Join(from, e.Name()), filepath.Join(to, e.Name()), e.IsDir()))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -204,16 +219,16 @@ func merge(from, to string) error {
 	return os.Remove(from)
 }
 
-func move(from, to string, isDir bool) error {
+func move(ctx context.Context, from, to string, isDir bool) error {
 	if isDir {
 		// The tasks of an array may all bring a directory of one name.
 		if err := os.MkdirAll(to, 0o777); err != nil {
 			return err
 		}
-		return merge(from, to)
+		return merge(ctx, from, to)
 	}
 	if isSpecial(to) {
-		return pour(from, to)
+		return pour(ctx, from, to)
 	}
 	if info, err := os.Lstat(to); err == nil && info.IsDir() {
 		return fmt.Errorf("%s is a directory; end the target with / to put a file in it", to)
@@ -221,11 +236,23 @@ func move(from, to string, isDir bool) error {
 	return os.Rename(from, to)
 }
 
+var errNoReader = errors.New("the pipe has no reader")
+
 // pour copies a file into a device or a pipe, which a rename would replace.
-func pour(from, to string) error {
-	sink, err := os.OpenFile(to, os.O_WRONLY, 0)
+func pour(ctx context.Context, from, to string) error {
+	// An open that waited for a reader could not be interrupted.
+	sink, err := os.OpenFile(to, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if info, _ := os.Stat(to); errors.Is(err, syscall.ENXIO) && info != nil && info.Mode().Type() == fs.ModeNamedPipe {
+		return fmt.Errorf("%s: %w", to, errNoReader)
+	}
 	if err != nil {
 		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = sink.Close() })()
+	// Where the runtime cannot wait on the file, as with a pipe on macOS, the
+	// writes have to.
+	if errors.Is(sink.SetDeadline(time.Time{}), os.ErrNoDeadline) {
+		_ = syscall.SetNonblock(int(sink.Fd()), false) // else a write will tell
 	}
 	_, err = copyFile(sink, from)
 	if err := errors.Join(err, sink.Close()); err != nil {

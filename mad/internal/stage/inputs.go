@@ -37,14 +37,13 @@ func (f *Files) Inputs(ctx context.Context, id job.ID, w *job.Work) ([]Input, er
 	other.JobID, other.TaskID, other.Param, other.Row = other.JobID+1, other.TaskID+1, other.Param+1, nil
 
 	var all []Input
-	add := func(transfer job.Transfer, mode fs.FileMode) error {
-		e := resolve(transfer, vars, job.SiteName)
+	add := func(source string, e entry, mode fs.FileMode) error {
 		if !filepath.IsLocal(filepath.Join(e.dir, e.As, ".")) {
 			return &job.Fault{Blame: job.BlameJob, Cause: "bad input name", Detail: filepath.Join(e.dir, e.As) + " lies outside the job's directory"}
 		}
 		key := snapshotKey{w.Generation, e.Under(w.Home)}
 		key.As = "" // the name at the site may vary while the content does not
-		shared := job.Substitute(transfer.Source, vars) == job.Substitute(transfer.Source, t.Lookup(other))
+		shared := job.Substitute(source, vars) == job.Substitute(source, t.Lookup(other))
 		var inputs []Input
 		var err error
 		if shared && w.Variables.TotalTasks > 1 {
@@ -60,17 +59,18 @@ func (f *Files) Inputs(ctx context.Context, id job.ID, w *job.Work) ([]Input, er
 	}
 
 	staged := func(name string) bool { return name != "" && !job.OnSite(job.Substitute(name, vars)) }
+	one := func(name string) entry { return resolveName(job.Transfer{Source: name}, vars, job.SiteName) }
 	var errs []error
 	for _, transfer := range t.InputFiles {
 		if staged(transfer.Source) {
-			errs = append(errs, add(transfer, 0))
+			errs = append(errs, add(transfer.Source, resolve(transfer, vars, job.SiteName), 0))
 		}
 	}
 	if staged(t.StdinFile) {
-		errs = append(errs, add(job.Transfer{Source: t.StdinFile}, 0))
+		errs = append(errs, add(t.StdinFile, one(t.StdinFile), 0))
 	}
 	if t.StagesProgram(job.Substitute(t.Program(), vars)) {
-		errs = append(errs, add(job.Transfer{Source: t.Program()}, 0o500))
+		errs = append(errs, add(t.Program(), one(t.Program()), 0o500))
 	}
 	return all, errors.Join(errs...)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -82,6 +83,12 @@ type LocalError struct{ Err error }
 
 func (e *LocalError) Error() string { return e.Err.Error() }
 func (e *LocalError) Unwrap() error { return e.Err }
+
+// AwaitsUser reports whether the failure is one that the user can be expected to
+// end, however long that takes: a full disk, or a pipe that is not yet read.
+func (e *LocalError) AwaitsUser() bool {
+	return errors.Is(e, syscall.ENOSPC) || errors.Is(e, syscall.EDQUOT) || errors.Is(e, errNoReader)
+}
 
 func local(err error) error {
 	if err == nil {

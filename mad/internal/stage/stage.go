@@ -3,6 +3,8 @@
 package stage
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -52,10 +54,11 @@ func (f *Files) Retire(id job.ID) (remove func() error) {
 	defer f.mu.Unlock()
 	delete(f.submissions, id)
 	// The names are listed now: a retry may soon add a generation of its own.
-	generations, _ := filepath.Glob(filepath.Join(f.dir, "inputs", name(id)+".*"))
+	inputs := filepath.Join(f.dir, "inputs")
+	generations, _ := fs.Glob(os.DirFS(inputs), name(id)+".*")
 	return func() (err error) {
 		for _, dir := range generations {
-			if err := tree.Remove(dir); err != nil {
+			if err := tree.Remove(filepath.Join(inputs, dir)); err != nil {
 				return err
 			}
 		}
@@ -77,14 +80,19 @@ type entry struct {
 // resolve works out an entry. With no target, a file goes to the name that
 // fallback gives for its source.
 func resolve(t job.Transfer, vars lookup, fallback func(source string) string) entry {
-	source, target := job.Substitute(t.Source, vars), job.Substitute(t.Target, vars)
-	if job.IsGlob(t.Source) {
-		e := entry{tree.Glob(job.Glob(t.Source, vars)), target}
-		if e.Path = job.LocalPath("", e.Path); target == "" && filepath.IsLocal(e.Path) {
-			e.dir = e.Path
-		}
-		return e
+	if !job.IsGlob(t.Source) {
+		return resolveName(t, vars, fallback)
 	}
+	e := entry{tree.Glob(job.Glob(t.Source, vars)), job.Substitute(t.Target, vars)}
+	if e.Path = job.LocalPath("", e.Path); e.dir == "" && filepath.IsLocal(e.Path) {
+		e.dir = e.Path
+	}
+	return e
+}
+
+// resolveName is resolve for a source that is no pattern, whatever it holds.
+func resolveName(t job.Transfer, vars lookup, fallback func(source string) string) entry {
+	source, target := job.Substitute(t.Source, vars), job.Substitute(t.Target, vars)
 	switch {
 	case target == "":
 		target = fallback(source)

@@ -82,7 +82,7 @@ func dialSSH(ctx context.Context, programs *Programs, t Target) (Conn, error) {
 	}
 	_ = c.Close()
 	if errors.Is(err, errHungUp) {
-		err = errors.New(c.Complaint() + hint(step, c.cmd.ProcessState))
+		err = errors.New(cmp.Or(c.Complaint(), "the login ended with no word") + hint(step, c.cmd.ProcessState))
 	}
 	return nil, outage(step, cmp.Or(ctx.Err(), err))
 }
@@ -170,7 +170,7 @@ func (c *sshConn) Close() error {
 
 func (c *sshConn) Complaint() string {
 	lines := strings.FieldsFunc(string(c.stderr), func(r rune) bool { return r == '\n' || r == '\r' })
-	if len(lines) == 0 {
+	if len(lines) == 0 && !c.cmd.ProcessState.Success() {
 		return "ssh ended with " + c.cmd.ProcessState.String()
 	}
 	return strings.Join(lines[max(0, len(lines)-4):], "; ")

@@ -4,12 +4,13 @@
 package tree
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,9 +28,13 @@ type Selector struct {
 
 // Glob returns the selector of a pattern, which may use ** to cross directories.
 func Glob(pattern string) Selector {
-	base, rest := doublestar.SplitPattern(pattern)
-	return Selector{Path: base, Pattern: rest}
+	// The base that this returns would keep an escaped backslash doubled.
+	_, rest := doublestar.SplitPattern(pattern)
+	base := escaped.ReplaceAllString(strings.TrimSuffix(pattern, rest), "$1")
+	return Selector{Path: cmp.Or(base, "."), Pattern: rest}
 }
+
+var escaped = regexp.MustCompile(`(?s)\\(.)`)
 
 func (s Selector) String() string { return filepath.Join(s.Path, s.Pattern) }
 
@@ -50,10 +55,23 @@ type Entry struct {
 	Link string
 }
 
-// Exists reports whether s selects anything.
+// Covers reports whether an entry of s could have name, which is clean.
+func (s Selector) Covers(name string) bool {
+	if !filepath.IsLocal(name) {
+		return false
+	}
+	for ; name != "."; name = filepath.Dir(name) {
+		if name == s.As || s.Pattern != "" && doublestar.MatchUnvalidated(filepath.Clean(s.Pattern), name) {
+			return true
+		}
+	}
+	return s.As == "."
+}
+
+// Exists reports whether s selects anything that can be copied.
 func (s Selector) Exists() bool {
 	for _, err := range s.Entries() {
-		return !errors.Is(err, fs.ErrNotExist)
+		return err == nil
 	}
 	return false
 }

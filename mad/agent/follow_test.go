@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"errors"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestTrailResult(t *testing.T) {
+	now := time.Now()
+	var (
+		zero, killed = &job.Exit{}, &job.Exit{Code: 143, Signal: "SIGTERM"}
+		memory       = batch.Entry{Fault: &job.Fault{Blame: job.BlameJob, Cause: batch.CauseOutOfMemory}}
+		preempted    = batch.Entry{Fault: lost("preempted")}
+		ownLimit     = &job.Fault{Blame: job.BlameJob, Cause: batch.CauseTimeLimit}
+		stopped      = &wire.Result{Exit: killed, Fault: lost("the batch system ended the job")}
+	)
+	for name, c := range map[string]struct {
+		trail trail
+		want  *wire.Result // nil while uncertain
+	}{
+		"waiting":                    {trail{handle: "1"}, nil},
+		"cancelled but still listed": {trail{cancelled: true, barred: true}, nil},
+		"exit not yet confirmed":     {trail{exit: &wire.Result{Exit: zero}, exitAt: now}, nil},
+		"exit never confirmed":       {trail{exit: &wire.Result{Exit: zero}, exitAt: now.Add(-confirmWait)}, &wire.Result{Exit: zero}},
+		"exit confirmed":             {trail{exit: &wire.Result{Exit: killed}, exitAt: now, goneAt: now}, &wire.Result{Exit: killed}},
+		"exit 0 after a child ran out of memory": {
+			trail{exit: &wire.Result{Exit: zero}, goneAt: now, entry: memory}, &wire.Result{Exit: zero, Fault: memory.Fault},
+		},
+		"done just before a cancel": {
+			trail{exit: &wire.Result{Exit: zero}, goneAt: now, entry: preempted, cancelled: true}, &wire.Result{Exit: zero},
+		},
+		"the batch system knows why": {trail{exit: stopped, goneAt: now, entry: preempted}, &wire.Result{Exit: killed, Fault: preempted.Fault}},
+		"the runner knows why": {
+			trail{exit: &wire.Result{Fault: ownLimit}, goneAt: now, entry: preempted}, &wire.Result{Fault: ownLimit},
+		},
+		"cancelled while running": {trail{exit: stopped, goneAt: now, cancelled: true}, &wire.Result{Exit: killed, Cancelled: true}},
+		"cancelled while waiting": {trail{barred: true, goneAt: now, cancelled: true}, &wire.Result{Cancelled: true}},
+		"the record may be late":  {trail{claimed: true, goneAt: now.Add(-lateExitExplained)}, nil},
+		"no record came": {
+			trail{claimed: true, goneAt: now.Add(-lateExit)}, &wire.Result{Fault: lost("the job left the batch system with no record of its exit")},
+		},
+		"no record, but a verdict": {trail{claimed: true, goneAt: now.Add(-lateExitExplained), entry: memory}, &wire.Result{Fault: memory.Fault}},
+		"never started": {
+			trail{handle: "1", barred: true, goneAt: now},
+			&wire.Result{Fault: &job.Fault{Blame: job.BlameSite, Cause: "the batch job ended without starting the program"}},
+		},
+		"never taken": {
+			trail{submitErr: errors.New("timed out"), barred: true, goneAt: now},
+			&wire.Result{Fault: &job.Fault{Blame: job.BlameSite, Cause: "submit failed", Detail: "timed out"}},
+		},
+	} {
+		var got *wire.Result
+		if r, certain := c.trail.result(now); certain {
+			got = &r
+		}
+		equal(t, name, got, c.want)
+	}
+}
+
+func TestTrailReadsListing(t *testing.T) {
+	since := time.Now()
+	later := since.Add(time.Second)
+	for name, c := range map[string]struct {
+		known   batch.Handle
+		askedAt time.Time
+		entry   batch.Entry
+		handle  batch.Handle
+		gone    bool
+	}{
+		"renamed by the site":    {"1", later, batch.Entry{Handle: "1", Name: "theirs"}, "1", false},
+		"found by name":          {"", later, batch.Entry{Handle: "1", Name: "ours"}, "1", false},
+		"over":                   {"1", later, batch.Entry{Handle: "1", Name: "ours", State: batch.Over}, "1", true},
+		"not listed":             {"1", later, batch.Entry{Handle: "2", Name: "theirs"}, "1", true},
+		"from before the submit": {"1", since, batch.Entry{Handle: "2", Name: "theirs"}, "1", false},
+	} {
+		tr, e := trail{handle: c.known, since: since}, c.entry
+		tr.readListing(listing{askedAt: c.askedAt, byHandle: map[batch.Handle]batch.Entry{e.Handle: e}, byName: map[string]batch.Entry{e.Name: e}}, "ours")
+		equal(t, name+": handle", tr.handle, c.handle)
+		equal(t, name+": gone", !tr.goneAt.IsZero(), c.gone)
+	}
+}
+
+// The batch system may start a job that was taken back, or one a second time.
+func TestBatchJobRunsOnceOrNever(t *testing.T) {
+	for barred, want := range map[bool]string{false: "ran\n", true: ""} {
+		dir := attemptDir(t.TempDir())
+		must(t, save(dir.order(), order{Task: &wire.Task{Workdir: string(dir), Command: []string{"/bin/sh", "-c", "echo ran >>runs"}}}))
+		tr := trail{cancelled: barred}
+		tr.readDirectory(dir)
+		must(t, runBatchJob(t.Context(), dir))
+		must(t, runBatchJob(t.Context(), dir))
+		runs, _ := os.ReadFile(dir.file("runs"))
+		equal(t, "runs", string(runs), want)
+
+		tr.cancelled = true
+		tr.readDirectory(dir)
+		equal(t, "barred, claimed and ended", []bool{tr.barred, tr.claimed, tr.exit != nil}, []bool{barred, !barred, !barred})
+	}
+}

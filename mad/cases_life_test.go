@@ -1,0 +1,248 @@
+package mad_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/testbed"
+	"github.com/gridwright/gridwright/mad"
+)
+
+// gated starts a job that runs until the gate opens, and then makes a file.
+func (r *rig) gated() *try {
+	a := r.start(sh(note+gate+"echo done | tee result", "result"))
+	a.reach(job.PhaseRunning)
+	r.awaitFile("runs")
+	return a
+}
+
+// wantDoneOnce checks the end of a gated job.
+func (a *try) wantDoneOnce() {
+	a.Helper()
+	a.wantOutput("done\n")
+	a.wantFiles(".", files{"runs": "ran\n", "gate": "", "result": "done\n"})
+}
+
+func (a *try) awaitCleanUp() {
+	a.Helper()
+	testbed.Eventually(a, "the attempt's directory is gone", func() bool { return len(find(a.atSite("attempts"), string(a.token))) == 0 })
+}
+
+func cancelBeforeStart(r *rig) {
+	r.site.Setup = "GW_JOB_HOME=" + quote(r.home) + "; " + gate
+	r.start(sh(note)).tell(job.Cancel).wantCancelled()
+	r.openGate()
+	r.start(sh("true")).wantSuccess()
+	r.wantRuns(0)
+}
+
+func cancelWhileQueued(r *rig) {
+	var a *try
+	if r.isBatch() {
+		r.site.SubmitOptions = []string{"--begin=now+1hour"}
+		a = r.start(sh(note))
+		testbed.Eventually(r, "the job says why it waits", func() bool { return strings.Contains(a.latest().Note, "BeginTime") })
+		r.equal("phase", a.latest().Phase, job.PhaseQueued)
+	} else {
+		r.site.Slots = 1
+		r.start(sh(gate)).reach(job.PhaseRunning)
+		a = r.start(sh(note))
+		testbed.Eventually(r, "the agent has the job", func() bool { return len(find(r.atSite("attempts"), string(a.token))) > 0 })
+	}
+	a.tell(job.Cancel).wantCancelled()
+	r.wantRuns(0)
+}
+
+func cancelWhileRunning(r *rig) {
+	a := r.start(sh("echo so far | tee partial; "+family, "partial"))
+	pids := r.awaitFile("pids")
+	a.tell(job.Cancel).wantCancelled()
+	r.awaitDeath("pids")
+	r.equal("stdout", a.log(job.Stdout), "so far\n")
+	r.wantFiles(".", files{"pids": pids})
+}
+
+// The order is carried out even if the daemon leaves at once.
+func forgetWhileRunning(r *rig) {
+	a := r.start(sh(family))
+	r.awaitFile("pids")
+	a.tell(job.Forget)
+	r.stop()
+	r.awaitDeath("pids")
+	a.awaitCleanUp()
+}
+
+func repeatedRun(r *rig) {
+	a := r.gated().tell(job.Run)
+	// A daemon that has not heard of the start at all.
+	r.stop()
+	r.open(a)
+	r.openGate()
+	a.tell(job.Run).wantDoneOnce()
+}
+
+func resumeRunning(r *rig) {
+	a := r.gated()
+	r.restart(a)
+	r.awaitHost()
+	r.openGate()
+	a.wantDoneOnce()
+}
+
+// The job ends with no daemon, and the agent leaves before the next one comes.
+func resumeEnded(r *rig) {
+	a := r.gated()
+	r.stop()
+	r.openGate()
+	testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
+	r.restart(a)
+	a.wantDoneOnce()
+}
+
+func resumeWon(r *rig) {
+	a := r.gated()
+	r.openGate()
+	a.work.Won = a.reach(job.PhasePublish).Outcome
+	r.restart(a)
+	a.reach(job.PhaseEnded) // with no order to publish
+	a.wantDoneOnce()
+	r.awaitHost()
+}
+
+func resumeUnknownToSite(r *rig) {
+	unsent, vanished := r.prepare(sh(note)), r.prepare(sh(note, "half"))
+	unsent.work.Reached, vanished.work.Reached = job.PhaseStageIn, job.PhaseStageOut
+	r.write(files{".gw-" + string(vanished.token) + "/half": "fetched"})
+	r.open(unsent, vanished)
+	unsent.wantSuccess()
+	vanished.wantFault(job.BlameLost, "lost", "no longer knows")
+	r.wantFiles(".", files{"runs": "ran\n"})
+}
+
+func unknownToDaemon(r *rig) {
+	a := r.start(sh(family))
+	r.awaitFile("pids")
+	r.restart()
+	r.awaitDeath("pids")
+	a.awaitCleanUp()
+}
+
+func agentKilled(r *rig) {
+	if r.isBatch() {
+		a := r.gated()
+		r.must(r.agent().Kill())
+		r.openGate()
+		a.wantDoneOnce()
+		return
+	}
+	a := r.start(sh(note + family))
+	a.reach(job.PhaseRunning)
+	r.awaitFile("pids")
+	r.must(r.agent().Kill())
+	a.wantFault(job.BlameLost, "lost", "was stopped")
+	r.awaitDeath("pids")
+	r.wantRuns(1)
+	r.start(sh("true")).wantSuccess()
+}
+
+func droppedConnection(r *rig) {
+	if r.site.SSH == "" {
+		a := r.gated()
+		r.set.Reconnect(r.site.Site)
+		r.openGate()
+		a.wantDoneOnce()
+		return
+	}
+	server := testbed.SSH(r)
+	r.site.SSHOptions = server.Options
+	r.Cleanup(r.tearDown) // before the server goes
+	a := r.gated()
+	server.Stop()
+	r.equal("step", r.awaitOutage().Step, host.StepConnect)
+	r.openGate()
+	r.equal("phase while out of reach", a.latest().Phase, job.PhaseRunning)
+	server.Start()
+	a.wantDoneOnce()
+}
+
+func changeOfSite(r *rig) {
+	a := r.gated()
+	moved := r.site
+	moved.Workdir += "2"
+	if _, err := r.set.Configure([]mad.Site{moved}); err == nil {
+		r.Error("the workdir was changed under a running job")
+	}
+	fresh, err := r.set.Configure([]mad.Site{r.site})
+	r.must(err)
+	r.equal("sites set up afresh", fresh, []string{})
+
+	// A site that is taken out sees its jobs through, and then lets its agent go.
+	_, err = r.set.Configure(nil)
+	r.must(err)
+	r.openGate()
+	a.wantDoneOnce()
+	a.tell(job.Forget)
+	testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
+}
+
+// wrap has the site's set-up put a script in front of a command, which it knows
+// as $real. The daemon's PATH has the real one.
+func (r *rig) wrap(command, script string) {
+	path, err := exec.LookPath(command)
+	r.must(err)
+	dir := r.TempDir()
+	r.must(os.WriteFile(filepath.Join(dir, command), []byte("#!/bin/sh\nreal="+quote(path)+"\n"+script), 0o700))
+	r.site.Setup, r.site.ToolPath = "PATH="+quote(dir)+":$PATH", filepath.Dir(path)
+}
+
+func TestBatchSystem(t *testing.T) {
+	t.Parallel()
+	site, cluster := newSite(t), testbed.Slurm(t, "beta")
+	site.Batch, site.ToolEnv = "slurm", cluster.Env
+	for name, run := range map[string]func(*rig){
+		"jobs under another name": func(r *rig) {
+			r.site.SubmitOptions = []string{"--job-name=theirs"}
+			cancelWhileRunning(r)
+		},
+		"the answer to a submit is lost": func(r *rig) {
+			r.wrap("sbatch", `"$real" "$@" >/dev/null; echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1`)
+			a := r.gated()
+			r.openGate()
+			a.wantDoneOnce()
+		},
+		"the controller does not answer": func(r *rig) {
+			r.site.SubmitOptions = []string{"--hold"}
+			r.wrap("squeue", `[ -e `+quote(r.path("gate"))+` ] && exec "$real" "$@"; echo 'Unable to contact slurm controller' >&2; exit 1`)
+			a := r.start(sh(note))
+			testbed.Eventually(r, "the job says why it waits", func() bool { return strings.Contains(a.latest().Note, "Unable to contact") })
+			r.openGate()
+			cluster.Scontrol("release", a.latest().Handle)
+			a.wantSuccess()
+			r.wantRuns(1)
+		},
+		"refusal": func(r *rig) {
+			r.site.SubmitOptions = []string{"--no-such-option"}
+			if f := r.start(sh("true")).end().Fault; f == nil || f.Blame != job.BlameSite || !strings.Contains(f.Detail, "no-such-option") {
+				r.Errorf("got %#v, want the site's fault in sbatch's words", f)
+			}
+		},
+		"cancelled by hand": func(r *rig) {
+			a := r.start(sh(family))
+			r.awaitFile("pids")
+			cluster.Run("scancel", a.reach(job.PhaseRunning).Handle)
+			if f := a.end().Fault; f == nil || f.Blame != job.BlameLost {
+				r.Errorf("got %#v, want it lost", f)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(newRig(t, site))
+		})
+	}
+}

@@ -1,0 +1,81 @@
+package mad_test
+
+import (
+	"testing"
+
+	"github.com/gridwright/gridwright/internal/testbed"
+)
+
+// cases is what must hold at every kind of site. To add one, write a function
+// that takes a rig, and list it here.
+var cases = []struct {
+	name string
+	run  func(*rig)
+}{
+	{"exit code and signal", exitCodeAndSignal},
+	{"arguments", arguments},
+	{"scripts", scripts},
+	{"missing program", missingProgram},
+	{"environment", environment},
+	{"failing setup", failingSetup},
+	{"in place", inPlace},
+	{"wall time", wallTime},
+	{"multiple and MPI", multipleAndMPI},
+	{"description", description},
+
+	{"streams", streams},
+	{"streams to special files", streamsToSpecialFiles},
+	{"pipe with no reader", pipeWithNoReader},
+	{"log while running", logWhileRunning},
+	{"inputs", inputs},
+	{"outputs", outputs},
+	{"awkward names", awkwardNames},
+	{"missing files", missingFiles},
+	{"nothing before publish", nothingBeforePublish},
+	{"unwritable target", unwritableTarget},
+	{"shared input", sharedInput},
+
+	{"cancel before start", cancelBeforeStart},
+	{"cancel while queued", cancelWhileQueued},
+	{"cancel while running", cancelWhileRunning},
+	{"forget while running", forgetWhileRunning},
+	{"repeated run", repeatedRun},
+	{"resume running", resumeRunning},
+	{"resume ended", resumeEnded},
+	{"resume won", resumeWon},
+	{"resume unknown to the site", resumeUnknownToSite},
+	{"unknown to the daemon", unknownToDaemon},
+	{"agent killed", agentKilled},
+	{"dropped connection", droppedConnection},
+	{"change of site", changeOfSite},
+}
+
+func TestConformance(t *testing.T) {
+	for _, kind := range []struct {
+		name       string
+		ssh, slurm bool
+	}{
+		{"local", false, false},
+		{"ssh", true, false},
+		{"slurm", false, true},
+		{"slurm over ssh", true, true},
+	} {
+		t.Run(kind.name, func(t *testing.T) {
+			t.Parallel()
+			site := newSite(t)
+			if kind.ssh {
+				server := testbed.SSH(t)
+				site.SSH, site.SSHOptions = server.Destination, server.Options
+			}
+			if kind.slurm {
+				site.Batch, site.ToolEnv = "slurm", testbed.Slurm(t, "alpha").Env
+			}
+			for _, c := range cases {
+				t.Run(c.name, func(t *testing.T) {
+					t.Parallel()
+					c.run(newRig(t, site))
+				})
+			}
+		})
+	}
+}
