@@ -27,6 +27,7 @@ func (a *app) control(ctx context.Context, ctl client.Control) error {
 
 // reportEffect fails if a job that was named on its own refused the action.
 func (a *app) reportEffect(action client.Action, effect client.Effect) error {
+	a.warn(effect.Warnings...)
 	if a.json {
 		if err := printJSON(a, effect); err != nil {
 			return err

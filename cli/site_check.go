@@ -168,7 +168,11 @@ func (c *siteCheckCommand) watch(ctx context.Context, id client.JobID) error {
 		if err != nil {
 			return err
 		}
-		c.lastWord = "; " + standing(j)
+		if word := "; " + standing(j); word != c.lastWord {
+			if c.lastWord = word; j.State == client.Pending && !c.json {
+				c.notef("%s", standing(j))
+			}
+		}
 		for _, at := range attempts {
 			c.reach(stepOf(at))
 			if at.EndedAt != nil && (at.Reason != "exit" || optional(at.ExitCode) != "0") {

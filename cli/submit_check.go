@@ -27,6 +27,8 @@ func (d *draft) check() (warnings []string, err error) {
 			return d.warnings, d.locate(err)
 		}
 	}
+	d.warnOfColumnsInScript()
+	d.warnOfSharedTargets()
 	return d.warnings, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"github.com/gridwright/gridwright/client"
@@ -49,7 +50,7 @@ func (c *submitCommand) draft() (*draft, error) {
 	if d.cwd, err = filepath.EvalSymlinks(wd); err != nil {
 		return nil, err
 	}
-	d.Home, d.Priority = d.cwd, c.priority
+	d.Home, d.Priority, d.Umask = d.cwd, c.priority, new(umask())
 	if c.command == nil {
 		err = c.readTemplate(d)
 	} else {
@@ -68,6 +69,13 @@ func (c *submitCommand) draft() (*draft, error) {
 	// GridWay needs -o to make dependencies count, and lifts that hold itself.
 	d.Hold = c.hold && (!c.gridway || len(d.After) == 0)
 	return d, nil
+}
+
+// umask can be read only by setting it. Nothing else makes files meanwhile.
+func umask() fs.FileMode {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return fs.FileMode(mask)
 }
 
 func (c *submitCommand) takeCommand(d *draft, wd string) {

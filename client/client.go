@@ -97,8 +97,22 @@ func (c *Client) summon(ctx context.Context) (net.Conn, error) {
 }
 
 // sendTries bounds how often a request is sent when connections break under it.
-// Every route is safe to repeat.
 const sendTries = 4
+
+// mayRepeat reports whether to send a request again whose connection broke. A
+// repeat revives a daemon that crashed, which must not happen to one that was
+// stopped. And a second retry would run again what had failed since the first.
+func (c *Client) mayRepeat(body any) bool {
+	ctl, isControl := body.(Control)
+	return !c.stopped() && (!isControl || ctl.Action != Retry)
+}
+
+// stopped reports whether the daemon has removed its socket, as it does when it
+// is stopped on purpose.
+func (c *Client) stopped() bool {
+	_, err := os.Stat(c.home.Socket())
+	return err != nil
+}
 
 // errBroken marks a connection that broke after it was made.
 var errBroken = errors.New("lost the connection to the daemon")
@@ -128,7 +142,7 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (*http
 			return resp, nil
 		case err == nil:
 			return nil, refusal(resp)
-		case ctx.Err() != nil || try == sendTries:
+		case ctx.Err() != nil || try == sendTries || !c.mayRepeat(body):
 			return nil, broken(ctx, err)
 		}
 	}

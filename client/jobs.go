@@ -211,6 +211,8 @@ type Effect struct {
 	// Refusals has an entry for each job, of those named one by one, whose state
 	// does not allow the action. An array's other tasks are passed over silently.
 	Refusals []Refusal `json:"refusals,omitempty"`
+	// Warnings tell of what may keep retried jobs from running.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A Refusal is why an action did not apply to a job.

@@ -97,8 +97,7 @@ func (r brokenReader) Read(p []byte) (int, error) {
 }
 
 // persist repeats a long call for as long as it ends in a broken connection.
-// The repeat revives a daemon that crashed. One that was stopped on purpose has
-// removed its socket, and is waited for instead.
+// The repeat revives a daemon that crashed. One that was stopped is waited for.
 func (c *Client) persist(ctx context.Context, try func() error) error {
 	err := try()
 	for resumed := false; errors.Is(err, errBroken) || resumed && errors.Is(err, ErrNoDaemon); resumed = true {
@@ -110,7 +109,7 @@ func (c *Client) persist(ctx context.Context, try func() error) error {
 		if _, gone := os.Stat(string(c.home)); gone != nil {
 			return fmt.Errorf("%w: %w", err, gone)
 		}
-		if _, stopped := os.Stat(c.home.Socket()); stopped == nil {
+		if !c.stopped() {
 			err = try()
 		}
 	}

@@ -24,6 +24,7 @@ func (d *daemon) postControl(r *http.Request) (effect client.Effect, err error) 
 		}
 		done := d.engine.Control(now, c, records)
 		effect.Changed = done.Changed
+		effect.Warnings = done.Warnings
 		for _, refusal := range done.Refused {
 			effect.Refusals = append(effect.Refusals, client.Refusal(refusal))
 		}

@@ -71,7 +71,8 @@ func (g *Grid) Waits(now time.Time, c *Class) string {
 	switch {
 	case len(verdicts) == 0:
 		return "no site is configured"
-	case !g.Settled(now) && (c.need.Rank != "" || len(matching) == 0):
+	case !g.Settled(now) && c.need.Rank != "",
+		len(matching) == 0 && slices.ContainsFunc(g.sites, func(s *site) bool { return s.link == linkConnecting }):
 		return "waiting for the sites' first answers"
 	case len(matching) == 0:
 		return "no host matches: " + summarize(verdicts)

@@ -14,6 +14,8 @@ type Effect struct {
 	Changed int
 	// Refused holds the jobs, of those named one by one, that it did not apply to.
 	Refused []Refusal
+	// Warnings tell of retried jobs that no host matches.
+	Warnings []string
 }
 
 // A Refusal is why an action did not apply to a job.
@@ -98,11 +100,14 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 		case job.Dismiss:
 			e.flag(g, i, dismissed, true)
 		case job.Retry:
-			if !renewed[g] {
-				renewed[g] = true
+			first := !renewed[g]
+			if renewed[g] = true; first {
 				e.renew(g)
 			}
 			e.retry(g, i, c)
+			if class := e.laneOf(g, i).line.class; first && e.grid.Settled(now) && !e.grid.Matches(class) {
+				effect.Warnings = append(effect.Warnings, fmt.Sprintf("job %d: %s", g.id(i), e.grid.Waits(now, class)))
+			}
 		}
 	}
 	return effect

@@ -3,6 +3,7 @@ package engine
 import (
 	"container/heap"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -76,6 +77,7 @@ func (e *Engine) record(g *group, i int) *Task {
 func (g *group) work(t *Task, a *Attempt) *job.Work {
 	w := g.Work(t.ID, a)
 	w.Restarts, w.Generation = len(t.Attempts)-1, g.progress.Generation
+	w.Piped = len(g.perTask) > 0
 	return w
 }
 
@@ -84,11 +86,16 @@ func (g *group) work(t *Task, a *Attempt) *job.Work {
 func (s *Submission) Work(id job.ID, a *Attempt) *job.Work {
 	variables := s.Request.Variables(s.First, s.Array, int(id-s.First))
 	variables.Arch = a.Arch
+	umask := fs.FileMode(0o022)
+	if s.Request.Umask != nil {
+		umask = s.Request.Umask.Perm()
+	}
 	return &job.Work{
 		Template:  &s.Request.Template,
 		Variables: variables,
 		Home:      s.Request.Home,
 		Inherit:   s.Request.Inherit,
+		Umask:     umask,
 		User:      s.Owner.Name,
 		Queue:     a.Queue,
 		Resources: a.Resources,

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -81,6 +82,7 @@ func (s Server) start() (<-chan error, error) {
 	cmd := s.Command()
 	cmd.Dir = "/"
 	cmd.Stderr = stderr
+	cmd.ExtraFiles = closedFiles()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -93,6 +95,18 @@ func (s Server) start() (<-chan error, error) {
 		exited <- errors.New(cmp.Or(string(said), cmd.ProcessState.String()))
 	}()
 	return exited, nil
+}
+
+// closedFiles returns the ExtraFiles that close in a child whatever this process
+// has inherited. A server that kept its starter's pipe or lock would keep it for good.
+func closedFiles() []*os.File {
+	highest := 2
+	open, _ := os.ReadDir("/dev/fd") // where it is absent, nothing can be done
+	for _, e := range open {
+		fd, _ := strconv.Atoi(e.Name())
+		highest = max(highest, fd)
+	}
+	return make([]*os.File, highest-2)
 }
 
 // Absent reports whether err, from [Dial], means that nothing listens.

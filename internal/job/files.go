@@ -1,7 +1,9 @@
 package job
 
 import (
+	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -30,6 +32,17 @@ func SiteName(source string) string {
 	}
 	return filepath.Clean(source)
 }
+
+// CheckShared says why path means nothing to another process, if it does not: it
+// names one of the descriptors of whoever opens it.
+func CheckShared(path string) error {
+	if descriptorPattern.MatchString(LocalPath("", path)) {
+		return fmt.Errorf("%s would be the daemon's or the agent's own, not yours; name a file, or use gw logs", path)
+	}
+	return nil
+}
+
+var descriptorPattern = regexp.MustCompile(`^/(dev/(fd|stdin|stdout|stderr|tty)|proc/(self|thread-self))(/|$)`)
 
 // IsGlob reports whether name, as typed in a file list, has wildcards. Values
 // that variables put into it never count as wildcards.

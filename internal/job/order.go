@@ -1,5 +1,7 @@
 package job
 
+import "io/fs"
+
 // A Verb says what an [Order] asks of the drivers.
 type Verb string
 
@@ -31,18 +33,22 @@ type Order struct {
 
 // Work is all that a driver needs to run one attempt.
 type Work struct {
-	Template  *Template `json:"template"`
-	Variables Variables `json:"variables"`
-	Home      string    `json:"home"`
-	Inherit   []string  `json:"inherit,omitempty"`
-	User      string    `json:"user"`
-	Queue     string    `json:"queue"`
-	Resources Resources `json:"resources"`
+	Template  *Template   `json:"template"`
+	Variables Variables   `json:"variables"`
+	Home      string      `json:"home"`
+	Inherit   []string    `json:"inherit,omitempty"`
+	Umask     fs.FileMode `json:"umask,omitempty"`
+	User      string      `json:"user"`
+	Queue     string      `json:"queue"`
+	Resources Resources   `json:"resources"`
 	// Restarts counts the job's earlier attempts.
 	Restarts int `json:"restarts,omitempty"`
 	// Generation rises with each retry by the user, which takes the inputs that
 	// an array's tasks share afresh.
 	Generation int `json:"generation,omitempty"`
+	// Piped is set on a task that follows another array's. Its inputs are still
+	// being made while its siblings start, so only its program is fixed.
+	Piped bool `json:"piped,omitempty"`
 	// Reached is set on an attempt that an earlier daemon may have sent already,
 	// to the last phase that it is known to have been in.
 	Reached Phase `json:"reached,omitempty"`

@@ -1,6 +1,9 @@
 package job
 
-import "fmt"
+import (
+	"fmt"
+	"io/fs"
+)
 
 // A Request asks for one job, or for one array of them.
 type Request struct {
@@ -19,6 +22,8 @@ type Request struct {
 	// Inherit is the submitter's environment, as NAME=value. The job gets it on
 	// sites that are reached without SSH.
 	Inherit []string `json:"inherit,omitempty"`
+	// Umask is that of the job and of the outputs that come home. The default is 022.
+	Umask *fs.FileMode `json:"umask,omitempty"`
 }
 
 // Count returns the number of jobs that r makes.

@@ -150,8 +150,10 @@ func (t *Template) Validate() error {
 		if err := checkText(f.values); err != nil {
 			return &KeyError{f.key, err}
 		}
-		if i := slices.IndexFunc(f.values, isRemoteURL); f.files && i >= 0 {
-			return keyErrorf(f.key, "%s: only paths and file:// URLs can be staged", f.values[i])
+		for _, name := range f.values {
+			if err := checkFileName(name); f.files && err != nil {
+				return &KeyError{f.key, err}
+			}
 		}
 	}
 	for _, check := range []func() error{t.checkProgram, t.checkFiles, t.checkResources} {
@@ -282,8 +284,11 @@ func checkText(values []string) error {
 	return nil
 }
 
-func isRemoteURL(name string) bool {
-	return urlPattern.MatchString(name) && !strings.HasPrefix(name, fileScheme)
+func checkFileName(name string) error {
+	if urlPattern.MatchString(name) && !strings.HasPrefix(name, fileScheme) {
+		return fmt.Errorf("%s: only paths and file:// URLs can be staged", name)
+	}
+	return CheckShared(name)
 }
 
 func keyErrorf(key, format string, args ...any) error {
