@@ -199,7 +199,8 @@ func unwritableTarget(r *rig) {
 	const script = note + "echo precious >out"
 	atFetch, atPublish := r.start(sh(script, "out => file/out")), r.start(sh(script, "out => directory"))
 	for _, a := range []*try{atFetch, atPublish} {
-		_, kept, _ := strings.Cut(a.wantFault(job.BlameJob, "cannot write an output", "stay for a week").Detail, "on there, in ")
+		a.wantFault(job.BlameJob, "cannot write an output", "stay for a week")
+		_, kept, _ := strings.Cut(a.end().Fault.Detail, "on there, in ")
 		a.tell(job.Forget)
 		r.start(sh("cat " + quote(filepath.Join(kept, "work", "out")))).wantOutput("precious\n")
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -62,7 +63,7 @@ func cancelWhileRunning(r *rig) {
 	a := r.start(sh("echo so far | tee partial; "+family, "partial"))
 	pids := r.awaitFile("pids")
 	a.tell(job.Cancel).wantCancelled()
-	r.awaitDeath("pids")
+	r.awaitNoFamily()
 	r.equal("stdout", a.log(job.Stdout), "so far\n")
 	r.wantFiles(".", files{"pids": pids})
 }
@@ -73,7 +74,7 @@ func forgetWhileRunning(r *rig) {
 	r.awaitFile("pids")
 	a.tell(job.Forget)
 	r.stop()
-	r.awaitDeath("pids")
+	r.awaitNoFamily()
 	a.awaitCleanUp()
 }
 
@@ -128,7 +129,7 @@ func unknownToDaemon(r *rig) {
 	a := r.start(sh(family))
 	r.awaitFile("pids")
 	r.restart()
-	r.awaitDeath("pids")
+	r.awaitNoFamily()
 	a.awaitCleanUp()
 }
 
@@ -145,7 +146,7 @@ func agentKilled(r *rig) {
 	r.awaitFile("pids")
 	r.must(r.agent().Kill())
 	a.wantFault(job.BlameLost, "lost", "was stopped")
-	r.awaitDeath("pids")
+	r.awaitNoFamily()
 	r.wantRuns(1)
 	r.start(sh("true")).wantSuccess()
 }
@@ -153,7 +154,7 @@ func agentKilled(r *rig) {
 func droppedConnection(r *rig) {
 	if r.site.SSH == "" {
 		a := r.gated()
-		r.set.Reconnect(r.site.Site)
+		r.reconnect()
 		r.openGate()
 		a.wantDoneOnce()
 		return
@@ -168,6 +169,30 @@ func droppedConnection(r *rig) {
 	r.equal("phase while out of reach", a.latest().Phase, job.PhaseRunning)
 	server.Start()
 	a.wantDoneOnce()
+}
+
+// The connection is renewed again and again while files go both ways.
+func restlessConnection(r *rig) {
+	const tasks = 16
+	bulk, want := strings.Repeat("x", 256<<10), files{}
+	for i := range tasks {
+		name := strconv.Itoa(i)
+		r.write(files{"in/" + name: name + bulk})
+		want[name] = name + bulk
+		t := sh(note+"cp in/* out", "out => out/"+name)
+		t.InputFiles = transfers("in/" + name)
+		r.start(t)
+	}
+	for i, a := range r.tries {
+		if a.reach(job.PhaseQueued); i%3 == 0 {
+			r.reconnect()
+		}
+	}
+	for _, a := range r.tries {
+		a.wantSuccess()
+	}
+	r.wantFiles("out", want)
+	r.wantRuns(tasks)
 }
 
 func changeOfSite(r *rig) {

@@ -107,7 +107,7 @@ func wallTime(r *rig) {
 	a := r.start(t)
 	a.wantFault(job.BlameJob, "time limit", "WALLTIME")
 	r.equal("stdout", a.log(job.Stdout), "so far\n")
-	r.awaitDeath("pids")
+	r.awaitNoFamily()
 }
 
 func multipleAndMPI(r *rig) {

@@ -47,6 +47,7 @@ var cases = []struct {
 	{"unknown to the daemon", unknownToDaemon},
 	{"agent killed", agentKilled},
 	{"dropped connection", droppedConnection},
+	{"restless connection", restlessConnection},
 	{"change of site", changeOfSite},
 }
 

@@ -109,7 +109,7 @@ func (s *session) put(ctx context.Context, in stage.Input) error {
 		return ctx.Err()
 	case refused && strings.Contains(err.Error(), wire.ErrWrongHash.Error()):
 		return &job.Fault{Blame: job.BlameJob, Cause: "input changed", Detail: in.Source + " was changed after the job's inputs were fixed; gw retry takes it afresh"}
-	case s.mux.IsClosed():
+	case s.broken():
 		return err
 	}
 	return job.NewFault(job.BlameSite, "cannot send an input", err)

@@ -109,6 +109,11 @@ func (r *rig) tearDown() {
 		testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
 		r.equal("attempts left at the site", find(r.atSite("attempts"), "rig*"), []string{})
 	}
+	for _, name := range find(r.atSite(""), "agent.log") {
+		if said, _ := os.ReadFile(r.atSite(name)); bytes.Contains(said, []byte("goroutine ")) {
+			r.Errorf("the agent has crashed or raced:\n%s", said)
+		}
+	}
 }
 
 // open starts a set, orders the attempts that are under way, and connects.
@@ -141,6 +146,16 @@ func (r *rig) restart(known ...*try) {
 	r.events = nil
 	r.mu.Unlock()
 	r.open(known...)
+}
+
+// reconnect replaces the connection, and waits for the new one.
+func (r *rig) reconnect() {
+	r.Helper()
+	r.mu.Lock()
+	r.events = slices.DeleteFunc(r.events, func(e mad.Event) bool { return e.Report == nil })
+	r.mu.Unlock()
+	r.set.Reconnect(r.site.Site)
+	r.awaitHost()
 }
 
 // heard returns the latest event that passes, or the zero event.
@@ -194,10 +209,10 @@ func (r *rig) killAgent() {
 	}
 }
 
-// awaitDeath waits for the end of the processes whose IDs a job wrote to a file.
-func (r *rig) awaitDeath(file string) {
+// awaitNoFamily waits until no process of a job that ran [family] is left.
+func (r *rig) awaitNoFamily() {
 	r.Helper()
-	for _, field := range strings.Fields(r.awaitFile(file)) {
+	for _, field := range strings.Fields(r.awaitFile("pids")) {
 		pid, err := strconv.ParseInt(field, 10, 32)
 		r.must(err)
 		testbed.Eventually(r, "process "+field+" has ended", func() bool {
@@ -384,13 +399,12 @@ func (a *try) wantOutput(want string) {
 	a.equal("stdout of "+string(a.token), a.wantSuccess().log(job.Stdout), want)
 }
 
-func (a *try) wantFault(blame job.Blame, cause, inDetail string) *job.Fault {
+func (a *try) wantFault(blame job.Blame, cause, inDetail string) {
 	a.Helper()
 	f := a.end().Fault
 	if f == nil || f.Blame != blame || f.Cause != cause || !strings.Contains(f.Detail, inDetail) {
 		a.Fatalf("%s ended with %#v; want blame %q, cause %q and %q in the detail", a.token, f, blame, cause, inDetail)
 	}
-	return f
 }
 
 func (a *try) wantCancelled() {

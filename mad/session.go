@@ -110,6 +110,17 @@ func (s *session) abort(err error) string {
 	return cmp.Or(s.conn.Complaint(), err.Error())
 }
 
+// broken reports, after a request has failed, whether the connection has. The
+// request may learn of that a moment before the multiplexer does.
+func (s *session) broken() bool {
+	select {
+	case <-s.mux.CloseChan():
+		return true
+	case <-time.After(time.Second):
+		return false
+	}
+}
+
 // An agentError is the agent's own word that something failed. Any other error
 // of a request is the connection's.
 type agentError string

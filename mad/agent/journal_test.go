@@ -27,7 +27,7 @@ func TestJournalWithTornTail(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	started, next := entry{Token: "a", Process: &process{"boot", 1, 2}}, entry{Token: "b"}
 	last := codec.Encode(entry{Token: "a", Result: &wire.Result{Exit: &job.Exit{Code: 3}}})
-	for cut := range len(last) {
+	for cut := range last {
 		must(t, os.WriteFile(path, append(codec.Encode(started), last[:cut]...), 0o600))
 		must(t, openJournal(t, path).write(next))
 		equal(t, "cut at "+strconv.Itoa(cut), openJournal(t, path).live, map[job.Token]entry{"a": started, "b": next})
