@@ -115,7 +115,7 @@ func TestBlockedClusterHoldsFewTasks(t *testing.T) {
 	if held == 0 || held > g.far.MaxQueued {
 		t.Errorf("the blocked cluster was sent %d tasks, and max_queued is %d", held, g.far.MaxQueued)
 	}
-	u.says("DRAINED", "why", "0")
+	u.says("Node", "why", "0") // Slurm has two reasons for this wait, and both have the word
 
 	g.far.cluster.Unblock()
 	u.finishSweep(array, 200)

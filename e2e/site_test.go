@@ -63,7 +63,7 @@ func (s *site) wrapSbatch(t *testing.T, lines string) {
 	dir := t.TempDir()
 	script := "#!/bin/sh\nsbatch=" + words.Quote(sbatch) + "\n" + lines + "\nexec \"$sbatch\" \"$@\"\n"
 	must(t, os.WriteFile(filepath.Join(dir, "sbatch"), []byte(script), 0o700))
-	s.Env = append(s.Env, "PATH="+dir+":"+os.Getenv("PATH"))
+	s.Setup += "\nPATH=" + words.Quote(dir) + ":$PATH"
 }
 
 // onEveryKind runs a test for each way of reaching and running jobs, with a site
