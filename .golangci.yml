@@ -76,10 +76,9 @@ linters:
             - *words
         client:
           list-mode: lax
-          files: ["${base-path}/client/**"]
+          files: ["${base-path}/client/**", "!$test"] # its tests start a real daemon
           deny: *ours
           allow:
-            - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/internal/job
             - *codec
             - *home

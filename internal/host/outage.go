@@ -13,7 +13,7 @@ const (
 )
 
 // An Outage is why a site cannot be used.
-type Outage struct { //nolint:errname // it is news first, and an error only on its way up
+type Outage struct {
 	Step Step `json:"step"`
 	// Message is in the site's own words, where it gave any.
 	Message string `json:"message"`
