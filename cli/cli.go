@@ -90,7 +90,7 @@ func (a *app) root(name string) *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateFlagGroups(); err != nil {
-			return err
+			return clash(err)
 		}
 		a.parsed = true
 		return a.connect()

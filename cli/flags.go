@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -100,3 +102,14 @@ type action func(string) error
 func (a action) Set(text string) error { return a(text) }
 func (action) String() string          { return "" }
 func (action) Type() string            { return "value" }
+
+var clashPattern = regexp.MustCompile(`\[([^\]]+)\] were all set`)
+
+// clash rewords cobra's complaint about flags that exclude each other.
+func clash(err error) error {
+	m := clashPattern.FindStringSubmatch(err.Error())
+	if m == nil {
+		return err
+	}
+	return fmt.Errorf("--%s do not go together; give one", strings.ReplaceAll(m[1], " ", " and --"))
+}

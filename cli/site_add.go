@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,7 +52,12 @@ func newSiteAdd(a *app) *cobra.Command {
 	return cmd
 }
 
+var hostAndPort = regexp.MustCompile(`^[^:/]+:\d+$`)
+
 func (a *app) addSite(ctx context.Context, s config.Site) error {
+	if hostAndPort.MatchString(s.SSH) {
+		return usagef("ssh reads a port only from a URL; write --ssh ssh://%s", s.SSH)
+	}
 	path, err := configPath()
 	if err != nil {
 		return err
@@ -61,6 +67,9 @@ func (a *app) addSite(ctx context.Context, s config.Site) error {
 		return err
 	}
 	a.notef("Added %s to %s. To try it: gw site check %[1]s", s.Name, path)
+	if s.SSH == "" && s.Driver == "" {
+		a.notef("It runs jobs on this machine. For another, remove it and add it again with --ssh.")
+	}
 	if listedLocal {
 		a.notef("This machine is now listed there too, as local. To run nothing here: gw site remove local")
 	}

@@ -169,7 +169,7 @@ func (c *siteCheckCommand) watch(ctx context.Context, id client.JobID) error {
 			return err
 		}
 		if word := "; " + standing(j); word != c.lastWord {
-			if c.lastWord = word; j.State == client.Pending && !c.json {
+			if c.lastWord = word; j.Reason != "" && !j.State.Finished() && !c.json {
 				c.notef("%s", standing(j))
 			}
 		}

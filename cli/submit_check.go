@@ -16,18 +16,19 @@ import (
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/internal/suggest"
 )
 
 // check finds the mistakes that would otherwise show only once jobs run. The
 // daemon never opens a user's file, so this is the one place that can.
 func (d *draft) check() (warnings []string, err error) {
-	for _, check := range []func() error{d.Validate, d.checkExpressions, d.checkColumns, d.checkWorkdir, d.checkProgram, d.checkInputs} {
+	for _, check := range []func() error{d.Validate, d.checkExpressions, d.checkWorkdir, d.checkProgram, d.checkInputs} {
 		if err := check(); err != nil {
 			return d.warnings, d.locate(err)
 		}
 	}
+	d.warnOfUnknownVariables()
 	d.warnOfColumnsInScript()
+	d.warnOfIgnoredTargets()
 	d.warnOfSharedTargets()
 	return d.warnings, nil
 }
@@ -38,36 +39,6 @@ func (d *draft) checkExpressions() error {
 	}
 	if _, err := host.CompileRank(d.Template.Rank); err != nil {
 		return &job.KeyError{Key: "RANK", Err: err}
-	}
-	return nil
-}
-
-// checkColumns warns of each ${name} that looks like a misspelt column. Other
-// unknown names may be meant for a shell.
-func (d *draft) checkColumns() error {
-	if d.Array == nil || len(d.Array.Columns) == 0 {
-		return nil
-	}
-	t := &d.Template
-	texts := slices.Concat(t.Command, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, optional(t.StdoutFile), optional(t.StderrFile)})
-	for _, f := range slices.Concat(t.InputFiles, t.OutputFiles) {
-		texts = append(texts, f.Source, f.Target)
-	}
-	seen := map[string]bool{}
-	for _, v := range t.Environment {
-		texts, seen[v.Name] = append(texts, v.Value), true
-	}
-	first := d.Variables(0, 0, 0)
-	for _, text := range texts {
-		job.Substitute(text, func(name string) (string, bool) {
-			if _, known := first.Lookup(name); !known && !seen[name] && os.Getenv(name) == "" {
-				if column, near := suggest.Nearest(name, d.Array.Columns); near {
-					d.warnings = append(d.warnings, fmt.Sprintf("${%s} is not a column; did you mean ${%s}?", name, column))
-				}
-			}
-			seen[name] = true
-			return "", false
-		})
 	}
 	return nil
 }

@@ -130,7 +130,7 @@ func (s *submitFlags) takeArguments(args []string, dash int) error {
 	}
 	switch {
 	case len(args) > 0 && s.command != nil:
-		return usagef("both the template %q and a command are given; give one", args[0])
+		return usagef("both the template %q and a command are given; give one, and if a flag's pattern was meant, put it in quotes", args[0])
 	case len(args) > 1:
 		return usagef("give one template, or put -- before a command: gw submit -- %s", strings.Join(args, " "))
 	case len(args) == 1 && args[0] == "":

@@ -3,30 +3,90 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/suggest"
 )
+
+var builtins = []string{"JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM", "MAX_PARAM", "ARCH"}
+
+// warnOfUnknownVariables catches a ${name} that nothing will give a value. One that
+// resembles none of the job's may be meant for a shell, unless there is no shell
+// and the job has columns.
+func (d *draft) warnOfUnknownVariables() {
+	t := &d.Template
+	texts := slices.Concat(t.Command, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, optional(t.StdoutFile), optional(t.StderrFile)})
+	for _, f := range slices.Concat(t.InputFiles, t.OutputFiles) {
+		texts = append(texts, f.Source, f.Target)
+	}
+	seen := map[string]bool{}
+	for _, v := range t.Environment {
+		texts, seen[v.Name] = append(texts, v.Value), true
+	}
+	first := d.Variables(0, 0, 0)
+	names := slices.Concat(first.Columns, builtins)
+	_, scripted := d.script()
+	for _, text := range texts {
+		job.Substitute(text, func(name string) (string, bool) {
+			_, known := first.Lookup(name)
+			if known || seen[name] || os.Getenv(name) != "" || strings.HasPrefix(name, "GW_") || strings.ContainsAny(name, ":#%/") {
+				return "", false
+			}
+			seen[name] = true
+			if near, ok := suggest.Nearest(name, names); ok && (!scripted || !slices.Contains(builtins, near) || name == strings.ToUpper(name)) {
+				d.warnf("${%s} is not one of the job's variables; did you mean ${%s}?", name, near)
+			} else if len(first.Columns) > 0 && !scripted {
+				d.warnf("${%s} is not a column; the columns are %s", name, strings.Join(first.Columns, ", "))
+			}
+			return "", false
+		})
+	}
+	for _, name := range names {
+		if !seen[name] && regexp.MustCompile(`\$`+regexp.QuoteMeta(name)+`\b`).MatchString(t.Arguments) {
+			d.warnf("$%s in ARGUMENTS is read from the site's environment; for the job's variable write ${%[1]s}", name)
+		}
+	}
+}
+
+// warnOfIgnoredTargets catches a new name for an input that is not copied.
+func (d *draft) warnOfIgnoredTargets() {
+	for _, in := range d.Template.InputFiles {
+		if source, _ := d.firstTask(in.Source, job.Substitute); in.Target != "" && job.OnSite(source) {
+			d.warnf("the input %s is absolute, so it is taken to be on the site and does not become %s; to copy it write file://%s", source, in.Target, in.Source)
+		}
+	}
+}
+
+func (d *draft) warnf(format string, args ...any) {
+	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))
+}
 
 var shells = []string{"sh", "bash", "dash", "zsh", "ksh"}
 
-// warnOfColumnsInScript catches sh -c 'echo ${name}'. The value reaches the shell
-// unchanged, but as a part of its script.
-func (d *draft) warnOfColumnsInScript() {
+// script returns the script of a command such as sh -c SCRIPT.
+func (d *draft) script() (string, bool) {
 	command := d.Template.Command
 	flag := slices.IndexFunc(command, func(word string) bool {
 		return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.HasSuffix(word, "c")
 	})
-	if d.Array == nil || flag < 1 || flag == len(command)-1 || !slices.Contains(shells, filepath.Base(command[0])) {
-		return
+	if flag < 1 || flag == len(command)-1 || !slices.Contains(shells, filepath.Base(command[0])) {
+		return "", false
 	}
-	for _, column := range d.Array.Columns {
-		if strings.Contains(command[flag+1], "${"+column+"}") {
-			d.warnings = append(d.warnings, fmt.Sprintf(
-				`the values of ${%s} become a part of the script, and %s runs any ; or $(...) in them; to keep them data, write "$1" there and add after it: _ '${%[1]s}'`,
-				column, command[0]))
+	return command[flag+1], true
+}
+
+// warnOfColumnsInScript catches sh -c 'echo ${name}'. The value reaches the shell
+// unchanged, but as a part of its script.
+func (d *draft) warnOfColumnsInScript() {
+	script, _ := d.script()
+	for _, column := range d.Variables(0, 0, 0).Columns {
+		if strings.Contains(script, "${"+column+"}") {
+			d.warnf(`the values of ${%s} become a part of the script, and the shell runs any ; or $(...) in them; to keep them data, write "$1" there and add after it: _ '${%[1]s}'`, column)
 		}
 	}
 }
@@ -56,7 +116,7 @@ func (d *draft) warnOfSharedTargets() {
 	}
 	for _, target := range slices.Compact(targets) {
 		if target != "" && same(target) && !strings.HasPrefix(target, "/dev/") {
-			d.warnings = append(d.warnings, fmt.Sprintf("every task writes %s, and only the last one's stays; put ${TASK_ID} in the name", target))
+			d.warnf("every task writes %s, and only the last one's stays; put ${TASK_ID} in the name", target)
 		}
 	}
 }

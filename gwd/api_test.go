@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -198,14 +200,9 @@ func TestReload(t *testing.T) {
 	running, waiting := r.submit(r.script(untilOpen+"; echo $GW_HOSTNAME")), r.submit(r.script("echo $GW_HOSTNAME"))
 	r.awaitState(running.FirstID, client.Running)
 
-	for config, want := range map[string]string{
-		"sites: [{name: old, slot: 2}]":                     "config.yaml:1",
-		"sites: [{name: old, workdir: " + r.dir + "/work}]": "site old holds 1 job",
-	} {
-		r.configure(config)
-		if err := r.Reload(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("reloading %s gave %v, want %q", config, err, want)
-		}
+	r.configure("sites: [{name: old, slot: 2}]")
+	if err := r.Reload(t.Context()); err == nil || !strings.Contains(err.Error(), "config.yaml:1") {
+		t.Errorf("reloading a mistake gave %v, want its line", err)
 	}
 
 	r.configure("sites: [{name: new}]")
@@ -215,6 +212,65 @@ func TestReload(t *testing.T) {
 	r.wait(running)
 	if got := r.stdout(running.FirstID) + r.stdout(waiting.FirstID); got != "old\nnew\n" {
 		t.Errorf("the jobs ran on %q, want old and then new", got)
+	}
+}
+
+func TestEditOfASiteLosesNoJob(t *testing.T) {
+	for name, edited := range map[string]string{
+		"workdir": "sites: [{name: here, workdir: HOME/work/other}]",
+		"name":    "sites: [{name: there}]",
+	} {
+		for _, restart := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", restart ", restart), func(t *testing.T) {
+				r := newRig(t, fourSlots)
+				first := r.submit(r.script(untilOpen))
+				r.awaitState(first.FirstID, client.Running)
+				if r.configure(strings.ReplaceAll(edited, "HOME", string(r.home))); restart {
+					r.stop()
+					r.start()
+				} else {
+					r.check(r.Reload(t.Context()))
+				}
+				second := r.submit(r.script("true"))
+				r.open()
+				for _, receipt := range []client.Receipt{first, second} {
+					r.wait(receipt)
+					if j, err := r.Job(t.Context(), receipt.FirstID); err != nil || !j.Succeeded() || j.Attempts != 1 {
+						t.Errorf("got %+v, %v; want success at the first attempt", j, err)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestTaskByTaskChildSeesItsParentsFile(t *testing.T) {
+	r := newRig(t, fourSlots)
+	parents := r.submit(held(r.array(2, "mkdir -p parts/.gw-other; touch parts/${TASK_ID}")))
+	request := r.array(2, "ls -A parts")
+	request.Template.Workdir, request.Template.InputFiles = "", []client.Transfer{{Source: "parts"}}
+	request.After = []client.Dependency{{Condition: client.AfterEach, Array: parents.ArrayID}}
+	children := r.submit(request)
+	for task, want := range []string{"0\n", "0\n1\n"} {
+		r.control(client.Release, jobs(client.JobID(task)))
+		child := children.FirstID + client.JobID(task)
+		if r.awaitState(child, client.Done); r.stdout(child) != want {
+			t.Errorf("task %d saw %q, want %q", task, r.stdout(child), want)
+		}
+	}
+}
+
+func TestOutputCannotReachTheDaemonsDescriptors(t *testing.T) {
+	r := newRig(t, fourSlots)
+	r.check(os.Symlink("/dev/stderr", filepath.Join(r.dir, "link")))
+	request := r.array(2, "echo hello")
+	request.Template.StdoutFile = new("${to}")
+	request.Array.Columns, request.Array.Rows = []string{"to"}, [][]string{{"/dev/fd/9"}, {"link"}}
+	r.wait(r.submit(request))
+	for j, err := range r.Jobs(t.Context(), client.Filter{}) {
+		if r.check(err); j.State != client.Failed || !strings.Contains(j.Reason, "would be the daemon's") {
+			t.Errorf("job %d is %s: %s", j.ID, j.State, j.Reason)
+		}
 	}
 }
 

@@ -17,32 +17,25 @@ func (d *daemon) reload(ctx context.Context) error {
 		return invalid(err)
 	}
 	return d.change(ctx, func(now time.Time) error {
-		if err := d.configure(now, cfg); err != nil {
-			return invalid(err)
-		}
+		d.configure(now, cfg)
 		d.log.Info("configuration reloaded", "sites", len(cfg.Sites))
 		return nil
 	})
 }
 
 // configure gives the scheduler and the drivers each their part of cfg.
-func (d *daemon) configure(now time.Time, cfg config.Config) error {
+func (d *daemon) configure(now time.Time, cfg config.Config) {
 	var terms []scheduler.Terms
 	var sites []mad.Site
 	for _, s := range cfg.Sites {
 		terms, sites = append(terms, termsOf(s)), append(sites, driverOf(s))
 	}
-	fresh, err := d.drivers.Configure(sites)
-	if err != nil {
-		return err
-	}
 	d.engine.Grid().Configure(now, terms)
-	for _, name := range fresh {
+	for _, name := range d.drivers.Configure(sites) {
 		d.engine.Grid().Expect(now, name)
 	}
 	d.sites = cfg.Sites
 	d.log.configure(cfg.Log)
-	return nil
 }
 
 func batchSystem(s config.Site) string {

@@ -104,9 +104,7 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 	if err := d.recover(); err != nil {
 		return fmt.Errorf("read the store %s: %w", d.home.Store(), err)
 	}
-	if err := d.configure(time.Now(), cfg); err != nil {
-		return err
-	}
+	d.configure(time.Now(), cfg)
 
 	listener, err := home.Listen(ctx, d.home.Socket())
 	if err != nil {

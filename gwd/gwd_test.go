@@ -26,6 +26,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	_ = os.Setenv("HOME", "/nonexistent") // keeps the tester's login profile out
 	os.Exit(testbed.Main(m))
 }
 
@@ -52,7 +53,8 @@ func newRig(t *testing.T, config string) *rig {
 		r.stop()
 		testbed.Eventually(t, "the agents have left", func() bool {
 			sockets, _ := filepath.Glob(filepath.Join(string(r.home), "work/*/*/nodes/*/agent.sock"))
-			return len(sockets) == 0
+			moved, _ := filepath.Glob(filepath.Join(string(r.home), "work/other/*/*/nodes/*/agent.sock"))
+			return len(sockets)+len(moved) == 0
 		})
 	})
 	r.start()

@@ -197,18 +197,10 @@ func restlessConnection(r *rig) {
 
 func changeOfSite(r *rig) {
 	a := r.gated()
-	moved := r.site
-	moved.Workdir += "2"
-	if _, err := r.set.Configure([]mad.Site{moved}); err == nil {
-		r.Error("the workdir was changed under a running job")
-	}
-	fresh, err := r.set.Configure([]mad.Site{r.site})
-	r.must(err)
-	r.equal("sites set up afresh", fresh, []string{})
+	r.equal("sites set up afresh", r.set.Configure([]mad.Site{r.site}), []string{})
 
 	// A site that is taken out sees its jobs through, and then lets its agent go.
-	_, err = r.set.Configure(nil)
-	r.must(err)
+	r.set.Configure(nil)
 	r.openGate()
 	a.wantDoneOnce()
 	a.tell(job.Forget)

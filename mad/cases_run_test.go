@@ -83,8 +83,7 @@ func failingSetup(r *rig) {
 	r.wantRuns(0)
 
 	r.site.Setup = "true"
-	_, err := r.set.Configure([]mad.Site{r.site})
-	r.must(err)
+	r.set.Configure([]mad.Site{r.site})
 	r.awaitHost()
 	r.start(sh(note)).wantSuccess()
 }

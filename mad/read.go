@@ -51,6 +51,9 @@ func (s *Set) readHome(q LogQuery, w io.Writer) error {
 	}
 	if _, packed := q.Work.Template.Destination(q.Stream); !packed {
 		delivery := s.files.Delivery(q.Token, q.Work)
+		if _, err := delivery.Outputs(); err != nil {
+			return nil // the job never ran
+		}
 		path = delivery.StreamFile(q.Stream)
 		info, err := os.Stat(path)
 		switch {

@@ -124,8 +124,7 @@ func (r *rig) open(underWay ...*try) {
 	for _, a := range underWay {
 		a.tell(job.Run)
 	}
-	_, err = r.set.Configure([]mad.Site{r.site})
-	r.must(err)
+	r.set.Configure([]mad.Site{r.site})
 }
 
 func (r *rig) stop() {

@@ -119,13 +119,8 @@ func (s *Set) each(f func(*site)) {
 
 // Configure sets the sites, and returns the names of those that it sets up
 // afresh: the new, the changed, and those that were down. A site that is left out
-// stays connected until its attempts are over. With an error, nothing changes.
-func (s *Set) Configure(sites []Site) (fresh []string, err error) {
-	for _, c := range sites {
-		if err := s.site(c.Site).check(c); err != nil {
-			return nil, err
-		}
-	}
+// stays connected until its attempts are over.
+func (s *Set) Configure(sites []Site) (fresh []string) {
 	s.each(func(old *site) {
 		if !slices.ContainsFunc(sites, func(c Site) bool { return c.Site == old.name }) {
 			old.retire()
@@ -136,7 +131,7 @@ func (s *Set) Configure(sites []Site) (fresh []string, err error) {
 			fresh = append(fresh, c.Site)
 		}
 	}
-	return fresh, nil
+	return fresh
 }
 
 // Reconnect sets a site up afresh. Its attempts are not disturbed.

@@ -3,8 +3,6 @@ package mad
 import (
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -31,8 +29,10 @@ type site struct {
 	// again ends a pause between tries to connect.
 	again chan struct{}
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// config is in use. next, if set, takes its place once the attempts are over.
 	config Site
+	next   *Site
 	// retired is set on a site that the configuration does not have.
 	retired bool
 	// hangUp ends the current session or the try at one. It is nil if the site
@@ -56,43 +56,13 @@ func newSite(set *Set, name string) *site {
 	return &site{set: set, name: name, again: make(chan struct{}, 1), retired: true, attempts: map[job.Token]*attempt{}}
 }
 
-// check refuses a change that would lose sight of the site's attempts.
-func (s *site) check(c Site) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old := s.config
-	if s.hangUp != nil && len(s.attempts) > 0 && (c.Workdir != old.Workdir || c.Batch != old.Batch || (c.SSH == "") != (old.SSH == "")) {
-		return fmt.Errorf("site %s holds %d jobs; its driver and workdir can change once they have ended", s.name, len(s.attempts))
-	}
-	return nil
-}
-
-// configure reports whether the site is set up afresh.
-func (s *site) configure(c Site) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	fresh := s.retired || s.link.outage != nil || !reflect.DeepEqual(c, s.config)
-	s.config, s.retired = c, false
-	if s.hangUp == nil {
-		s.hangUp = func() {}
-		s.set.tasks.Go(s.stayConnected)
-	} else if fresh {
-		s.restart()
-	}
-	return fresh
-}
-
-func (s *site) retire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.retired = true
-	s.leaveIfDone()
-}
-
 func (s *site) done() bool { return s.retired && len(s.attempts) == 0 }
 
 func (s *site) leaveIfDone() {
-	if s.done() {
+	if len(s.attempts) == 0 && s.next != nil {
+		s.config, s.next = *s.next, nil
+		s.restart()
+	} else if s.done() {
 		s.restart()
 	}
 }
@@ -135,6 +105,8 @@ func (s *site) stayConnected() {
 			s.set.Log.Info("connection lost", "site", s.name, "cause", outage.Message)
 			pause = firstPause / 2
 			continue
+		case outage.Step == host.StepConnect && s.tryNewAddress():
+			continue
 		case outage.Step == host.StepStart && pause == 0:
 			// An agent that was just leaving hangs up; its successor will not.
 			pause = firstPause / 2
@@ -176,6 +148,9 @@ func (s *site) nextTry() (ctx context.Context, c Site, ok bool) {
 // connect holds one session until it ends, and says why it did. lasted is set if
 // the agent had answered.
 func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outage) {
+	if err := s.remember(c); err != nil {
+		return false, &host.Outage{Step: host.StepConnect, Message: err.Error()}
+	}
 	session, welcome, err := openSession(ctx, s.set.programs, s.set.target(c), c.Settings)
 	if outage, ok := errors.AsType[*host.Outage](err); ok {
 		return false, outage
@@ -228,6 +203,9 @@ func (s *site) hear(ctx context.Context, n wire.News) {
 		if ctx.Err() != nil {
 			return
 		}
+		if n.Host != nil && s.next != nil {
+			n = wire.News{Outage: &host.Outage{Step: host.StepSetup, Message: "its new driver, ssh or workdir applies once the jobs that it holds have ended"}}
+		}
 		if n.Outage != nil && (l.outage == nil || *l.outage != *n.Outage) {
 			s.set.Log.Warn("site down", "site", s.name, "step", n.Outage.Step, "cause", n.Outage.Message)
 		}
@@ -262,6 +240,9 @@ func (s *site) tell(token job.Token, f func(*attempt)) {
 func (s *site) run(o job.Order) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.config.Site == "" && o.Work.Reached != "" {
+		s.recall()
+	}
 	if s.attempts[o.Token] == nil {
 		a := newAttempt(s, o)
 		s.attempts[o.Token] = a

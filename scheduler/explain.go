@@ -73,8 +73,10 @@ func (g *Grid) Waits(now time.Time, c *Class) string {
 		return "no site is configured"
 	case !g.Settled(now) && c.need.Rank != "",
 		len(matching) == 0 && slices.ContainsFunc(g.sites, func(s *site) bool { return s.link == linkConnecting }):
-		return "waiting for the sites' first answers"
+		return "waiting for the sites' first answers; see gw host"
 	case len(matching) == 0:
+		// A site that could not be asked is the likeliest reason, so it comes first.
+		slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(min(len(a.Queue), 1), min(len(b.Queue), 1)) })
 		return "no host matches: " + summarize(verdicts)
 	case slices.ContainsFunc(matching, func(v Verdict) bool { return v.Reason == "" }):
 		return "waiting behind other jobs"
@@ -99,8 +101,8 @@ func summarize(verdicts []Verdict) string {
 // or from running everywhere.
 func (g *Grid) Warnings(now time.Time, c *Class) []string {
 	var warnings []string
-	if g.Settled(now) {
-		warnings = host.UnknownNames(c.names, g.Hosts())
+	if hosts := g.Hosts(); len(hosts) > 0 && g.Settled(now) {
+		warnings = host.UnknownNames(c.names, hosts)
 	}
 	if !g.Matches(c) {
 		warnings = append(warnings, g.Waits(now, c))

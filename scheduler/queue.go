@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
@@ -210,7 +211,7 @@ func (v SiteView) Complaint(now time.Time) string {
 	left := job.Seconds((v.Until.Sub(now) + time.Second - 1) / time.Second)
 	switch v.Health {
 	case Connecting:
-		return "the site has not answered yet"
+		return strings.TrimSuffix("the site has not answered yet: "+v.Trouble, ": ")
 	case Down:
 		if v.Step == "" {
 			return "the site is down: " + v.Trouble

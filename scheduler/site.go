@@ -186,6 +186,8 @@ func (s *site) view(now time.Time) SiteView {
 	switch {
 	case s.link == linkUnknown:
 		v.Trouble = "it is not in the configuration"
+	case v.Health == Connecting && !s.awaited(now):
+		v.Trouble = "its login, the login profile or the setup lines are slow"
 	case v.Health == Down:
 		v.Trouble, v.Step = s.outage.Message, s.outage.Step
 	case v.Health == Banned:

@@ -37,7 +37,7 @@ const (
 )
 
 // A Fault is why an attempt gave no proper result.
-type Fault struct { //nolint:errname // it is a stored fact first, and an error only on its way up
+type Fault struct {
 	Blame Blame `json:"blame"`
 	// Cause is a few fixed words by which failures are grouped: "missing output".
 	Cause string `json:"cause"`

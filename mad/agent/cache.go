@@ -24,8 +24,10 @@ const (
 	// shortLease is how long content stays that only one task has asked for.
 	shortLease = 10 * time.Minute
 	// keptAge is how long outputs stay that the daemon could not deliver.
-	keptAge   = 7 * 24 * time.Hour
-	tidyEvery = 5 * time.Minute
+	keptAge = 7 * 24 * time.Hour
+	// programAge is longer than any batch job that may still run an old program waits.
+	programAge = 90 * 24 * time.Hour
+	tidyEvery  = 5 * time.Minute
 )
 
 // A cache holds inputs by their content. A file's modification time is set to
@@ -142,6 +144,10 @@ func (c *cache) sweep(now time.Time) { removeOlder(c.dir, now.Add(-time.Minute))
 func (a *agent) tidy(ctx context.Context) {
 	for ticks := time.Tick(tidyEvery); ; {
 		a.cache.sweep(time.Now())
+		// Each agent keeps its program young, so the old ones are of past releases.
+		if dir := filepath.Dir(a.program); dir == filepath.Join(a.root, "../../bin") && os.Chtimes(a.program, time.Now(), time.Now()) == nil {
+			removeOlder(dir, time.Now().Add(-programAge))
+		}
 		removeOlder(a.kept(), time.Now().Add(-keptAge))
 		select {
 		case <-ticks:

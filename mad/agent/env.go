@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -56,8 +57,9 @@ func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error
 	if home, err := os.UserHomeDir(); err == nil && unix.Access(home, unix.X_OK) == nil {
 		cmd.Dir = home
 	}
-	cmd.SysProcAttr = inGroup(0)
-	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
+	// A profile that is cut short gets the chance to drop its locks.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGTERM) }
 	cmd.WaitDelay = time.Second // a login may start a daemon that keeps the output open
 	if said, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return env, fmt.Errorf("%s (%w)", lastWords(said), errors.Join(context.Cause(ctx), err))

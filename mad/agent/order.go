@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,11 +33,12 @@ type order struct {
 type invocation struct {
 	dir, path string
 	argv, env []string
+	umask     fs.FileMode
 }
 
 func (o order) resolve(ctx context.Context, dir string) (inv invocation, err error) {
 	task := o.Task
-	inv = invocation{dir: dir, env: overlay(o.Env, task.Facts, o.Granted, []string{"PWD=" + dir})}
+	inv = invocation{dir: dir, umask: task.Umask, env: overlay(o.Env, task.Facts, o.Granted, []string{"PWD=" + dir})}
 	scope := func() words.Scope { return words.Scope{Dir: dir, Env: inv.env, Data: task.Variables.Lookup} }
 	for _, v := range task.Environment {
 		value := job.Substitute(v.Value, task.Variables.Lookup)

@@ -2,6 +2,7 @@ package stage
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,31 +30,35 @@ import (
 type Delivery struct {
 	outputs []target
 	streams [len(job.Streams)]*target
+	// err is why a target cannot be used.
+	err error
 }
 
 type target struct {
 	entry
 	// holding is where the entry's files wait for their names.
 	holding string
+	umask   fs.FileMode
 }
 
 // Delivery plans the delivery of an attempt's outputs and streams.
 func (f *Files) Delivery(token job.Token, w *job.Work) *Delivery {
 	vars := w.Template.Lookup(w.Variables)
+	d := new(Delivery)
 	plan := func(e entry) target {
 		e.dir = job.LocalPath(w.Home, e.dir)
 		path := filepath.Join(e.dir, e.As)
+		d.err = cmp.Or(d.err, checkLinks(path))
 		// A link is written through, as a shell's > would.
 		if resolved, err := filepath.EvalSymlinks(path); err == nil && e.Pattern == "" && e.As != "." {
 			e.dir, e.As = filepath.Split(resolved)
 		}
-		t := target{e, filepath.Join(e.dir, ".gw-"+string(token))}
+		t := target{e, filepath.Join(e.dir, tree.Holding+string(token)), w.Umask}
 		if isSpecial(path) { // in /dev, most likely, where nothing can be made
 			t.holding = filepath.Join(f.dir, "spool", string(token)+"."+e.As)
 		}
 		return t
 	}
-	d := new(Delivery)
 	for _, out := range w.Template.OutputFiles {
 		d.outputs = append(d.outputs, plan(resolve(out, vars, filepath.Clean)))
 	}
@@ -65,6 +70,19 @@ func (f *Files) Delivery(token job.Token, w *job.Work) *Delivery {
 	return d
 }
 
+// checkLinks refuses a path that is, or leads to, one of the daemon's descriptors.
+func checkLinks(path string) error {
+	const maxLinks = 40 // as the kernel
+	for range maxLinks {
+		next, err := os.Readlink(path)
+		if refusal := job.CheckShared(path); refusal != nil || err != nil {
+			return refusal
+		}
+		path = job.LocalPath(filepath.Dir(path), next)
+	}
+	return nil
+}
+
 func isSpecial(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
@@ -73,6 +91,9 @@ func isSpecial(path string) bool {
 // Outputs returns what to ask the site for. A value that leads a name out of the
 // job's directory gives a [*job.Fault].
 func (d *Delivery) Outputs() ([]wire.Output, error) {
+	if d.err != nil {
+		return nil, job.NewFault(job.BlameJob, "bad output name", d.err)
+	}
 	var outputs []wire.Output
 	for _, t := range d.outputs {
 		if !filepath.IsLocal(t.Path) {
@@ -127,7 +148,7 @@ func (d *Delivery) ReceiveOutputs(asked []int, r io.Reader) error {
 // receive makes one file, directory or link in the holding directory. Whatever
 // names and links a site sends, nothing is written outside it.
 func (t *target) receive(name string, h *tar.Header, content io.Reader) error {
-	if err := os.MkdirAll(t.holding, 0o777); err != nil {
+	if err := os.MkdirAll(t.holding, 0o777&^t.umask); err != nil {
 		return local(err)
 	}
 	root, err := os.OpenRoot(t.holding)
@@ -153,10 +174,12 @@ func (t *target) receive(name string, h *tar.Header, content io.Reader) error {
 	if h.Typeflag == tar.TypeSymlink {
 		return local(root.Symlink(h.Linkname, name))
 	}
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, h.FileInfo().Mode().Perm())
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return local(err)
 	}
+	// The submitter's umask counts, not the daemon's. Some file systems have no modes.
+	_ = file.Chmod(h.FileInfo().Mode().Perm() &^ t.umask)
 	return fill(file, file, content, h.Size)
 }
 

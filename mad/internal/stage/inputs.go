@@ -42,11 +42,14 @@ func (f *Files) Inputs(ctx context.Context, id job.ID, w *job.Work) ([]Input, er
 			return &job.Fault{Blame: job.BlameJob, Cause: "bad input name", Detail: filepath.Join(e.dir, e.As) + " lies outside the job's directory"}
 		}
 		key := snapshotKey{w.Generation, e.Under(w.Home)}
+		if err := job.CheckShared(key.Path); err != nil {
+			return readFault(err)
+		}
 		key.As = "" // the name at the site may vary while the content does not
 		shared := job.Substitute(source, vars) == job.Substitute(source, t.Lookup(other))
 		var inputs []Input
 		var err error
-		if shared && w.Variables.TotalTasks > 1 {
+		if isProgram := mode != 0; shared && w.Variables.TotalTasks > 1 && (isProgram || !w.Piped) {
 			inputs, err = f.snapshot(ctx, id, key)
 		} else {
 			inputs, err = f.list(ctx, key, nil)

@@ -17,6 +17,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+// Holding starts the name of a directory in which outputs wait to be published.
+// Nothing in one is ever selected.
+const Holding = ".gw-"
+
 // A Selector picks files.
 type Selector struct {
 	// Path is a file or a directory. With Pattern it is the directory to search.
@@ -101,7 +105,7 @@ func (s Selector) Entries() iter.Seq2[Entry, error] {
 		slices.SortFunc(names, func(a, b string) int { return strings.Compare(a+"/", b+"/") })
 		covered := "\x00"
 		for _, name := range names {
-			if name == "." || strings.HasPrefix(name, covered) {
+			if name == "." || strings.HasPrefix(name, covered) || strings.Contains("/"+name, "/"+Holding) {
 				continue
 			}
 			if !visit(filepath.Join(s.Path, name), name, false, yield) {
@@ -131,6 +135,9 @@ func visit(path, name string, named bool, yield func(Entry, error) bool) bool {
 		return false
 	}
 	for _, child := range children {
+		if strings.HasPrefix(child.Name(), Holding) {
+			continue
+		}
 		if !visit(filepath.Join(path, child.Name()), filepath.Join(name, child.Name()), false, yield) {
 			return false
 		}

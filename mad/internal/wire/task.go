@@ -32,6 +32,8 @@ type Task struct {
 	// DotInPath puts the job's directory first in PATH, as GridWay does.
 	DotInPath bool `json:"dot_in_path,omitempty"`
 
+	Umask fs.FileMode `json:"umask,omitempty"`
+
 	// Workdir is set for a task that runs in place.
 	Workdir string   `json:"workdir,omitempty"`
 	Inputs  []Input  `json:"inputs,omitempty"`

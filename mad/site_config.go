@@ -1,0 +1,96 @@
+package mad
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gridwright/gridwright/internal/codec"
+)
+
+// An attempt can be found only by the way that it was sent. If an edit of the
+// configuration led elsewhere, the attempt would look lost and run a second time.
+// So a site keeps its old way for as long as it has attempts, and has that on disk
+// for the case that the edit is made while no daemon runs.
+
+// sameAgent reports whether two configurations lead to one agent's directory,
+// given that they lead to one machine.
+func sameAgent(a, b Site) bool {
+	return a.Workdir == b.Workdir && a.Batch == b.Batch && (a.SSH == "") == (b.SSH == "")
+}
+
+// configure reports whether the site is set up afresh.
+func (s *site) configure(c Site) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fresh := s.retired || s.link.outage != nil || !reflect.DeepEqual(c, s.config)
+	if s.retired = false; len(s.attempts) > 0 && s.config.Site != "" && (!sameAgent(c, s.config) || c.SSH != s.config.SSH) {
+		s.next = &c
+	} else {
+		s.config, s.next = c, nil
+	}
+	if !s.keepConnected() && fresh {
+		s.restart()
+	}
+	return fresh
+}
+
+// retire has the site stay connected only until its attempts are over.
+func (s *site) retire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retired, s.next = true, nil
+	if len(s.attempts) > 0 && s.config.Site != "" {
+		s.keepConnected()
+	}
+	s.leaveIfDone()
+}
+
+// keepConnected starts the site's goroutine, and reports whether it had none.
+func (s *site) keepConnected() bool {
+	if s.hangUp != nil {
+		return false
+	}
+	s.hangUp = func() {}
+	s.set.tasks.Go(s.stayConnected)
+	return true
+}
+
+// tryNewAddress switches at once to a configuration that differs in its ssh
+// destination, when the old one is out of reach: the site has been renamed.
+func (s *site) tryNewAddress() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil || !sameAgent(*s.next, s.config) {
+		return false
+	}
+	s.config, s.next = *s.next, nil
+	return true
+}
+
+func (s *site) memo() string { return filepath.Join(s.set.Dir, "sites", s.name) }
+
+// remember writes c down before anything is sent by it.
+func (s *site) remember(c Site) error {
+	data := codec.Encode(c)
+	if old, _ := os.ReadFile(s.memo()); string(old) == string(data) {
+		return nil
+	}
+	dir := filepath.Dir(s.memo())
+	return errors.Join(os.MkdirAll(dir, 0o700), renameio.WriteFile(s.memo(), data, 0o600, renameio.WithTempDir(dir)))
+}
+
+// recall takes up the configuration that an earlier daemon last used.
+func (s *site) recall() {
+	data, err := os.ReadFile(s.memo())
+	if err == nil {
+		s.config, err = codec.Decode[Site](data)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.set.Log.Warn("recall how a site was reached", "site", s.name, "error", err)
+	}
+}
