@@ -221,7 +221,7 @@ func TestEditOfASiteLosesNoJob(t *testing.T) {
 		"name":    "sites: [{name: there}]",
 	} {
 		for _, restart := range []bool{false, true} {
-			t.Run(fmt.Sprint(name, ", restart ", restart), func(t *testing.T) {
+			t.Run(fmt.Sprint(name, " restart ", restart), func(t *testing.T) {
 				r := newRig(t, fourSlots)
 				first := r.submit(r.script(untilOpen))
 				r.awaitState(first.FirstID, client.Running)
