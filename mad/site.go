@@ -157,7 +157,7 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 	}
 	s.reconcile(session, welcome)
 	defer s.change(func(l *link) { l.session, l.host = nil, nil })
-	defer context.AfterFunc(ctx, func() { session.leave(s.lastSession()) })()
+	defer context.AfterFunc(ctx, func() { session.leave(s.lastSession(c)) })()
 	for {
 		news, err := session.next()
 		if err != nil {
@@ -167,11 +167,12 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 	}
 }
 
-// lastSession reports whether no session will follow the one that is ending.
-func (s *site) lastSession() bool {
+// lastSession reports whether no session with the agent that c leads to will follow
+// the one that is ending.
+func (s *site) lastSession(c Site) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.done() || s.set.life.Err() != nil
+	return s.done() || s.set.life.Err() != nil || !sameAgent(c, s.config)
 }
 
 // reconcile learns what the agent knows of our attempts, and has it forget the
