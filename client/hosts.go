@@ -16,9 +16,10 @@ type HostState string
 const (
 	HostConnecting HostState = "connecting" // no answer yet
 	HostUp         HostState = "up"
-	HostFull       HostState = "full"   // it refused more jobs for now
-	HostBanned     HostState = "banned" // it failed jobs, and is passed over for a time
-	HostDown       HostState = "down"   // it cannot be reached or set up
+	HostFull       HostState = "full"    // it refused more jobs for now
+	HostBanned     HostState = "banned"  // it failed jobs, and is passed over for a time
+	HostDrained    HostState = "drained" // its user has closed it to jobs
+	HostDown       HostState = "down"    // it cannot be reached or set up
 )
 
 // A Host is a site as the scheduler sees it.
@@ -92,6 +93,17 @@ func (c *Client) Hosts(ctx context.Context) ([]Host, error) {
 // jobs, and returns it once that has worked or failed.
 func (c *Client) Reconnect(ctx context.Context, name string) (Host, error) {
 	return call[Host](ctx, c, http.MethodPost, "/v1/hosts/"+url.PathEscape(name)+"/reconnect", nil)
+}
+
+// Drain closes a site to jobs, until [Client.Undrain] and across restarts. The
+// jobs there that lose nothing by it move to other sites; the rest run to their end.
+func (c *Client) Drain(ctx context.Context, name string) (Host, error) {
+	return call[Host](ctx, c, http.MethodPost, "/v1/hosts/"+url.PathEscape(name)+"/drain", nil)
+}
+
+// Undrain opens a drained site to jobs again.
+func (c *Client) Undrain(ctx context.Context, name string) (Host, error) {
+	return call[Host](ctx, c, http.MethodPost, "/v1/hosts/"+url.PathEscape(name)+"/resume", nil)
 }
 
 // A Match is what one queue makes of a job, or of a pair of expressions.

@@ -112,11 +112,14 @@ type Tally struct {
 	Total   int `json:"total"`
 	Pending int `json:"pending"`
 	Held    int `json:"held"`
-	// Blocked counts the jobs with a dependency that can no longer be met.
-	Blocked int `json:"blocked"`
-	Staging int `json:"staging"`
-	Queued  int `json:"queued"`
-	Running int `json:"running"`
+	// Blocked counts the jobs with a dependency that can no longer be met, and
+	// those that their array's MAX_FAILURES holds.
+	Blocked   int `json:"blocked"`
+	Staging   int `json:"staging"`
+	Queued    int `json:"queued"`
+	Running   int `json:"running"`
+	Migrating int `json:"migrating"`
+	Stopped   int `json:"stopped"`
 	// Succeeded counts the jobs done with exit code 0.
 	Succeeded int `json:"succeeded"`
 	// Failed counts the failed jobs, and those done with another exit code.
@@ -168,10 +171,11 @@ type Attempt struct {
 	// Handle is the batch system's ID of the attempt.
 	Handle string `json:"handle,omitempty"`
 	Phase  Phase  `json:"phase"`
-	// Reason is why the attempt ended: exit, user, error or lost. It is empty
-	// until then.
+	// Reason is why the attempt ended: exit, kill, error, lost, user, stop,
+	// suspension, discovery, performance, self, time_limit or speculation. It is
+	// empty until then.
 	Reason string `json:"reason"`
-	// Detail is the fault in words, or what the attempt waits for.
+	// Detail is the fault or the move in words, or what the attempt waits for.
 	Detail   string `json:"detail,omitempty"`
 	ExitCode *int   `json:"exit_code"`
 	Signal   string `json:"signal,omitempty"`
@@ -182,6 +186,8 @@ type Attempt struct {
 	StartedAt    *time.Time `json:"started_at"`
 	ExitedAt     *time.Time `json:"exited_at"`
 	EndedAt      *time.Time `json:"ended_at"`
+	// CheckpointAt is when the attempt's latest checkpoint came home.
+	CheckpointAt *time.Time `json:"checkpoint_at,omitempty"`
 }
 
 // History returns a job's attempts, oldest first.
@@ -221,9 +227,10 @@ type Refusal struct {
 	Reason string `json:"reason"`
 }
 
-// Control kills, holds, releases, retries or dismisses jobs. If the selection
+// Control applies an action to jobs. If the selection
 // names a job or array that does not exist, nothing changes. A job at a site
-// ends a moment after Kill returns; [Client.Wait] sees that.
+// ends a moment after Kill returns, and [Client.Wait] sees that. One that is to
+// migrate goes on where it is until another site has room.
 func (c *Client) Control(ctx context.Context, ctl Control) (Effect, error) {
 	return call[Effect](ctx, c, http.MethodPost, "/v1/control", ctl)
 }

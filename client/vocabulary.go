@@ -48,14 +48,16 @@ type (
 
 // The states of a job.
 const (
-	Pending = job.Pending
-	Held    = job.Held
-	Staging = job.Staging
-	Queued  = job.Queued
-	Running = job.Running
-	Done    = job.Done
-	Failed  = job.Failed
-	Killed  = job.Killed
+	Pending   = job.Pending
+	Held      = job.Held
+	Staging   = job.Staging
+	Queued    = job.Queued
+	Running   = job.Running
+	Migrating = job.Migrating
+	Stopped   = job.Stopped
+	Done      = job.Done
+	Failed    = job.Failed
+	Killed    = job.Killed
 )
 
 // The phases of an attempt, in order.
@@ -88,6 +90,9 @@ const (
 	Hold    = job.Hold
 	Release = job.Release
 	Retry   = job.Retry
+	Migrate = job.Migrate
+	Stop    = job.Stop
+	Resume  = job.Resume
 	Dismiss = job.Dismiss
 )
 

@@ -52,6 +52,12 @@ func (f *Fault) Error() string {
 	return f.Cause + ": " + f.Detail
 }
 
+// The causes of the faults that more memory or time would mend.
+const (
+	CauseTimeLimit   = "time limit"
+	CauseOutOfMemory = "out of memory"
+)
+
 // NewFault returns a fault whose detail is the text of err.
 func NewFault(blame Blame, cause string, err error) *Fault {
 	return &Fault{Blame: blame, Cause: cause, Detail: err.Error()}
@@ -78,6 +84,9 @@ type Outcome struct {
 	Fault *Fault `json:"fault,omitempty"`
 	// Cancelled is set when the attempt was cut short at the daemon's request.
 	Cancelled bool `json:"cancelled,omitempty"`
+	// Move is set when the job is to go on in another attempt, by its own wish or
+	// its site's.
+	Move *Move `json:"move,omitempty"`
 	// Ran is the program's wall time, by the site's clock.
 	Ran time.Duration `json:"ran,omitempty"`
 	// Stdout and Stderr locate the streams that went to the packed log.
@@ -94,6 +103,11 @@ type Report struct {
 	Handle string `json:"handle,omitempty"`
 	// Note says why the attempt makes no progress, if it does not.
 	Note string `json:"note,omitempty"`
+	// Starved is set for as long as the program gets too little of the CPU that it
+	// asks for.
+	Starved bool `json:"starved,omitempty"`
+	// Checkpoints counts the attempt's checkpoints that have come home.
+	Checkpoints int `json:"checkpoints,omitempty"`
 	// Outcome is set with PhasePublish, which asks leave to publish, and with
 	// PhaseEnded.
 	Outcome *Outcome `json:"outcome,omitempty"`

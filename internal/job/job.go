@@ -18,18 +18,20 @@ type State string
 
 // The states of a job.
 const (
-	Pending State = "pending" // waits for a queue with room
-	Held    State = "held"    // waits for its user, or for other jobs
-	Staging State = "staging" // its files are on their way to or from a site
-	Queued  State = "queued"  // waits at a site
-	Running State = "running"
-	Done    State = "done"   // the program ran to its end, with any exit code
-	Failed  State = "failed" // could not run, met a limit, or left out an output
-	Killed  State = "killed"
+	Pending   State = "pending" // waits for a queue with room
+	Held      State = "held"    // waits for its user, or for other jobs
+	Staging   State = "staging" // its files are on their way to or from a site
+	Queued    State = "queued"  // waits at a site
+	Running   State = "running"
+	Migrating State = "migrating" // it is leaving a site, to go on at another
+	Stopped   State = "stopped"   // its user took it off its site; it waits to be resumed
+	Done      State = "done"      // the program ran to its end, with any exit code
+	Failed    State = "failed"    // could not run, met a limit, or left out an output
+	Killed    State = "killed"
 )
 
 // States lists every state.
-var States = [...]State{Pending, Held, Staging, Queued, Running, Done, Failed, Killed}
+var States = [...]State{Pending, Held, Staging, Queued, Running, Migrating, Stopped, Done, Failed, Killed}
 
 // Finished reports whether only a retry can change the state.
 func (s State) Finished() bool { return s == Done || s == Failed || s == Killed }
@@ -52,6 +54,9 @@ const (
 	Hold    Action = "hold"    // keep a job that has not started from starting
 	Release Action = "release" // undo Hold
 	Retry   Action = "retry"   // run again, under the same ID, a job that did not succeed
+	Migrate Action = "migrate" // move a job that is at a site to another, with its checkpoint
+	Stop    Action = "stop"    // take a job off its site, with its checkpoint, and keep it
+	Resume  Action = "resume"  // undo Stop
 	Dismiss Action = "dismiss" // mark a finished job as seen, which takes it out of gwps
 )
 
@@ -59,10 +64,15 @@ const (
 type Control struct {
 	Action Action `json:"action"`
 	Selection
-	// Force makes Kill end a job without waiting for its site's answer, and
-	// Release start a job whose dependencies are not met.
+	// Force makes Kill end a job without waiting for its site's answer, Release
+	// start a job whose dependencies are not met, and Retry give up on an attempt
+	// whose site is out of reach.
 	Force bool `json:"force,omitempty"`
 	// Memory and Walltime, when set, replace the job's own on Retry.
 	Memory   Megabytes `json:"memory_mb,omitempty"`
 	Walltime Seconds   `json:"walltime,omitempty"`
+	// To, on Migrate, is the one site that the jobs may go to. From narrows the
+	// selection to the jobs at a site; with no selection it names all of them.
+	To   string `json:"to,omitempty"`
+	From string `json:"from,omitempty"`
 }

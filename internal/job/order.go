@@ -11,6 +11,12 @@ const (
 	Run Verb = "run"
 	// Cancel cuts an attempt short. It still reports its end.
 	Cancel Verb = "cancel"
+	// Vacate has an attempt save its state and end. Its checkpoint comes home
+	// before it reports that it was cancelled, and it publishes nothing. A program
+	// that ends by itself first is reported as usual.
+	Vacate Verb = "vacate"
+	// Revoke is Vacate if the program has not started, and else does nothing.
+	Revoke Verb = "revoke"
 	// Publish gives an attempt's fetched outputs their names.
 	Publish Verb = "publish"
 	// Forget removes every trace of an attempt, ending it first if need be.
@@ -27,6 +33,8 @@ type Order struct {
 	Token Token  `json:"token,omitempty"`
 	// Submission is the ID of the first job of the same request.
 	Submission ID `json:"submission"`
+	// Last is set on Forget if the job has succeeded, so that its checkpoint goes too.
+	Last bool `json:"last,omitempty"`
 	// Work is set for Run.
 	Work *Work `json:"work,omitempty"`
 }
@@ -43,6 +51,12 @@ type Work struct {
 	Resources Resources   `json:"resources"`
 	// Restarts counts the job's earlier attempts.
 	Restarts int `json:"restarts,omitempty"`
+	// Stint is set if Resources.Walltime is the queue's limit and not the job's. The
+	// job is to save its state before then, and end with a [Move].
+	Stint bool `json:"stint,omitempty"`
+	// Spare is set on a second attempt that races the first. It starts from the
+	// job's checkpoint, but brings none home.
+	Spare bool `json:"spare,omitempty"`
 	// Generation rises with each retry by the user, which takes the inputs that
 	// an array's tasks share afresh.
 	Generation int `json:"generation,omitempty"`

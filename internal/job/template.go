@@ -47,19 +47,34 @@ type Template struct {
 	RescheduleOnFailure *bool `json:"reschedule_on_failure,omitempty"`
 	NumberOfRetries     *int  `json:"number_of_retries,omitempty"`
 
-	// The keys below are checked and stored. Nothing acts on them.
-	Deadline              Seconds  `json:"deadline,omitempty"`
-	RestartFiles          []string `json:"restart_files,omitempty"`
-	CheckpointInterval    *Seconds `json:"checkpoint_interval,omitempty"`
-	CheckpointURL         string   `json:"checkpoint_url,omitempty"`
+	// RetryOnExit lists the exit codes after which the job runs again, and
+	// RetryGrowth multiplies the memory or time that it ran out of.
+	RetryOnExit []int   `json:"retry_on_exit,omitempty"`
+	RetryGrowth float64 `json:"retry_growth,omitempty"`
+	// MaxFailures holds the rest of an array once that many tasks have failed.
+	MaxFailures int `json:"max_failures,omitempty"`
+	// Speculate gives an array's last, slow tasks a second attempt.
+	Speculate bool `json:"speculate,omitempty"`
+
+	RestartFiles       []string `json:"restart_files,omitempty"`
+	CheckpointInterval *Seconds `json:"checkpoint_interval,omitempty"`
+	CheckpointURL      string   `json:"checkpoint_url,omitempty"`
+	// CheckpointSignal is a name such as SIGUSR1.
+	CheckpointSignal string   `json:"checkpoint_signal,omitempty"`
+	CheckpointGrace  *Seconds `json:"checkpoint_grace,omitempty"`
+
 	ReschedulingInterval  *Seconds `json:"rescheduling_interval,omitempty"`
 	ReschedulingThreshold *Seconds `json:"rescheduling_threshold,omitempty"`
 	SuspensionTimeout     *Seconds `json:"suspension_timeout,omitempty"`
 	CPULoadThreshold      *int     `json:"cpuload_threshold,omitempty"`
-	Monitor               string   `json:"monitor,omitempty"`
-	Wrapper               *string  `json:"wrapper,omitempty"`
-	PreWrapper            string   `json:"pre_wrapper,omitempty"`
-	PreWrapperArguments   string   `json:"pre_wrapper_arguments,omitempty"`
+
+	Monitor             string  `json:"monitor,omitempty"`
+	Wrapper             *string `json:"wrapper,omitempty"`
+	PreWrapper          string  `json:"pre_wrapper,omitempty"`
+	PreWrapperArguments string  `json:"pre_wrapper_arguments,omitempty"`
+
+	// Deadline is stored and shown. Nothing acts on it.
+	Deadline Seconds `json:"deadline,omitempty"`
 }
 
 // A Variable is one entry of a job's environment.

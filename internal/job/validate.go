@@ -136,9 +136,11 @@ func CheckColumn(name string) error {
 // Validate returns the first mistake in c that shows without looking at jobs.
 func (c Control) Validate() error {
 	switch {
-	case !slices.Contains([]Action{Kill, Hold, Release, Retry, Dismiss}, c.Action):
-		return fmt.Errorf("unknown action %q; use kill, hold, release, retry or dismiss", c.Action)
-	case c.Empty():
+	case !slices.Contains([]Action{Kill, Hold, Release, Retry, Migrate, Stop, Resume, Dismiss}, c.Action):
+		return fmt.Errorf("unknown action %q; use kill, hold, release, retry, migrate, stop, resume or dismiss", c.Action)
+	case c.Action != Migrate && c.To+c.From != "":
+		return errors.New("only migrate takes a site to move to or from")
+	case c.Empty() && c.From == "":
 		return errors.New("no job or array is named")
 	}
 	return (&Template{Memory: c.Memory, Walltime: c.Walltime}).checkResources()
@@ -156,7 +158,7 @@ func (t *Template) Validate() error {
 			}
 		}
 	}
-	for _, check := range []func() error{t.checkProgram, t.checkFiles, t.checkResources} {
+	for _, check := range []func() error{t.checkProgram, t.checkFiles, t.checkResources, t.checkMigration} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -206,17 +208,24 @@ func (t *Template) checkResources() error {
 	if t.Type != "" && t.Type != Single && t.Type != Multiple && t.Type != MPI {
 		return keyErrorf("TYPE", "%q is not single, multiple or mpi", t.Type)
 	}
-	for _, n := range []struct {
-		key          string
-		value, limit int64
-	}{
+	return checkRanges([]bounded{
 		{"NP", int64(t.NP), MaxCores},
 		{"CORES", int64(t.Cores), MaxCores / int64(max(1, t.NP))},
 		{"GPUS", int64(t.GPUs), MaxCores},
 		{"MEMORY", int64(t.Memory), int64(MaxMemory)},
 		{"WALLTIME", int64(t.Walltime), int64(MaxDuration)},
 		{"DEADLINE", int64(t.Deadline), int64(MaxDuration)},
-	} {
+	})
+}
+
+// A bounded is the number under a key, and the most that it may be.
+type bounded struct {
+	key          string
+	value, limit int64
+}
+
+func checkRanges(numbers []bounded) error {
+	for _, n := range numbers {
 		if n.value < 0 || n.value > n.limit {
 			return keyErrorf(n.key, "%d is not between 0 and %d", n.value, n.limit)
 		}
@@ -261,11 +270,12 @@ func (t *Template) texts() []textField {
 		{"STDERR_FILE", optional(t.StderrFile), true},
 		{"REQUIREMENTS", []string{t.Requirements}, false},
 		{"RANK", []string{t.Rank}, false},
-		{"RESTART_FILES", t.RestartFiles, false},
-		{"CHECKPOINT_URL", []string{t.CheckpointURL}, false},
-		{"MONITOR", []string{t.Monitor}, false},
-		{"WRAPPER", optional(t.Wrapper), false},
-		{"PRE_WRAPPER", []string{t.PreWrapper, t.PreWrapperArguments}, false},
+		{"RESTART_FILES", t.RestartFiles, true},
+		{"CHECKPOINT_URL", []string{t.CheckpointURL}, true},
+		{"MONITOR", []string{t.Monitor}, true},
+		{"WRAPPER", optional(t.Wrapper), true},
+		{"PRE_WRAPPER", []string{t.PreWrapper}, true},
+		{"PRE_WRAPPER_ARGUMENTS", []string{t.PreWrapperArguments}, false},
 	}
 }
 

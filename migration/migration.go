@@ -1,0 +1,98 @@
+// Package migration owns the decision whether an attempt should move, where to,
+// and why. Each rule is a pure function of an [Attempt] and the [Offer]s that it
+// has; the engine gathers those and carries the decision out.
+//
+// It is a part of the daemon, not an API.
+package migration
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// An Attempt is what the rules know of one try of a job.
+type Attempt struct {
+	Template    *job.Template
+	Site, Queue string
+	// Rank is the job's rank of the queue that it is in.
+	Rank float64
+	// Waited is the time spent in a batch queue by an attempt that is still there,
+	// and Pace is that queue's.
+	Waited time.Duration
+	Pace   Pace
+	// Running is set once the program has started, Ran ago.
+	Running bool
+	Ran     time.Duration
+	// Transfer is the time that the attempt's staging took.
+	Transfer time.Duration
+	// Typical is the mean run time of the array's finished tasks, or 0.
+	Typical time.Duration
+	Starved bool
+	// Left holds the places that the job's earlier attempts were moved from.
+	Left []Departure
+}
+
+// A Departure is a job's move away from a queue.
+type Departure struct {
+	Site, Queue string
+	Reason      job.Reason
+	Ago         time.Duration
+}
+
+// An Offer is a queue that matches the job and has room for it.
+type Offer struct {
+	Site, Queue string
+	Rank        float64
+	// Wait is how long a job sent there now is likely to wait.
+	Wait time.Duration
+}
+
+// A Decision is a move to make.
+type Decision struct {
+	Reason job.Reason
+	To     Offer
+	// Why gives the figures behind it, in words.
+	Why string
+}
+
+// How long a job keeps away from a place that it has left.
+const (
+	awayFromQueue = 10 * time.Minute
+	awayFromSite  = time.Hour
+)
+
+// shuns reports whether going to o would be a step back. A job that could leave
+// for a better rank never returns for one: ranks that read the load would have it
+// go back and forth.
+func (a Attempt) shuns(o Offer, reason job.Reason) bool {
+	return slices.ContainsFunc(a.Left, func(d Departure) bool {
+		switch {
+		case d.Site != o.Site:
+			return false
+		case d.Reason == job.ReasonSuspension:
+			return d.Queue == o.Queue && d.Ago < awayFromQueue
+		case d.Reason == job.ReasonTimeLimit, d.Reason == job.ReasonStop:
+			return false
+		}
+		return reason == job.ReasonDiscovery || d.Ago < awayFromSite
+	})
+}
+
+// best returns the first offer in the given order among those that pass. Equal
+// ones keep the order that they came in.
+func best(offers []Offer, order func(a, b Offer) int, pass func(Offer) bool) (Offer, bool) {
+	passing := slices.DeleteFunc(slices.Clone(offers), func(o Offer) bool { return !pass(o) })
+	if len(passing) == 0 {
+		return Offer{}, false
+	}
+	return slices.MinFunc(passing, order), true
+}
+
+func byRank(a, b Offer) int { return cmp.Or(cmp.Compare(b.Rank, a.Rank), cmp.Compare(a.Wait, b.Wait)) }
+func byWait(a, b Offer) int { return cmp.Or(cmp.Compare(a.Wait, b.Wait), cmp.Compare(b.Rank, a.Rank)) }
+
+// seconds rounds d for a sentence.
+func seconds(d time.Duration) job.Seconds { return job.Seconds(d.Round(time.Second) / time.Second) }
