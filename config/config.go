@@ -11,8 +11,17 @@ import (
 
 // Config is a checked configuration, with its defaults filled in.
 type Config struct {
-	Sites []Site
-	Log   Log
+	Sites     []Site
+	Log       Log
+	Migration Migration
+}
+
+// Migration holds the settings for moving jobs.
+type Migration struct {
+	// MonitorInterval is the span of one sample of a job's share of the CPU.
+	MonitorInterval time.Duration
+	// LostAfter is how long a site may be out of reach before its jobs are lost.
+	LostAfter time.Duration
 }
 
 // Log says what the daemon logs, and how much of it is kept.

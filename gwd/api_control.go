@@ -17,6 +17,13 @@ func (d *daemon) postControl(r *http.Request) (effect client.Effect, err error) 
 	if err := c.Validate(); err != nil {
 		return effect, invalid(err)
 	}
+	// These depend on how the sites stand, which a daemon that has just started
+	// does not know yet.
+	if c.Action == job.Migrate || c.Action == job.Retry && c.Force {
+		if err := d.awaitFirstAnswers(r.Context()); err != nil {
+			return effect, err
+		}
+	}
 	err = d.change(r.Context(), func(now time.Time) error {
 		records, err := d.loadControlled(c)
 		if err != nil {
@@ -36,6 +43,12 @@ func (d *daemon) postControl(r *http.Request) (effect client.Effect, err error) 
 
 // loadControlled fetches all that a control needs before it changes anything.
 func (d *daemon) loadControlled(c job.Control) ([]*engine.Task, error) {
+	// A site that has left the configuration may still hold jobs to move.
+	for _, name := range []string{c.To, c.From} {
+		if _, err := d.site(name); err != nil && name != "" && (name == c.To || !d.engine.Holds(name)) {
+			return nil, err
+		}
+	}
 	if err := d.loadSelection(c.Selection); err != nil || c.Action != job.Retry {
 		return nil, err
 	}

@@ -39,15 +39,37 @@ func (d *daemon) getHosts(r *http.Request) ([]client.Host, error) {
 	})
 }
 
+func (d *daemon) site(name string) (config.Site, error) {
+	i := slices.IndexFunc(d.sites, func(s config.Site) bool { return s.Name == name })
+	if i < 0 {
+		return config.Site{}, &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; if you have just added it, run: gw reload", name)}
+	}
+	return d.sites[i], nil
+}
+
+func (d *daemon) postDrain(drained bool) func(*http.Request) (client.Host, error) {
+	return func(r *http.Request) (h client.Host, err error) {
+		err = d.change(r.Context(), func(now time.Time) error {
+			site, err := d.site(r.PathValue("name"))
+			if err != nil {
+				return err
+			}
+			d.engine.Drain(now, site.Name, drained)
+			d.log.Info("drain", "site", site.Name, "drained", drained)
+			h = describeHost(site, d.engine.Grid().Site(now, site.Name))
+			return nil
+		})
+		return h, err
+	}
+}
+
 func (d *daemon) postReconnect(r *http.Request) (h client.Host, err error) {
 	name := r.PathValue("name")
 	var site config.Site
-	err = d.change(r.Context(), func(now time.Time) error {
-		i := slices.IndexFunc(d.sites, func(s config.Site) bool { return s.Name == name })
-		if i < 0 {
-			return &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; if you have just added it, run: gw reload", name)}
+	err = d.change(r.Context(), func(now time.Time) (err error) {
+		if site, err = d.site(name); err != nil {
+			return err
 		}
-		site = d.sites[i]
 		d.drivers.Reconnect(name)
 		d.engine.Grid().Expect(now, name)
 		return nil

@@ -115,7 +115,7 @@ func (d *daemon) awaitLog(ctx context.Context, id job.ID, ready func(logSource) 
 
 func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 	s := logSource{settled: v.Settled(id), query: mad.LogQuery{Submission: v.First}}
-	a := t.Last()
+	a := t.Lead()
 	if a == nil {
 		return s
 	}

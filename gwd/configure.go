@@ -28,12 +28,13 @@ func (d *daemon) configure(now time.Time, cfg config.Config) {
 	var terms []scheduler.Terms
 	var sites []mad.Site
 	for _, s := range cfg.Sites {
-		terms, sites = append(terms, termsOf(s)), append(sites, driverOf(s))
+		terms, sites = append(terms, termsOf(s)), append(sites, driverOf(s, cfg.Migration))
 	}
 	d.engine.Grid().Configure(now, terms)
 	for _, name := range d.drivers.Configure(sites) {
 		d.engine.Grid().Expect(now, name)
 	}
+	d.engine.SetLostAfter(cfg.Migration.LostAfter)
 	d.sites = cfg.Sites
 	d.log.configure(cfg.Log)
 }
@@ -53,18 +54,19 @@ func termsOf(s config.Site) scheduler.Terms {
 	return t
 }
 
-func driverOf(s config.Site) mad.Site {
+func driverOf(s config.Site, m config.Migration) mad.Site {
 	site := mad.Site{SSH: s.SSH, SSHOptions: s.SSHOptions, Workdir: s.Workdir, Settings: mad.Settings{
-		Site:           s.Name,
-		Batch:          batchSystem(s),
-		Slots:          s.Slots,
-		Queues:         s.Queues,
-		SubmitOptions:  s.SubmitOptions,
-		DropDirectives: s.DropDirectives,
-		Setup:          s.Setup,
-		MPILauncher:    s.MPILauncher,
-		PollInterval:   s.PollInterval,
-		CacheAge:       s.CacheAge,
+		Site:            s.Name,
+		Batch:           batchSystem(s),
+		Slots:           s.Slots,
+		Queues:          s.Queues,
+		SubmitOptions:   s.SubmitOptions,
+		DropDirectives:  s.DropDirectives,
+		Setup:           s.Setup,
+		MPILauncher:     s.MPILauncher,
+		PollInterval:    s.PollInterval,
+		MonitorInterval: m.MonitorInterval,
+		CacheAge:        s.CacheAge,
 	}}
 	for _, a := range s.Attributes {
 		site.Overrides = append(site.Overrides, mad.Override{Queue: a.Queue, Name: a.Name, Value: host.ParseValue(a.Value)})

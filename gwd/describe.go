@@ -55,14 +55,14 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 		j.TaskID = new(int(id - v.First))
 	}
 	if t != nil {
-		j.Attempts = len(t.Attempts)
+		j.Attempts = t.Dropped + len(t.Attempts)
 		for _, a := range t.Attempts {
 			exec, transfer := timeSpent(now, a)
 			j.ExecSeconds += exec.Seconds()
 			j.TransferSeconds += transfer.Seconds()
 		}
 	}
-	a := t.Last()
+	a := t.Lead()
 	switch {
 	case j.State == job.Killed && (a == nil || !a.Killed):
 		j.EndedAt = instant(v.Progress().KilledAt) // killed while it waited here
@@ -99,17 +99,16 @@ func describeHistory(_ time.Time, _ *engine.View, _ job.ID, t *engine.Task) []cl
 			Queue:        a.Queue,
 			Handle:       a.Handle,
 			Phase:        a.Phase,
-			Reason:       a.Reason(),
-			Detail:       a.Note,
+			Reason:       string(a.Reason()),
+			Detail:       detail(a),
+			CheckpointAt: instant(a.CheckpointAt),
 			DispatchedAt: a.DispatchedAt.Local(),
 			QueuedAt:     instant(a.QueuedAt),
 			StartedAt:    instant(a.StartedAt),
 			ExitedAt:     instant(a.ExitedAt),
 			EndedAt:      instant(a.EndedAt),
 		}
-		if described.ExitCode, described.Signal = exitOf(a); a.Outcome != nil && a.Outcome.Fault != nil {
-			described.Detail = a.Outcome.Fault.Error()
-		}
+		described.ExitCode, described.Signal = exitOf(a)
 		history = append(history, described)
 	}
 	return history

@@ -160,7 +160,11 @@ func (d *daemon) recover() error {
 	if err != nil {
 		return err
 	}
-	if err := d.engine.Resume(tasks); err != nil {
+	drained, err := d.store.Drained()
+	if err != nil {
+		return err
+	}
+	if err := d.engine.Resume(tasks, drained); err != nil {
 		return err
 	}
 	_, err = d.advance(time.Now())

@@ -52,6 +52,8 @@ func (d *daemon) newServer() *http.Server {
 		"GET /v1/jobs/{id}/log":           d.getLog,
 		"GET /v1/hosts":                   d.afterFirstAnswers(value(d.getHosts)),
 		"POST /v1/hosts/{name}/reconnect": value(d.postReconnect),
+		"POST /v1/hosts/{name}/drain":     d.afterFirstAnswers(value(d.postDrain(true))),
+		"POST /v1/hosts/{name}/resume":    d.afterFirstAnswers(value(d.postDrain(false))),
 	} {
 		mux.Handle(pattern, d.guard(h))
 	}

@@ -16,7 +16,7 @@ func (d *daemon) explain(now time.Time, v *engine.View, id job.ID, t *engine.Tas
 	e := client.Explanation{Job: j, Summary: summarize(j), Queues: []client.Match{}}
 	if t != nil {
 		for i, a := range t.Attempts {
-			e.Details = append(e.Details, recount(i+1, a, v.Request.Template.Rank != ""))
+			e.Details = append(e.Details, recount(t.Dropped+i+1, a, v.Request.Template.Rank != ""))
 		}
 	}
 	if class, err := v.Class(t); err == nil {
@@ -52,6 +52,8 @@ func summarize(j client.Job) string {
 func recount(n int, a *engine.Attempt, ranked bool) string {
 	s := fmt.Sprintf("Attempt %d went to %s, queue %s, ", n, a.Site, a.Queue)
 	switch {
+	case a.Spare != "":
+		s += "as a spare: " + a.Spare
 	case a.Among <= 1:
 		s += "the only match with room"
 	case ranked:
@@ -62,14 +64,51 @@ func recount(n int, a *engine.Attempt, ranked bool) string {
 	if a.Handle != "" {
 		s += ", as batch job " + a.Handle
 	}
-	switch o := a.Outcome; {
-	case a.Phase != job.PhaseEnded:
-	case o.Cancelled:
-		s += "; it was killed"
-	case o.Fault != nil:
-		s += "; " + o.Fault.Error()
-	case o.Exit != nil:
-		s += fmt.Sprintf("; it ended with exit code %d", o.Exit.Code)
+	if !a.CheckpointAt.IsZero() {
+		s += "; its last checkpoint came home at " + a.CheckpointAt.Local().Format(time.DateTime)
+	}
+	switch reason := a.Reason(); {
+	case reason == "":
+	case reason == job.ReasonExit && a.Outcome.Exit != nil:
+		s += fmt.Sprintf("; it ended with exit code %d", a.Outcome.Exit.Code)
+	case a.Outcome.Fault != nil, reason == job.ReasonKill:
+		s += "; " + detail(a)
+	default:
+		s += fmt.Sprintf("; it ended for the reason %s: %s", reason, detail(a))
 	}
 	return s + "."
+}
+
+// detail says in words how an attempt ended, or what it waits for.
+func detail(a *engine.Attempt) string {
+	switch reason := a.Reason(); {
+	case reason == "":
+		return a.Note
+	case reason == job.ReasonKill:
+		return "it was killed"
+	case a.Outcome.Fault != nil:
+		return a.Outcome.Fault.Error()
+	case reason == job.ReasonSpeculation:
+		return "the job's other attempt came first"
+	case a.Move != nil:
+		return a.Move.Why
+	case reason == job.ReasonTimeLimit:
+		return "it saved its state before the queue's limit of " + a.Resources.Walltime.String()
+	case reason == job.ReasonPerformance:
+		return "its MONITOR asked for a move"
+	case reason == job.ReasonSelf:
+		return wishOf(a.Outcome.Move)
+	}
+	return ""
+}
+
+func wishOf(m *job.Move) string {
+	s := "the job asked to move"
+	if m.Requirements != "" {
+		s += ", with REQUIREMENTS " + m.Requirements
+	}
+	if m.Rank != "" {
+		s += ", with RANK " + m.Rank
+	}
+	return s
 }

@@ -14,11 +14,17 @@ type Need struct {
 	Resources          job.Resources
 	// Workdir is set for a job that runs in place.
 	Workdir string
+	// InStages is set for a job that can go on from a checkpoint, and so outlast a
+	// queue's time limit.
+	InStages bool
+	// Shun is a site that the job has just left. It goes back only if no other
+	// site that matches is in order.
+	Shun string
 }
 
 // NeedOf returns the need of a template's jobs.
 func NeedOf(t *job.Template) Need {
-	return Need{Requirements: t.Requirements, Rank: t.Rank, Resources: t.Resources(), Workdir: t.Workdir}
+	return Need{Requirements: t.Requirements, Rank: t.Rank, Resources: t.Resources(), Workdir: t.Workdir, InStages: t.Checkpoints()}
 }
 
 // A Class is a compiled need. It is matched once against each queue, and again

@@ -26,14 +26,18 @@ type Verdict struct {
 // that has told of none.
 func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 	var verdicts []Verdict
-	i := 0
+	i, shun := 0, g.shunned(now, c)
 	for _, s := range g.sites {
 		if len(s.queues) == 0 {
 			reason := cmp.Or(s.view(now).Complaint(now), "the site has no queues")
 			verdicts = append(verdicts, Verdict{Place: Place{Site: s.Name}, Reason: reason})
 		}
 		for _, q := range s.queues {
-			verdicts = append(verdicts, c.verdict(now, i, q))
+			v := c.verdict(now, i, q)
+			if v.Match && s == shun {
+				v.Reason = "the job has just left this site"
+			}
+			verdicts = append(verdicts, v)
 			i++
 		}
 	}

@@ -117,6 +117,9 @@ func (g *Grid) Observe(h host.Host) {
 // itself is kept.
 func (g *Grid) Lose(name string, outage host.Outage) {
 	s := g.site(name)
+	if s.link != linkDown {
+		s.outages++
+	}
 	s.link, s.outage = linkDown, outage
 }
 
@@ -124,6 +127,24 @@ func (g *Grid) Lose(name string, outage host.Outage) {
 func (g *Grid) Reachable(name string) bool {
 	link := g.site(name).link
 	return link == linkUp || link == linkConnecting
+}
+
+// OutOfReach reports whether nothing can be learned of the site's jobs. That is
+// not so if the agent answers and only its set-up or its batch system fails. The
+// number differs from one outage to the next.
+func (g *Grid) OutOfReach(name string) (outage int, out bool) {
+	s := g.site(name)
+	answers := s.outage.Step == host.StepSetup || s.outage.Step == host.StepDescribe
+	return s.outages, s.link == linkUnknown || s.link == linkDown && !answers
+}
+
+// Drain closes a site to jobs, or opens it again.
+func (g *Grid) Drain(name string, drained bool) { g.site(name).drained = drained }
+
+// Doubt notes that a job has been taken back from a queue that did not start it.
+func (g *Grid) Doubt(p Place) {
+	l := g.site(p.Site).load(p.Queue)
+	l.doubted, l.window = true, max(1, l.window/2)
 }
 
 // Advance moves an attempt that takes r at p from one phase to another in the
@@ -143,7 +164,10 @@ func (g *Grid) Advance(p Place, r job.Resources, from, to job.Phase) {
 	case was == absent:
 		l.sent += r.Cores
 	case was == waiting && to != job.PhaseEnded:
-		l.window = min(l.window+1, max(firstWindow, s.MaxQueued))
+		l.doubted, l.window = false, min(l.window+1, max(firstWindow, s.MaxQueued))
+	}
+	if is == absent {
+		l.sent -= r.Cores
 	}
 	if is == absent && (was == running || to != job.PhaseEnded) {
 		// A job that leaves makes room under whatever limit the site has.

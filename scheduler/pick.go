@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
 )
 
 // A Choice is the queue picked for a job.
@@ -13,6 +14,8 @@ type Choice struct {
 	Rank float64 `json:"rank,omitempty"`
 	// Arch is the host's ARCH, which the job's file names may use.
 	Arch string `json:"arch,omitempty"`
+	// Limit is the queue's time limit, or 0.
+	Limit job.Seconds `json:"limit,omitempty"`
 	// Among counts the queues that matched and had room.
 	Among int `json:"among,omitempty"`
 }
@@ -35,10 +38,10 @@ func (g *Grid) Pick(now time.Time, c *Class) (Choice, bool) {
 		return Choice{}, false
 	}
 	var best, hope candidate
-	among := 0
+	among, shun := 0, g.shunned(now, c)
 	for i, q := range g.queues {
 		f := c.fit(i, q)
-		if !f.match {
+		if !f.match || q.site == shun {
 			continue
 		}
 		this := candidate{q, f.rank, c.need.Resources.Cores}
@@ -52,12 +55,29 @@ func (g *Grid) Pick(now time.Time, c *Class) (Choice, bool) {
 		}
 	}
 	if best.queue != nil {
-		return Choice{best.queue.place(), best.rank, best.queue.scope[host.Arch].Text, among}, true
+		return best.queue.choice(best.rank, among), true
 	}
 	if hope.queue != nil {
 		hope.queue.reserved.add(waiting, c.need.Resources, +1)
 	}
 	return Choice{}, false
+}
+
+func (q *queue) choice(rank float64, among int) Choice {
+	return Choice{Place: q.place(), Rank: rank, Arch: q.scope[host.Arch].Text, Limit: q.shape.walltime, Among: among}
+}
+
+// shunned returns the site that the class keeps away from now, or nil.
+func (g *Grid) shunned(now time.Time, c *Class) *site {
+	if c.need.Shun == "" {
+		return nil
+	}
+	for i, q := range g.queues {
+		if h := q.site.health(now); q.site.Name != c.need.Shun && (h == Up || h == Full) && c.fit(i, q).match {
+			return g.byName[c.need.Shun]
+		}
+	}
+	return nil
 }
 
 type candidate struct {
@@ -85,7 +105,7 @@ func (c candidate) delay() int {
 	switch {
 	case !c.queue.site.Batch:
 		return 0
-	case c.queue.free() >= c.cores:
+	case c.queue.hasIdle(c.cores):
 		return 1
 	}
 	return 2

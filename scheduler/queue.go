@@ -51,7 +51,7 @@ func (q *queue) observe(scope host.Attributes, now stamp) {
 		nodeCores:  number(host.QueueNodeCores),
 		nodeGPUs:   number(host.QueueNodeGPUs),
 		nodeMemory: job.Megabytes(number(host.QueueNodeMemMB)),
-		walltime:   60 * job.Seconds(number(host.QueueMaxTime)),
+		walltime:   job.Seconds(60 * scope[host.QueueMaxTime].Number),
 	}
 	if shape != q.shape {
 		q.shape, q.reshaped = shape, now
@@ -83,10 +83,13 @@ func (q *queue) recount(now stamp) {
 // free returns the cores that are idle, as far as we know.
 func (q *queue) free() int {
 	if q.site.Batch {
-		return max(0, q.idle-q.load.sent)
+		return max(0, min(q.idle-q.load.sent, max(q.idle, q.shape.cores)))
 	}
 	return max(0, q.shape.cores-q.load.cores)
 }
+
+// hasIdle reports whether the queue shows so many idle cores, and is believed.
+func (q *queue) hasIdle(cores int) bool { return q.free() >= cores && !q.load.doubted }
 
 // misfit says why the queue could never take a job with need, or returns "".
 func (q *queue) misfit(need Need) string {
@@ -107,7 +110,7 @@ func (q *queue) misfit(need Need) string {
 		return fmt.Sprintf("GPUS: the job needs %d, and a node has at most %d", r.GPUs, s.nodeGPUs)
 	case s.nodeMemory > 0 && r.Memory/job.Megabytes(parts) > s.nodeMemory:
 		return fmt.Sprintf("MEMORY: the job needs %s, and a node has at most %s", r.Memory, s.nodeMemory)
-	case s.walltime > 0 && r.Walltime > s.walltime:
+	case s.walltime > 0 && r.Walltime > s.walltime && !need.InStages:
 		return fmt.Sprintf("WALLTIME: the job needs %s, and the queue's limit is %s", r.Walltime, s.walltime)
 	}
 	return ""
@@ -148,7 +151,7 @@ func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
 		return tooManyJobs
 	case s.Batch && s.MaxQueued > 0 && s.usage.waiting >= s.MaxQueued:
 		return tooManyWaiting
-	case s.Batch && q.free() < r.Cores && q.load.waiting >= q.load.window:
+	case s.Batch && !q.hasIdle(r.Cores) && q.load.waiting >= q.load.window:
 		return windowFull
 	case s.Batch:
 		return none
@@ -219,6 +222,8 @@ func (v SiteView) Complaint(now time.Time) string {
 		return fmt.Sprintf("the site is down: %s: %s", v.Step, v.Trouble)
 	case Banned:
 		return fmt.Sprintf("the site is passed over for %s more after a failure: %s", left, v.Trouble)
+	case Drained:
+		return "the site is drained; gw site resume opens it again"
 	case Full:
 		return "the site takes no more jobs for now: " + v.Trouble
 	case Up:

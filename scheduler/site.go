@@ -27,8 +27,11 @@ type site struct {
 	link         link
 	awaitedUntil time.Time
 	outage       host.Outage
-	host         host.Host
-	queues       []*queue
+	// outages counts the times that the site has gone down.
+	outages int
+	drained bool
+	host    host.Host
+	queues  []*queue
 
 	usage usage
 	// loads outlive queues: after a restart, jobs are known before their queues.
@@ -110,9 +113,13 @@ const firstWindow = 2
 
 type load struct {
 	usage
-	// sent is the cores of our jobs that the queue's last report did not count.
+	// sent is the cores that our jobs have taken since the queue's last report, less
+	// those that they have given back.
 	sent   int
 	window int
+	// doubted is set from when a job is taken back until one starts. A queue that
+	// starts nothing may still report idle cores.
+	doubted bool
 }
 
 // A Health says whether a site takes jobs.
@@ -124,6 +131,7 @@ const (
 	Up         Health = "up"
 	Full       Health = "full"
 	Banned     Health = "banned"
+	Drained    Health = "drained"
 	Down       Health = "down"
 )
 
@@ -133,6 +141,8 @@ func (s *site) health(now time.Time) Health {
 		return Connecting
 	case s.link != linkUp:
 		return Down
+	case s.drained:
+		return Drained
 	case now.Before(s.bannedUntil):
 		return Banned
 	case now.Before(s.fullUntil):

@@ -1,19 +1,14 @@
 package engine
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/scheduler"
 )
-
-// maxFailures bounds the attempts that sites may fail before the job is taken to
-// be the cause.
-const maxFailures = 10
 
 var statusOfPhase = map[job.Phase]status{
 	job.PhaseStageIn:  stagingIn,
@@ -24,31 +19,67 @@ var statusOfPhase = map[job.Phase]status{
 }
 
 // Report takes a driver's news of an attempt. News that is old, or is about an
-// attempt that is no longer current, changes nothing.
+// attempt that is no longer under way, changes nothing.
 func (e *Engine) Report(now time.Time, r job.Report) {
-	t := e.tasks[r.Job]
-	a := t.current()
-	if a == nil || a.Token != r.Token || r.Phase.Before(a.Phase) {
+	t := e.active[r.Job]
+	if t == nil {
 		return
 	}
-	if r.Phase == a.Phase && r.Note == a.Note && (r.Handle == "" || r.Handle == a.Handle) {
+	i := slices.IndexFunc(t.Attempts, func(a *Attempt) bool { return a.Token == r.Token })
+	if i < 0 || !t.Attempts[i].hear(now, r) {
 		return
 	}
-	g := e.group(t.ID)
+	g, a := e.group(t.ID), t.Attempts[i]
 	e.save(t)
-	if a.Note = r.Note; r.Handle != "" {
-		a.Handle = r.Handle
+	if a.CheckpointAt.Equal(now) {
+		t.Failures = 0 // a long job may outlive many sites
 	}
-	switch {
-	case r.Phase == job.PhaseEnded:
-		e.end(now, g, t, r.Outcome)
+	wins := r.Phase == job.PhasePublish && a.Phase != job.PhasePublish
+	// An attempt that is to be made again shows nothing, so that only one does.
+	if r.Phase == job.PhaseEnded || wins && e.reruns(g, t, a, r.Outcome) {
+		e.end(now, g, t, a, r.Outcome)
 		return
-	case r.Phase == job.PhasePublish && a.Phase != job.PhasePublish:
+	}
+	if wins {
 		a.Outcome = r.Outcome
+		e.beatRival(now, g, t, a)
 		e.order(job.Publish, g, a, nil)
 	}
-	e.advance(now, a, r.Phase)
-	e.set(g, g.index(t.ID), statusOfPhase[a.Phase])
+	if e.advance(now, a, r.Phase); job.PhaseQueued.Before(a.Phase) {
+		if t.Shun = ""; wins || a.Move != nil && a.Move.Verb == job.Revoke {
+			e.callOff(a) // it is too late
+		}
+	}
+	e.survey.wanted = true
+	e.refresh(g, t)
+}
+
+// hear takes all from a report but its phase, and reports whether it is news.
+func (a *Attempt) hear(now time.Time, r job.Report) bool {
+	if a.Phase == job.PhaseEnded || r.Phase.Before(a.Phase) {
+		return false
+	}
+	handle, saved := cmp.Or(r.Handle, a.Handle), r.Checkpoints > a.Checkpoints
+	news := saved || a.Stranded || r.Phase != a.Phase || r.Note != a.Note || handle != a.Handle || r.Starved != a.Starved
+	a.Note, a.Handle, a.Starved, a.Stranded = r.Note, handle, r.Starved, false
+	if saved {
+		a.Checkpoints, a.CheckpointAt = r.Checkpoints, now
+	}
+	return news
+}
+
+// refresh gives a job the status of its leading attempt, which is under way.
+func (e *Engine) refresh(g *group, t *Task) {
+	a := t.Lead()
+	s := statusOfPhase[a.Phase]
+	if a.Stranded {
+		s = stranded
+	} else if a.Move != nil {
+		s = migrating
+	}
+	e.save(t)
+	e.touch(g) // even with the same status, for those who follow its attempts
+	e.set(g, g.index(t.ID), s)
 }
 
 // advance moves an attempt to a later phase, and notes the time.
@@ -57,6 +88,9 @@ func (e *Engine) advance(now time.Time, a *Attempt, to job.Phase) {
 		e.advance(now, a, job.PhaseStageOut) // it ran, however briefly
 	}
 	e.grid.Advance(a.Place, a.Resources, a.Phase, to)
+	if a.Phase == job.PhaseQueued && job.PhaseQueued.Before(to) && to != job.PhaseEnded {
+		e.survey.paces[a.Place] = e.survey.paces[a.Place].Started(now.Sub(a.QueuedAt))
+	}
 	first := func(t *time.Time) {
 		if t.IsZero() {
 			*t = now
@@ -86,86 +120,26 @@ func (a *Attempt) inferStart() {
 	a.StartedAt = slices.MaxFunc([]time.Time{a.DispatchedAt, a.QueuedAt, a.ExitedAt.Add(-a.Outcome.Ran)}, time.Time.Compare)
 }
 
-// end closes a job's current attempt, and decides what becomes of the job.
-func (e *Engine) end(now time.Time, g *group, t *Task, o *job.Outcome) {
-	a, i := t.current(), g.index(t.ID)
-	// Some of a winner's outputs may have their names, so no attempt may follow it.
-	won := a.Phase == job.PhasePublish
-	a.Outcome, a.Note = o, ""
-	e.save(t)
-	e.advance(now, a, job.PhaseEnded)
-	e.order(job.Forget, g, a, nil)
-
-	sitesFault := o.Fault != nil && o.Fault.Blame != job.BlameJob
-	switch {
-	case o.Cancelled, a.Killed && sitesFault:
-		e.set(g, i, killed)
-		return
-	case sitesFault && !won:
-		if e.blame(now, g, t) {
-			e.set(g, i, g.gate(i))
-			return
-		}
-	case !sitesFault && o.Exit != nil:
-		e.grid.Succeed(now, a.Site, a.DispatchedAt)
-	}
-	switch {
-	case o.Fault != nil || o.Exit == nil:
-		e.set(g, i, failed)
-	case o.Exit.Code != 0:
-		e.set(g, i, exited)
-	default:
-		e.set(g, i, succeeded)
-		return
-	}
-	g.countFailure(cause(o), t.ID, +1)
-}
-
-// blame holds the failure of a job's last attempt against its site, and reports
-// whether the job gets another.
-func (e *Engine) blame(now time.Time, g *group, t *Task) bool {
-	a, template := t.Last(), g.template()
-	e.grid.Fail(now, scheduler.Failure{
-		Place:     a.Place,
-		Fault:     *a.Outcome.Fault,
-		Resources: a.Resources,
-		SentAt:    a.DispatchedAt,
-		Tries:     template.Tries(),
-	})
-	if a.Outcome.Fault.Blame == job.BlameBusy {
-		t.Attempts = t.Attempts[:len(t.Attempts)-1]
-		return true
-	}
-	t.Failures++
-	return t.Failures < template.Tries() || template.Reschedules() && t.Failures < maxFailures
-}
-
 // needsSite reports whether the attempt can end only on its site's word. One that
 // has won has all its outputs here, and is left to finish naming them.
 func (a *Attempt) needsSite() bool { return a.Phase != job.PhasePublish }
 
-// cause gives the few words by which an outcome that is no success is grouped.
-func cause(o *job.Outcome) string {
-	switch {
-	case o.Fault != nil:
-		return o.Fault.Cause
-	case o.Exit == nil:
-		return "no exit status"
-	case o.Exit.Signal != "":
-		return "signal " + o.Exit.Signal
-	}
-	return fmt.Sprintf("exit code %d", o.Exit.Code)
-}
-
-// Lose notes that a site is out of reach. Its jobs are left alone: they may well
-// be running. Only those that their user has killed need wait no longer, since
-// the site is rid of them when it next answers.
+// Lose notes that a site is down. Its jobs are left alone for now: they may well be
+// running. Only those that their user has killed need wait no longer, since the
+// site is rid of them when it next answers.
 func (e *Engine) Lose(now time.Time, site string, outage host.Outage) {
 	e.grid.Lose(site, outage)
-	for _, id := range slices.Sorted(maps.Keys(e.tasks)) {
-		t := e.tasks[id]
-		if a := t.current(); a != nil && a.Site == site && a.Killed && a.needsSite() {
-			e.end(now, e.group(id), t, &job.Outcome{Cancelled: true})
+	e.survey.wanted = true
+	for _, t := range e.activeTasks() {
+		for _, a := range t.live() {
+			if a.Phase != job.PhaseEnded && a.Site == site && a.Killed && a.needsSite() {
+				e.end(now, e.group(t.ID), t, a, &job.Outcome{Cancelled: true})
+			}
 		}
 	}
+}
+
+// activeTasks returns the jobs that have an attempt under way, oldest first.
+func (e *Engine) activeTasks() []*Task {
+	return slices.SortedFunc(maps.Values(e.active), func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })
 }

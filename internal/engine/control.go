@@ -78,73 +78,85 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 	for _, t := range records {
 		e.tasks[t.ID] = t
 	}
+	if c.Empty() {
+		for _, t := range e.activeTasks() {
+			if t.Lead().Site == c.From {
+				c.Jobs = append(c.Jobs, t.ID)
+			}
+		}
+	}
 	var effect Effect
 	renewed := map[*group]bool{}
 	for p := range e.picks(c.Selection) {
 		g, i := p.group, p.index
-		if !allows(c, g.status(i)) {
+		if !p.named && !allows(c, g.status(i)) {
+			continue // without the cost of saying why
+		}
+		if why := e.refuse(now, c, g, i); why != "" {
 			if p.named {
-				effect.Refused = append(effect.Refused, Refusal{g.id(i), refusal(c.Action, g.status(i))})
+				effect.Refused = append(effect.Refused, Refusal{g.id(i), why})
 			}
 			continue
 		}
 		effect.Changed++
-		switch c.Action {
-		case job.Kill:
-			e.kill(now, g, i, c.Force)
-		case job.Hold:
-			e.set(g, i, held)
-		case job.Release:
-			e.flag(g, i, forced, c.Force || g.marks.at(i).has(forced))
-			e.set(g, i, g.gate(i))
-		case job.Dismiss:
-			e.flag(g, i, dismissed, true)
-		case job.Retry:
-			first := !renewed[g]
-			if renewed[g] = true; first {
-				e.renew(g)
-			}
-			e.retry(g, i, c)
-			if class := e.laneOf(g, i).line.class; first && e.grid.Settled(now) && !e.grid.Matches(class) {
-				effect.Warnings = append(effect.Warnings, fmt.Sprintf("job %d: %s", g.id(i), e.grid.Waits(now, class)))
-			}
+		first := c.Action == job.Retry && g.status(i).finished() && !renewed[g]
+		if first {
+			renewed[g] = true
+			e.renew(g)
+		}
+		e.apply(now, c, p)
+		if first {
+			effect.Warnings = append(effect.Warnings, e.warnUnmatched(now, g, i)...)
+		}
+	}
+	if c.Action == job.Release || c.Action == job.Retry {
+		for _, id := range c.Arrays {
+			e.excuse(e.array(id))
 		}
 	}
 	return effect
 }
 
-func allows(c job.Control, s status) bool {
+func (e *Engine) apply(now time.Time, c job.Control, p pick) {
+	g, i := p.group, p.index
 	switch c.Action {
 	case job.Kill:
-		return !s.finished()
+		e.kill(now, g, i, c.Force)
 	case job.Hold:
-		return s.gated()
+		e.set(g, i, held)
 	case job.Release:
-		return s == held || c.Force && (s == waiting || s == blocked)
+		e.flag(g, i, forced, c.Force || g.marks.at(i).has(forced))
+		e.letGo(p)
+	case job.Resume:
+		e.letGo(p)
 	case job.Retry:
-		return s.retriable()
+		e.retry(now, p, c)
+	case job.Migrate:
+		e.wish(now, g, e.record(g, i), c.To)
+	case job.Stop:
+		e.stop(now, g, i)
 	case job.Dismiss:
-		return s.finished()
+		e.flag(g, i, dismissed, true)
 	}
-	return false
 }
 
-func refusal(action job.Action, s status) string {
-	switch {
-	case action == job.Release && (s == waiting || s == blocked):
-		return "only its dependencies hold it; --force starts it all the same"
-	case action == job.Release:
-		return fmt.Sprintf("it is %s, not held", s.state())
-	case action == job.Hold && s == held:
-		return "it is held already"
-	case action == job.Hold:
-		return fmt.Sprintf("it is %s; only a job that is not yet at a site can be held", s.state())
-	case action == job.Retry && s == succeeded:
-		return "it has succeeded"
-	case s.finished():
-		return fmt.Sprintf("it has already ended as %s", s.state())
+// letGo has a job wait for nothing but its dependencies. One that is named on its own
+// passes its array's MAX_FAILURES too, which is how a user tries a cure.
+func (e *Engine) letGo(p pick) {
+	if p.named && p.group.gate(p.index) == halted {
+		e.flag(p.group, p.index, forced, true)
 	}
-	return fmt.Sprintf("it is %s, and has not ended", s.state())
+	e.set(p.group, p.index, p.group.gate(p.index))
+}
+
+// excuse lets an array go on as if it had had no failures.
+func (e *Engine) excuse(g *group) {
+	if g.template().MaxFailures == 0 || g.finished() {
+		return
+	}
+	g.progress.Halted, g.progress.Excused, g.progressDirty = false, g.counts.failures(), true
+	e.touch(g)
+	e.regateAll(g)
 }
 
 func (e *Engine) kill(now time.Time, g *group, i int, force bool) {
@@ -157,13 +169,16 @@ func (e *Engine) kill(now time.Time, g *group, i int, force bool) {
 		return
 	}
 	t := e.record(g, i)
-	a := t.current()
-	a.Killed = true
+	a := t.Lead()
+	e.beatRival(now, g, t, a)
+	e.callOff(a)
+	a.Killed, a.Wish = true, nil
 	if force || a.needsSite() && !e.grid.Reachable(a.Site) {
-		e.end(now, g, t, &job.Outcome{Cancelled: true})
+		e.end(now, g, t, a, &job.Outcome{Cancelled: true})
 		return
 	}
 	e.order(job.Cancel, g, a, nil)
+	e.refresh(g, t)
 }
 
 // renew readies a group for a retry of some of its jobs.
@@ -176,15 +191,30 @@ func (e *Engine) renew(g *group) {
 	g.progressDirty = true
 }
 
-func (e *Engine) retry(g *group, i int, c job.Control) {
+func (e *Engine) retry(now time.Time, p pick, c job.Control) {
+	g, i := p.group, p.index
 	if g.marks.at(i).has(recorded) || c.Memory > 0 || c.Walltime > 0 {
 		t := e.record(g, i)
-		if g.status(i) != killed {
-			g.countFailure(cause(t.Last().Outcome), t.ID, -1)
+		switch s := g.status(i); {
+		case s.active():
+			a := t.Lead()
+			e.beatRival(now, g, t, a)
+			e.close(now, g, t, a, &job.Outcome{Fault: lost("its user gave up on the site")})
+		case s != killed:
+			g.countFailure(cause(t.Lead().Outcome), t.ID, -1)
+			g.progress.Excused = min(g.progress.Excused, g.counts.failures()-1)
 		}
-		t.Failures = 0
+		t.Failures, t.Reruns, t.Spent = 0, 0, 0
 		t.Memory, t.Walltime = cmp.Or(c.Memory, t.Memory), cmp.Or(c.Walltime, t.Walltime)
 	}
 	e.flag(g, i, dismissed, false)
-	e.set(g, i, g.gate(i))
+	e.letGo(p)
+}
+
+func (e *Engine) warnUnmatched(now time.Time, g *group, i int) []string {
+	class := e.laneOf(g, i).line.class
+	if !e.grid.Settled(now) || e.grid.Matches(class) {
+		return nil
+	}
+	return []string{fmt.Sprintf("job %d: %s", g.id(i), e.grid.Waits(now, class))}
 }

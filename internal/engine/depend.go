@@ -134,9 +134,7 @@ func (e *Engine) rejudge(link *edge, i int) {
 	link.verdict = link.judge(i)
 	child.unmet[link.verdict]++
 	if child.verdict() != before {
-		for i := range child.size() {
-			e.regate(child, i)
-		}
+		e.regateAll(child)
 	}
 }
 
@@ -151,21 +149,36 @@ func (g *group) verdict() verdict {
 	return met
 }
 
-// gate returns the status that its dependencies give the job at index i.
+// gate returns the status that its dependencies and its array give the job at index i.
 func (g *group) gate(i int) status {
-	if g.marks.at(i).has(forced) {
+	switch worst := g.verdictOf(i); {
+	case g.marks.at(i).has(forced):
 		return pending
+	case worst == met && g.progress.Halted:
+		return halted
+	default:
+		return gates[worst]
 	}
+}
+
+// verdictOf returns the worst among all dependencies of the job at index i.
+func (g *group) verdictOf(i int) verdict {
 	worst := g.verdict()
 	for _, link := range g.perTask {
 		worst = max(worst, link.judge(i))
 	}
-	return gates[worst]
+	return worst
 }
 
 // regate brings a job that only its dependencies hold up to date with them.
 func (e *Engine) regate(g *group, i int) {
 	if g.status(i).gated() {
 		e.set(g, i, g.gate(i))
+	}
+}
+
+func (e *Engine) regateAll(g *group) {
+	for i := range g.size() {
+		e.regate(g, i)
 	}
 }

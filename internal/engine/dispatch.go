@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -26,7 +27,6 @@ func (e *Engine) dispatch(now time.Time) {
 		}
 	}
 	heap.Init(&fronts)
-	e.grid.NewCycle()
 	for len(fronts) > 0 {
 		l := heap.Pop(&fronts).(*lane)
 		// Another lane of the same array may have used up its cap meanwhile.
@@ -35,7 +35,9 @@ func (e *Engine) dispatch(now time.Time) {
 			if !ok {
 				continue
 			}
-			e.send(now, l, choice)
+			g, i := l.group, l.ready.lowest()
+			e.set(g, i, stagingIn)
+			e.send(now, g, e.record(g, i), choice, "")
 		}
 		if front := l.line.front(); front != nil {
 			heap.Push(&fronts, front)
@@ -43,22 +45,36 @@ func (e *Engine) dispatch(now time.Time) {
 	}
 }
 
-// send starts an attempt for the first job of a lane.
-func (e *Engine) send(now time.Time, l *lane, choice scheduler.Choice) {
-	g, i := l.group, l.ready.lowest()
-	e.set(g, i, stagingIn)
-	t := e.record(g, i)
+// maxHistory bounds the record of a job that moves again and again.
+const maxHistory = 100
+
+// send starts an attempt of a job that is in no lane. spare says why, if the job has
+// one under way already.
+func (e *Engine) send(now time.Time, g *group, t *Task, choice scheduler.Choice, spare string) {
 	t.Serial++
 	a := &Attempt{
 		Token:        job.Token(fmt.Sprintf("%s.%d.%d", e.instance, t.ID, t.Serial)),
 		Choice:       choice,
-		Resources:    l.line.class.Need().Resources,
+		Resources:    g.need(t).Resources,
 		Phase:        job.PhaseStageIn,
+		Spare:        spare,
 		DispatchedAt: now,
 	}
-	t.Attempts = append(t.Attempts, a)
+	if r := &a.Resources; g.template().Checkpoints() {
+		if r.Walltime > 0 {
+			r.Walltime = max(1, r.Walltime-t.Spent)
+		}
+		if a.Stint = a.Limit > 0 && (r.Walltime == 0 || r.Walltime > a.Limit); a.Stint {
+			r.Walltime = a.Limit
+		}
+	}
+	if t.Attempts = append(t.Attempts, a); len(t.Attempts) > maxHistory && t.Attempts[0].Phase == job.PhaseEnded {
+		t.Attempts, t.Dropped = t.Attempts[1:], t.Dropped+1
+	}
+	e.active[t.ID] = t
 	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
 	e.order(job.Run, g, a, g.work(t, a))
+	e.refresh(g, t)
 }
 
 // record returns the record of a job, which the caller is about to change. If
@@ -76,8 +92,8 @@ func (e *Engine) record(g *group, i int) *Task {
 
 func (g *group) work(t *Task, a *Attempt) *job.Work {
 	w := g.Work(t.ID, a)
-	w.Restarts, w.Generation = len(t.Attempts)-1, g.progress.Generation
-	w.Piped = len(g.perTask) > 0
+	w.Restarts, w.Generation = t.Dropped+slices.Index(t.Attempts, a), g.progress.Generation
+	w.Piped, w.Stint, w.Spare = len(g.perTask) > 0, a.Stint, a.Spare != ""
 	return w
 }
 

@@ -30,12 +30,17 @@ type Engine struct {
 	arrays  []*group // by rising first ID, and so by rising array ID
 	tasks   map[job.ID]*Task
 	lines   lines
+	// active holds those of tasks that have an attempt under way.
+	active  map[job.ID]*Task
+	survey  survey
+	drained Drained
 
 	unfinished int
 	// What has changed since the last Step.
-	touched    []*group
-	dirtyTasks []*Task
-	orders     []job.Order
+	touched      []*group
+	dirtyTasks   []*Task
+	orders       []job.Order
+	drainedDirty bool
 	// evictable holds the groups that may have no more reason to be in memory.
 	evictable []*group
 }
@@ -49,6 +54,8 @@ func New(instance string, counters Counters) *Engine {
 		singles:  map[job.ID]*group{},
 		tasks:    map[job.ID]*Task{},
 		lines:    newLines(),
+		active:   map[job.ID]*Task{},
+		survey:   newSurvey(),
 	}
 }
 
@@ -68,11 +75,19 @@ type Output struct {
 	Wake time.Time
 }
 
-// Step sends to sites every job that can go, and returns all that has changed
+// Step sends to sites every job that can go, moves those that should, and returns
+// all that has changed
 // since the last step.
 func (e *Engine) Step(now time.Time) Output {
+	e.grid.NewCycle()
+	watched := e.look(now)
+	e.moveUrgent(now)
 	e.dispatch(now)
-	out := Output{Wake: e.grid.Wake(now)}
+	e.moveIntoSlack(now, watched)
+	out := Output{Wake: e.survey.sooner(e.grid.Wake(now))}
+	if e.drainedDirty {
+		out.Records.Drained, e.drainedDirty = &e.drained, false
+	}
 	for _, g := range e.touched {
 		e.settle(now, g)
 		g.flush(&out.Records)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -20,6 +21,9 @@ type group struct {
 	children children
 
 	lanes []*lane
+	// ran sums the run times of the jobs that have succeeded since the engine began.
+	ran  time.Duration
+	runs int
 
 	touched, fresh, progressDirty bool
 }

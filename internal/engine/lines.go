@@ -10,7 +10,7 @@ import (
 )
 
 // A lane holds the ready jobs of one submission that have one need. There is a
-// second lane only if a retry gave some tasks more memory or time.
+// second lane only if some tasks have come to need something else.
 type lane struct {
 	group *group
 	line  *line
@@ -111,6 +111,7 @@ func (ls *lines) leave(l *line) {
 func (g *group) need(t *Task) scheduler.Need {
 	need := scheduler.NeedOf(g.template())
 	if t != nil {
+		need.Requirements, need.Rank, need.Shun = cmp.Or(t.Requirements, need.Requirements), cmp.Or(t.Rank, need.Rank), t.Shun
 		need.Resources.Memory = cmp.Or(t.Memory, need.Resources.Memory)
 		need.Resources.Walltime = cmp.Or(t.Walltime, need.Resources.Walltime)
 	}

@@ -15,11 +15,15 @@ const (
 	waiting   status = iota // for its dependencies; every job starts here
 	pending                 // for room at a site
 	blocked                 // by a dependency that can no longer be met
+	halted                  // by its array's MAX_FAILURES
 	held                    // by its user
-	stagingIn               // from here to stagingOut, it has a current attempt
+	stopped                 // by its user, who took it off its site
+	stagingIn               // from here to stranded, it has an attempt under way
 	queued
 	running
 	stagingOut
+	migrating
+	stranded  // it runs in place, and its site has long been out of reach
 	succeeded // from here on, it is finished
 	exited    // with a code other than 0
 	failed
@@ -29,15 +33,16 @@ const (
 
 var states = [statuses]job.State{
 	waiting: job.Held, pending: job.Pending, blocked: job.Held, held: job.Held,
+	halted: job.Held, stranded: job.Held, stopped: job.Stopped, migrating: job.Migrating,
 	stagingIn: job.Staging, queued: job.Queued, running: job.Running, stagingOut: job.Staging,
 	succeeded: job.Done, exited: job.Done, failed: job.Failed, killed: job.Killed,
 }
 
 func (s status) state() job.State { return states[s] }
-func (s status) gated() bool      { return s == waiting || s == pending || s == blocked }
-func (s status) active() bool     { return s >= stagingIn && s <= stagingOut }
+func (s status) gated() bool      { return s <= halted }
+func (s status) active() bool     { return s >= stagingIn && s <= stranded }
 func (s status) finished() bool   { return s >= succeeded && s <= killed }
-func (s status) settled() bool    { return s == blocked || s.finished() }
+func (s status) settled() bool    { return s == blocked || s == halted || s.finished() }
 func (s status) retriable() bool  { return s.finished() && s != succeeded }
 
 // A mark is all that the engine keeps of most jobs: a status and three flags.
@@ -129,5 +134,6 @@ func (c *counts) sum(from, to status) (n int) {
 	return n
 }
 
-func (c *counts) active() int   { return c.sum(stagingIn, stagingOut) }
+func (c *counts) active() int   { return c.sum(stagingIn, stranded) }
+func (c *counts) failures() int { return c.sum(exited, failed) }
 func (c *counts) finished() int { return c.sum(succeeded, killed) }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -14,6 +15,7 @@ import (
 // changes only together with the format's version.
 type Records struct {
 	Counters    *Counters
+	Drained     *Drained
 	Submissions []*Submission
 	Progress    []*Progress
 	Marks       []Marks
@@ -22,13 +24,18 @@ type Records struct {
 
 // Empty reports whether there is nothing to store.
 func (r Records) Empty() bool {
-	return len(r.Submissions)+len(r.Progress)+len(r.Marks)+len(r.Tasks) == 0
+	return len(r.Submissions)+len(r.Progress)+len(r.Marks)+len(r.Tasks) == 0 && r.Drained == nil
 }
 
 // Counters hold the next unused IDs.
 type Counters struct {
 	Job   job.ID      `json:"job"`
 	Array job.ArrayID `json:"array"`
+}
+
+// Drained names the sites that their user has closed to jobs.
+type Drained struct {
+	Sites []string `json:"sites"`
 }
 
 // NoArray is the array ID of a single job.
@@ -59,6 +66,10 @@ type Progress struct {
 	// Generation counts the user's retries.
 	Generation int       `json:"generation,omitempty"`
 	Failures   []Failure `json:"failures,omitempty"`
+	// Halted is set while MAX_FAILURES holds the array. Excused is the failures that
+	// it had when its user last let it go on.
+	Halted  bool `json:"halted,omitempty"`
+	Excused int  `json:"excused,omitempty"`
 	// KilledAt is the last time that jobs were killed before they reached a site.
 	KilledAt time.Time `json:"killed_at,omitzero"`
 	// EndedAt is zero for as long as any job is unfinished.
@@ -87,12 +98,21 @@ type Task struct {
 	// Serial counts the tokens used, which includes those of attempts that a
 	// busy site turned away and that left no history.
 	Serial int `json:"serial,omitempty"`
-	// Failures counts the attempts that sites have failed since the user last
-	// asked for the job.
+	// Dropped counts the oldest attempts, which the history no longer has.
+	Dropped int `json:"dropped,omitempty"`
+	// Failures counts the attempts that sites have failed since the job last made
+	// progress, and Reruns those that it made again by its own template.
 	Failures int `json:"failures,omitempty"`
-	// Memory and Walltime, if set, replace the template's.
-	Memory   job.Megabytes `json:"memory_mb,omitempty"`
-	Walltime job.Seconds   `json:"walltime,omitempty"`
+	Reruns   int `json:"reruns,omitempty"`
+	// Spent is the part of its wall time that a job in stages has used.
+	Spent job.Seconds `json:"spent,omitempty"`
+	// Shun is the site that the job has left, until it runs again.
+	Shun string `json:"shun,omitempty"`
+	// These four, if set, replace the template's.
+	Requirements string        `json:"requirements,omitempty"`
+	Rank         string        `json:"rank,omitempty"`
+	Memory       job.Megabytes `json:"memory_mb,omitempty"`
+	Walltime     job.Seconds   `json:"walltime,omitempty"`
 
 	dirty bool
 }
@@ -107,6 +127,20 @@ type Attempt struct {
 	Note      string        `json:"note,omitempty"`
 	// Killed is set once the user has asked for the attempt's end.
 	Killed bool `json:"killed,omitempty"`
+	// Wish is the user's request for a move, until there is room for it.
+	Wish *Wish `json:"wish,omitempty"`
+	// Move is set while the attempt is leaving, and stays if that is how it ended.
+	Move *Move `json:"move,omitempty"`
+	// Stint is set if Resources.Walltime is the queue's limit, not the job's.
+	Stint bool `json:"stint,omitempty"`
+	// Spare says why this attempt was started beside another. Beaten is set on the
+	// one of the two that does not count.
+	Spare        string    `json:"spare,omitempty"`
+	Beaten       bool      `json:"beaten,omitempty"`
+	Starved      bool      `json:"starved,omitempty"`
+	Stranded     bool      `json:"stranded,omitempty"`
+	Checkpoints  int       `json:"checkpoints,omitempty"`
+	CheckpointAt time.Time `json:"checkpoint_at,omitzero"`
 	// Outcome is set from PhasePublish on.
 	Outcome *job.Outcome `json:"outcome,omitempty"`
 
@@ -115,6 +149,24 @@ type Attempt struct {
 	StartedAt    time.Time `json:"started_at,omitzero"`
 	ExitedAt     time.Time `json:"exited_at,omitzero"`
 	EndedAt      time.Time `json:"ended_at,omitzero"`
+
+	// searchedAt is when a better queue was last looked for.
+	searchedAt time.Time
+}
+
+// A Wish names the site that a job is to move to, or none for any other.
+type Wish struct {
+	Site string `json:"site,omitempty"`
+}
+
+// A Move is an attempt's order to leave its site.
+type Move struct {
+	Reason job.Reason `json:"reason"`
+	Why    string     `json:"why"`
+	// Verb is Vacate or Revoke.
+	Verb job.Verb `json:"verb"`
+	// To is where room is kept for the next attempt. It is nil for a stop.
+	To *scheduler.Choice `json:"to,omitempty"`
 }
 
 // Stored is a submission as the store gives it back.
@@ -124,18 +176,60 @@ type Stored struct {
 	Marks      []Marks
 }
 
-// Last returns the task's latest attempt. It is nil if there is none, or no task.
-func (t *Task) Last() *Attempt {
-	if t == nil || len(t.Attempts) == 0 {
+// Lead returns the attempt that speaks for the job: the older of those under way,
+// or else the last that counted. It is nil if there is none, or no task.
+func (t *Task) Lead() *Attempt {
+	if t == nil {
 		return nil
 	}
-	return t.Attempts[len(t.Attempts)-1]
-}
-
-// current returns the attempt that is under way, or nil.
-func (t *Task) current() *Attempt {
-	if a := t.Last(); a != nil && a.Phase != job.PhaseEnded {
-		return a
+	if live := t.live(); len(live) > 0 {
+		return live[0]
+	}
+	for _, a := range slices.Backward(t.Attempts) {
+		if !a.Beaten {
+			return a
+		}
 	}
 	return nil
+}
+
+// live returns the attempts under way. There are two only while a spare races.
+func (t *Task) live() (live []*Attempt) {
+	for _, a := range t.Attempts {
+		if a.Phase != job.PhaseEnded {
+			live = append(live, a)
+		}
+	}
+	return live
+}
+
+// rival returns the attempt under way other than a, or nil.
+func (t *Task) rival(a *Attempt) *Attempt {
+	for _, other := range t.live() {
+		if other != a {
+			return other
+		}
+	}
+	return nil
+}
+
+// Reason returns why the attempt ended, or "" if it has not.
+func (a *Attempt) Reason() job.Reason {
+	switch o := a.Outcome; {
+	case a.Phase != job.PhaseEnded:
+		return ""
+	case o.Cancelled && a.Killed:
+		return job.ReasonKill
+	case o.Cancelled && a.Beaten:
+		return job.ReasonSpeculation
+	case o.Cancelled && a.Move != nil:
+		return a.Move.Reason
+	case o.Cancelled, o.Fault != nil && o.Fault.Blame == job.BlameLost:
+		return job.ReasonLost
+	case o.Fault != nil:
+		return job.ReasonError
+	case o.Move != nil:
+		return o.Move.Reason
+	}
+	return job.ReasonExit
 }

@@ -101,7 +101,7 @@ func (w *world) checkJob(words []string) (got, want []string) {
 func (w *world) checkHistory(words []string) (got, want []string) {
 	if _, t := w.inspect(selection(words[:1]).Jobs[0]); t != nil {
 		for _, a := range t.Attempts {
-			got = append(got, strings.TrimSpace(a.Site+" "+a.Reason()))
+			got = append(got, strings.TrimSpace(a.Site+" "+string(a.Reason())))
 		}
 	}
 	return got, words[1:]

@@ -76,7 +76,11 @@ func (e *Engine) Adopt(stored Stored) (recordedJobs []job.ID, err error) {
 // Resume carries on where an earlier engine stopped, once every unfinished
 // submission and its parents are adopted. It orders again each attempt that was
 // under way, since nobody knows whether the first order arrived.
-func (e *Engine) Resume(tasks []*Task) error {
+func (e *Engine) Resume(tasks []*Task, drained Drained) error {
+	e.drained = drained
+	for _, site := range drained.Sites {
+		e.grid.Drain(site, true)
+	}
 	for _, t := range tasks {
 		e.tasks[t.ID] = t
 	}
@@ -97,7 +101,7 @@ func (e *Engine) Resume(tasks []*Task) error {
 		}
 	}
 	for _, t := range tasks {
-		if a := t.current(); a != nil {
+		for _, a := range t.live() {
 			e.resume(t, a)
 		}
 	}
@@ -110,7 +114,13 @@ func (e *Engine) resume(t *Task, a *Attempt) {
 	work := g.work(t, a)
 	work.Reached, work.Won = a.Phase, a.Outcome
 	e.order(job.Run, g, a, work)
+	e.active[t.ID], e.survey.wanted = t, true
+	if a.Move != nil && a.Move.To != nil {
+		e.grid.Advance(a.Move.To.Place, a.Resources, "", job.PhaseStageIn)
+	}
 	if a.Killed {
 		e.order(job.Cancel, g, a, nil)
+	} else if a.Move != nil {
+		e.order(a.Move.Verb, g, a, nil)
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 // A Tally counts jobs. Blocked is a part of Held, and Failed includes the jobs
 // that are done with an exit code other than 0.
 type Tally struct {
-	Total, Pending, Held, Blocked, Staging, Queued, Running, Succeeded, Failed, Killed int
+	Total, Pending, Held, Blocked, Staging, Queued, Running, Migrating, Stopped, Succeeded, Failed, Killed int
 }
 
 // Settled counts the jobs that a wait need wait for no longer.
@@ -23,6 +24,7 @@ func (t Tally) Plus(sign int, u Tally) Tally {
 	return Tally{
 		t.Total + sign*u.Total, t.Pending + sign*u.Pending, t.Held + sign*u.Held, t.Blocked + sign*u.Blocked,
 		t.Staging + sign*u.Staging, t.Queued + sign*u.Queued, t.Running + sign*u.Running,
+		t.Migrating + sign*u.Migrating, t.Stopped + sign*u.Stopped,
 		t.Succeeded + sign*u.Succeeded, t.Failed + sign*u.Failed, t.Killed + sign*u.Killed,
 	}
 }
@@ -31,13 +33,15 @@ func (c *counts) tally() Tally {
 	return Tally{
 		Total:     c.sum(0, statuses-1),
 		Pending:   int(c[pending]),
-		Held:      int(c[waiting] + c[blocked] + c[held]),
-		Blocked:   int(c[blocked]),
+		Held:      int(c[waiting] + c[blocked] + c[halted] + c[held] + c[stranded]),
+		Blocked:   int(c[blocked] + c[halted]),
 		Staging:   int(c[stagingIn] + c[stagingOut]),
 		Queued:    int(c[queued]),
 		Running:   int(c[running]),
+		Migrating: int(c[migrating]),
+		Stopped:   int(c[stopped]),
 		Succeeded: int(c[succeeded]),
-		Failed:    int(c[exited] + c[failed]),
+		Failed:    c.failures(),
 		Killed:    int(c[killed]),
 	}
 }
@@ -113,15 +117,21 @@ func (v *View) Reason(id job.ID, t *Task) string {
 		return v.whyGated(i)
 	case held:
 		return "held by its user"
-	case stagingIn, queued, running, stagingOut:
-		return v.whyStuck(t.Last())
+	case halted:
+		return fmt.Sprintf("the array has reached its MAX_FAILURES of %d; gw release a%d or gw retry a%[2]d lets it go on", g.template().MaxFailures, g.Array)
+	case stopped:
+		return "stopped by its user; gw resume lets it go on"
+	case stranded:
+		return fmt.Sprintf("%s has long been out of reach, and the job may still be running in place there; gw retry --force runs it again all the same", t.Lead().Site)
+	case stagingIn, queued, running, stagingOut, migrating:
+		return v.whyStuck(t.Lead())
 	case killed:
 		return "killed by its user"
 	case exited, failed:
-		if o := t.Last().Outcome; o.Fault != nil {
+		if o := t.Lead().Outcome; o.Fault != nil {
 			return o.Fault.Error()
 		}
-		return cause(t.Last().Outcome)
+		return cause(t.Lead().Outcome)
 	default:
 		return ""
 	}
@@ -160,7 +170,7 @@ func (v *View) whyGated(i int) string {
 			return "waiting for " + parent
 		case index == wholeArray:
 			return fmt.Sprintf("dependency not met: a task of %s did not succeed; retry the array to go on", parent)
-		case link.parent.status(index) == blocked:
+		case !link.parent.status(index).finished():
 			return fmt.Sprintf("dependency not met: %s is itself held by one that is not met", parent)
 		}
 		fate := map[status]string{exited: "did not exit with 0", failed: "failed", killed: "was killed"}[link.parent.status(index)]
@@ -173,23 +183,19 @@ func (v *View) whyStuck(a *Attempt) string {
 	if site := v.engine.grid.Site(v.now, a.Site); site.Health == scheduler.Down {
 		return site.Complaint(v.now)
 	}
-	if a.Killed {
+	switch {
+	case a.Killed:
 		return "being killed"
+	case a.Note != "" && (a.Move != nil || a.Wish == nil):
+		return a.Note
+	case a.Move != nil && a.Move.To != nil:
+		return fmt.Sprintf("moving to %s: %s", a.Move.To.Site, a.Move.Why)
+	case a.Move != nil:
+		return "being stopped"
+	case a.Wish != nil:
+		return "it moves when " + cmp.Or(a.Wish.Site, "another site") + " has room"
+	case a.Starved:
+		return "it gets too little CPU, and moves when another site has room"
 	}
-	return a.Note
-}
-
-// Reason returns why the attempt ended, or "" if it has not.
-func (a *Attempt) Reason() string {
-	switch o := a.Outcome; {
-	case a.Phase != job.PhaseEnded:
-		return ""
-	case o.Cancelled:
-		return "user"
-	case o.Fault == nil:
-		return "exit"
-	case o.Fault.Blame == job.BlameLost:
-		return "lost"
-	}
-	return "error"
+	return ""
 }

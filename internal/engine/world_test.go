@@ -65,7 +65,7 @@ func (w *world) restart() {
 		recorded = append(recorded, must(w.engine.Adopt(stored))...)
 		w.loadParents(stored.Submission.Request.After)
 	}
-	if err := w.engine.Resume(w.disk.read(recorded...)); err != nil {
+	if err := w.engine.Resume(w.disk.read(recorded...), Drained{}); err != nil {
 		w.fatalf("resume: %v", err)
 	}
 	w.engine.Grid().Configure(w.now, w.terms)

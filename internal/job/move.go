@@ -36,6 +36,10 @@ type Move struct {
 	Rank         string `json:"rank,omitempty"`
 }
 
+// OwnTries returns how many times in all the job may run for RETRY_ON_EXIT and
+// RETRY_GROWTH.
+func (t *Template) OwnTries() int { return valueOr(t.NumberOfRetries, 3) }
+
 // Checkpoints reports whether the job can go on from where an attempt stopped.
 func (t *Template) Checkpoints() bool { return len(t.RestartFiles) > 0 }
 

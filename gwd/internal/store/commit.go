@@ -30,6 +30,9 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
 	if r.Counters != nil {
 		set(key(kindCounters), codec.Encode(r.Counters))
 	}
+	if r.Drained != nil {
+		set(key(kindDrained), codec.Encode(r.Drained))
+	}
 	for _, sub := range r.Submissions {
 		set(key(kindSubmission, sub.First), codec.Encode(sub))
 		if sub.Array != engine.NoArray {

@@ -13,6 +13,7 @@ type kind byte
 const (
 	kindIdentity   kind = 'i'
 	kindCounters   kind = 'c'
+	kindDrained    kind = 'd'
 	kindSubmission kind = 's' // first ID
 	kindProgress   kind = 'p' // first ID
 	kindLive       kind = 'l' // first ID, while the submission is unfinished; no value

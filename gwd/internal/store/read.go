@@ -53,11 +53,18 @@ func (s *Store) floor(k kind, n job.ID) (found job.ID, err error) {
 
 // Counters returns the next unused IDs.
 func (s *Store) Counters() (engine.Counters, error) {
-	c, err := get[engine.Counters](s, key(kindCounters))
+	return getOrZero[engine.Counters](s, kindCounters)
+}
+
+// Drained returns the sites that are closed to jobs.
+func (s *Store) Drained() (engine.Drained, error) { return getOrZero[engine.Drained](s, kindDrained) }
+
+func getOrZero[T any](s *Store, k kind) (T, error) {
+	v, err := get[T](s, key(k))
 	if errors.Is(err, ErrNotFound) {
-		return engine.Counters{}, nil
+		return v, nil
 	}
-	return c, err
+	return v, err
 }
 
 // Live returns the first IDs of the unfinished submissions, lowest first.

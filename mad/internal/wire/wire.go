@@ -80,6 +80,8 @@ type Settings struct {
 	MPILauncher  string        `json:"mpi_launcher"`
 	PollInterval time.Duration `json:"poll_interval"`
 	CacheAge     time.Duration `json:"cache_age"`
+	// MonitorInterval is the span over which a job's share of the CPU is sampled.
+	MonitorInterval time.Duration `json:"monitor_interval,omitempty"`
 }
 
 // An Override sets an attribute of the host, or of one queue.

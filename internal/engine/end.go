@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// maxFailures bounds the attempts that sites may fail in a row before the job is
+// taken to be the cause.
+const maxFailures = 10
+
+func sitesFault(o *job.Outcome) bool { return o.Fault != nil && o.Fault.Blame != job.BlameJob }
+
+// conclusive reports whether o is the job's own result, good or bad.
+func conclusive(o *job.Outcome) bool { return !o.Cancelled && !sitesFault(o) && o.Move == nil }
+
+func lost(detail string) *job.Fault {
+	return &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: detail}
+}
+
+// end closes an attempt, and decides what becomes of its job.
+func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcome) {
+	// Some of a winner's outputs may have their names, so no attempt may follow it.
+	won, move, i := a.Phase == job.PhasePublish, a.Move, g.index(t.ID)
+	rerun := !won && e.reruns(g, t, a, o)
+	if conclusive(o) && o.Exit != nil && !rerun {
+		e.beatRival(now, g, t, a)
+	}
+	e.close(now, g, t, a, o)
+	survives := sitesFault(o) && !won && !a.Killed && e.blame(now, g, t, a)
+	if !o.Cancelled && !sitesFault(o) && o.Exit != nil {
+		e.grid.Succeed(now, a.Site, a.DispatchedAt)
+	}
+	stop := move != nil && move.Reason == job.ReasonStop
+
+	switch {
+	case t.rival(a) != nil:
+		a.Beaten = true
+		e.refresh(g, t)
+	case a.Killed && !conclusive(o):
+		e.set(g, i, killed)
+	case won, conclusive(o) && !rerun, sitesFault(o) && !survives:
+		e.finish(g, t, o)
+	case !e.renewNeed(g, t, a, rerun):
+		e.finish(g, t, a.Outcome)
+	case stop:
+		e.set(g, i, stopped)
+	case o.Cancelled && move != nil && e.takes(now, move.To.Site):
+		e.send(now, g, t, *move.To, "")
+	default:
+		e.set(g, i, g.gate(i))
+	}
+}
+
+// close takes an attempt out of the books, and has its site forget it.
+func (e *Engine) close(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcome) {
+	move := a.Move
+	if e.callOff(a); o.Cancelled {
+		a.Move = move // it is why the attempt ended
+	}
+	if a.Move != nil && a.Move.Reason == job.ReasonSuspension {
+		e.survey.paces[a.Place] = e.survey.paces[a.Place].Abandoned(now.Sub(a.QueuedAt))
+		e.grid.Doubt(a.Place)
+	}
+	a.Outcome, a.Note, a.Wish, a.Starved, a.Stranded = o, "", nil, false, false
+	e.advance(now, a, job.PhaseEnded)
+	e.save(t)
+	e.order(job.Forget, g, a, nil)
+	if len(t.live()) == 0 {
+		delete(e.active, t.ID)
+		success := conclusive(o) && o.Fault == nil && o.Exit != nil && o.Exit.Code == 0
+		e.orders[len(e.orders)-1].Last = success && (len(t.Attempts) > 1 || g.template().Checkpoints())
+	}
+}
+
+// beatRival ends the attempt that races a, if there is one. Its site kills it.
+func (e *Engine) beatRival(now time.Time, g *group, t *Task, a *Attempt) {
+	if rival := t.rival(a); rival != nil {
+		rival.Beaten = true
+		e.close(now, g, t, rival, &job.Outcome{Cancelled: true})
+	}
+}
+
+// takes reports whether a site that had room for a moving job can still be sent it.
+func (e *Engine) takes(now time.Time, site string) bool {
+	health := e.grid.Site(now, site).Health
+	return health == scheduler.Up || health == scheduler.Connecting
+}
+
+// finish gives a job its result.
+func (e *Engine) finish(g *group, t *Task, o *job.Outcome) {
+	i := g.index(t.ID)
+	switch {
+	case o.Fault != nil || o.Exit == nil:
+		e.set(g, i, failed)
+	case o.Exit.Code != 0:
+		e.set(g, i, exited)
+	default:
+		g.ran, g.runs = g.ran+max(o.Ran, time.Microsecond), g.runs+1
+		e.set(g, i, succeeded)
+		return
+	}
+	g.countFailure(cause(o), t.ID, +1)
+	if limit := g.template().MaxFailures; limit > 0 && !g.progress.Halted && g.counts.failures()-g.progress.Excused >= limit {
+		g.progress.Halted = true
+		e.regateAll(g)
+	}
+}
+
+// blame holds an attempt's failure against its site, and reports whether the job
+// gets another.
+func (e *Engine) blame(now time.Time, g *group, t *Task, a *Attempt) bool {
+	template := g.template()
+	e.grid.Fail(now, scheduler.Failure{
+		Place:     a.Place,
+		Fault:     *a.Outcome.Fault,
+		Resources: g.need(t).Resources,
+		SentAt:    a.DispatchedAt,
+		Tries:     template.Tries(),
+	})
+	if a.Outcome.Fault.Blame == job.BlameBusy {
+		t.Attempts = slices.DeleteFunc(t.Attempts, func(other *Attempt) bool { return other == a })
+		return true
+	}
+	t.Failures++
+	return t.Failures < template.Tries() || template.Reschedules() && t.Failures < maxFailures
+}
+
+// reruns reports whether the template asks for another attempt after the job's own
+// failure o.
+func (e *Engine) reruns(g *group, t *Task, a *Attempt, o *job.Outcome) bool {
+	template := g.template()
+	if a.Killed || !conclusive(o) || t.Reruns+1 >= template.OwnTries() {
+		return false
+	}
+	if need, grown := grow(g.need(t), template.RetryGrowth, o); grown {
+		return e.grid.Matches(e.lines.mustClass(need))
+	}
+	limited := o.Fault != nil && (o.Fault.Cause == job.CauseTimeLimit || o.Fault.Cause == job.CauseOutOfMemory)
+	return !limited && o.Exit != nil && slices.Contains(template.RetryOnExit, o.Exit.Code)
+}
+
+// grow multiplies what the job ran out of, if it had stated how much it needs.
+func grow(need scheduler.Need, factor float64, o *job.Outcome) (_ scheduler.Need, grown bool) {
+	switch r := &need.Resources; {
+	case factor == 0 || o.Fault == nil:
+	case o.Fault.Cause == job.CauseOutOfMemory && r.Memory > 0:
+		r.Memory, grown = min(job.Megabytes(math.Ceil(float64(r.Memory)*factor)), job.MaxMemory), true
+	case o.Fault.Cause == job.CauseTimeLimit && r.Walltime > 0:
+		r.Walltime, grown = min(job.Seconds(math.Ceil(float64(r.Walltime)*factor)), job.MaxDuration), true
+	}
+	return need, grown
+}
+
+// renewNeed changes what a job needs by how its attempt ended. If the job has asked
+// for something that makes no sense, that becomes the attempt's fault.
+func (e *Engine) renewNeed(g *group, t *Task, a *Attempt, rerun bool) (ok bool) {
+	o := a.Outcome
+	if rerun {
+		t.Reruns, t.Spent = t.Reruns+1, 0
+		if need, grown := grow(g.need(t), g.template().RetryGrowth, o); grown {
+			t.Memory, t.Walltime = need.Resources.Memory, need.Resources.Walltime
+		}
+	}
+	switch a.Reason() {
+	case job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonPerformance:
+		t.Shun = a.Site
+	case job.ReasonTimeLimit:
+		t.Spent += job.Seconds(o.Ran / time.Second)
+	case job.ReasonSelf:
+		need := g.need(t)
+		need.Requirements, need.Rank = cmp.Or(o.Move.Requirements, need.Requirements), cmp.Or(o.Move.Rank, need.Rank)
+		if _, err := e.lines.class(need); err != nil {
+			refused := *o
+			refused.Fault = job.NewFault(job.BlameJob, "bad gw_reqs or gw_rank", err)
+			a.Outcome = &refused
+			return false
+		}
+		t.Requirements, t.Rank, t.Shun = need.Requirements, need.Rank, a.Site
+	default:
+	}
+	return true
+}
+
+// cause gives the few words by which an outcome that is no success is grouped.
+func cause(o *job.Outcome) string {
+	switch {
+	case o.Fault != nil:
+		return o.Fault.Cause
+	case o.Exit == nil:
+		return "no exit status"
+	case o.Exit.Signal != "":
+		return "signal " + o.Exit.Signal
+	}
+	return fmt.Sprintf("exit code %d", o.Exit.Code)
+}
