@@ -21,6 +21,7 @@ type Migration struct {
 	// MonitorInterval is the span of one sample of a job's share of the CPU.
 	MonitorInterval time.Duration
 	// LostAfter is how long a site may be out of reach before its jobs are lost.
+	// 0 is never.
 	LostAfter time.Duration
 }
 

@@ -15,7 +15,7 @@ import (
 // write saves a configuration in a new directory, with no variable to override it.
 func write(t *testing.T, text string) string {
 	t.Helper()
-	for _, variable := range []string{"GW_LOG_LEVEL", "GW_LOG_MAX_SIZE_MB", "GW_LOG_MAX_FILES"} {
+	for _, variable := range []string{"GW_LOG_LEVEL", "GW_LOG_MAX_SIZE_MB", "GW_LOG_MAX_FILES", "GW_MIGRATION_LOST_AFTER", "GW_MIGRATION_MONITOR_INTERVAL"} {
 		t.Setenv(variable, "")
 	}
 	path := filepath.Join(t.TempDir(), "config.yaml")
@@ -38,12 +38,14 @@ func TestDefaults(t *testing.T) {
 	want := Config{
 		Sites: []Site{{Name: "local", Driver: Local, MPILauncher: "mpirun -np ${NP}", PollInterval: 10 * time.Second, CacheAge: 24 * time.Hour}},
 		Log:   Log{Level: slog.LevelInfo, MaxSizeMB: 10, MaxFiles: 3},
+
+		Migration: Migration{MonitorInterval: 10 * time.Second, LostAfter: 30 * time.Minute},
 	}
 	for form, path := range map[string]string{
 		"missing":  filepath.Join(t.TempDir(), "none.yaml"),
 		"empty":    write(t, ""),
 		"comments": write(t, "---\n# nothing yet\n"),
-		"no value": write(t, "sites:\nlog:\n"),
+		"no value": write(t, "sites:\nlog:\nmigration:\n"),
 	} {
 		if diff := cmp.Diff(want, load(t, path)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", form, diff)
@@ -52,6 +54,7 @@ func TestDefaults(t *testing.T) {
 }
 
 const everyKey = `log: {level: debug, max_size_mb: 1, max_files: 7}
+migration: {monitor_interval: 0.5, lost_after: 0}
 sites:
   - name: 1.10
     slots: 08
@@ -92,7 +95,7 @@ func TestEveryKey(t *testing.T) {
 	c2 := c1
 	c2.Name, c2.MaxJobs, c2.MaxQueued = "c2", 0, 2
 	attributes := []Attribute{{"", "CPU_MHZ", "3200"}, {"", "OS_VERSION", `"9.10"`}, {"", "Site", "my home"}}
-	want := Config{Log: Log{slog.LevelDebug, 1, 7}, Sites: []Site{
+	want := Config{Log: Log{slog.LevelDebug, 1, 7}, Migration: Migration{time.Second / 2, 0}, Sites: []Site{
 		Site{Name: "1.10", Driver: Local, Slots: 8, Attributes: attributes, Setup: "a\nb\n"}.withDefaults(),
 		Site{Name: "box", Driver: SSH, SSH: "me@box", SSHOptions: []string{"-p", "2222"}, Workdir: "~/gw"}.withDefaults(),
 		c1, c2,
@@ -115,10 +118,14 @@ func TestEveryKey(t *testing.T) {
 }
 
 func TestVariablesOverrideTheFile(t *testing.T) {
-	path := write(t, "log: {level: debug, max_files: 7}")
+	path := write(t, "log: {level: debug, max_files: 7}\nmigration: {monitor_interval: 2s, lost_after: 1h}")
 	t.Setenv("GW_LOG_LEVEL", "error")
 	t.Setenv("GW_LOG_MAX_SIZE_MB", "5")
 	if got, want := load(t, path).Log, (Log{slog.LevelError, 5, 7}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	t.Setenv("GW_MIGRATION_LOST_AFTER", "0")
+	if got, want := load(t, path).Migration, (Migration{2 * time.Second, 0}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	t.Setenv("GW_LOG_MAX_FILES", "many")
@@ -142,6 +149,10 @@ func TestMistakes(t *testing.T) {
 		"sites:\n  - naem: a":      `2: unknown key "naem"; did you mean name?`,
 		"sites:\n  - slots: 1":     `2: the site has no name`,
 		"sites:\n  - name: a/b":    `2: name: "a/b" cannot name a site`,
+
+		"migration:\n  lost_afte: 1":        `2: unknown key "lost_afte"; did you mean lost_after?`,
+		"migration:\n  lost_after: -1m":     `2: migration.lost_after: "-1m" is not a span of time; write it like 90s, 10m or 48h, or 0 for never`,
+		"migration:\n  monitor_interval: 0": `2: migration.monitor_interval: "0" is not a span of time above zero`,
 
 		local + "\n  - name: a":                    `4: a site called "a" is already on line 2`,
 		local + "Name: b":                          `3: name is already given on line 2`,

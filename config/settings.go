@@ -25,6 +25,15 @@ func (d *decoder) log(n *yaml.Node) Log {
 	}
 }
 
+func (d *decoder) migration(n *yaml.Node) Migration {
+	s := settings{d, viper.New()}
+	file := d.mapping(n, "migration", []string{"lost_after", "monitor_interval"})
+	return Migration{
+		MonitorInterval: setting(s, "migration.monitor_interval", file["monitor_interval"].value, "10s", duration),
+		LostAfter:       setting(s, "migration.lost_after", file["lost_after"].value, "30m", durationOrNever),
+	}
+}
+
 // setting returns the value of key, whose node in the file may be nil. A mistake
 // in the file is reported even while a variable hides it.
 func setting[T any](s settings, key string, inFile *yaml.Node, fallback string, parse parser[T]) T {

@@ -112,15 +112,27 @@ func atLeast(least int) parser[int] {
 }
 
 func duration(text string) (time.Duration, error) {
-	spelled := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if strings.Trim(spelled, "0123456789.") == "" {
-		spelled += "s"
-	}
-	d, err := time.ParseDuration(spelled)
+	d, err := span(text)
 	if err != nil || d <= 0 {
 		return 0, fmt.Errorf("%q is not a span of time above zero; write it like 90s, 10m or 48h", text)
 	}
 	return d, nil
+}
+
+func durationOrNever(text string) (time.Duration, error) {
+	d, err := span(text)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not a span of time; write it like 90s, 10m or 48h, or 0 for never", text)
+	}
+	return d, nil
+}
+
+func span(text string) (time.Duration, error) {
+	spelled := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if strings.Trim(spelled, "0123456789.") == "" {
+		spelled += "s"
+	}
+	return time.ParseDuration(spelled)
 }
 
 func logLevel(text string) (slog.Level, error) {

@@ -128,12 +128,6 @@ func (f *File) caution(key, value string) string {
 		if len(f.Template.Environment) > 0 {
 			return fmt.Sprintf("ENVIRONMENT replaces the one on line %d; to keep both, put them on one line", f.lines[key])
 		}
-	case "WRAPPER":
-		if !strings.HasSuffix("/"+unquote(value), "/libexec/gw_wrapper.sh") {
-			return "WRAPPER has no effect: the program is run directly"
-		}
-	case "RESTART_FILES", "MONITOR", "PRE_WRAPPER":
-		return key + " has no effect"
 	}
 	return ""
 }

@@ -40,8 +40,10 @@ func TestEveryKey(t *testing.T) {
 		Type: job.MPI, NP: 4, Cores: 2, GPUs: 1, Memory: 4096, Walltime: 7200,
 		Requirements: `ARCH = "x86_64" & CPU_MHZ > 1000`, Rank: "CPU_MHZ * 2",
 		RescheduleOnFailure: new(false), NumberOfRetries: new(5),
+		RetryOnExit: []int{1, 75, 76, 77}, RetryGrowth: 1.5, MaxFailures: 10, Speculate: true,
 		Deadline: 5400, RestartFiles: []string{"state", "log"},
 		CheckpointInterval: new(job.Seconds(0)), CheckpointURL: "file:///safe/",
+		CheckpointSignal: "SIGUSR1", CheckpointGrace: new(job.Seconds(120)),
 		ReschedulingInterval: new(job.Seconds(600)), ReschedulingThreshold: new(job.Seconds(300)),
 		SuspensionTimeout: new(job.Seconds(90)), CPULoadThreshold: new(50),
 		Monitor: "watch.sh", Wrapper: new("wrap.sh"), PreWrapper: "pre.sh", PreWrapperArguments: "-x # y",
@@ -82,6 +84,12 @@ func TestValues(t *testing.T) {
 		{"DEADLINE = 90", job.Template{Deadline: 5400}},
 		{"DEADLINE = 2:00:01", job.Template{Deadline: 2*86400 + 60}},
 
+		{"RETRY_ON_EXIT = 77 - 78,3 078, # why", job.Template{RetryOnExit: []int{3, 77, 78}}},
+		{"RETRY_ON_EXIT = any\nRETRY_ON_EXIT = No", job.Template{}},
+		{"RETRY_GROWTH = 2\nSPECULATE = NO", job.Template{RetryGrowth: 2}},
+		{"CHECKPOINT_SIGNAL = sigUsr2", job.Template{CheckpointSignal: "SIGUSR2"}},
+		{"CHECKPOINT_SIGNAL = 15\nCHECKPOINT_GRACE = 0", job.Template{CheckpointSignal: "SIGTERM", CheckpointGrace: new(job.Seconds(0))}},
+
 		{`ARGUMENTS = "a b"`, job.Template{Arguments: "a b"}},
 		{`ARGUMENTS = "a" "b"`, job.Template{Arguments: `"a" "b"`}},
 		{`ARGUMENTS = 'a b'`, job.Template{Arguments: `'a b'`}},
@@ -111,6 +119,14 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestEveryExitCode(t *testing.T) {
+	for _, word := range []string{"yes", "ANY"} {
+		if got, err := jt.ParseExitCodes(word); err != nil || len(got) != 255 || got[0] != 1 || got[254] != 255 {
+			t.Errorf("%s: got %v, %v", word, got, err)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	for line, want := range map[string]string{
 		"REQUIRMENTS = x":           `unknown key "REQUIRMENTS"; did you mean REQUIREMENTS?`,
@@ -128,6 +144,19 @@ func TestMistakes(t *testing.T) {
 		"MEMORY = lots":             "not an amount of memory",
 		"WALLTIME = 1:30":           "may mean hours or minutes",
 		"SUSPENSION_TIMEOUT = -1":   "not a span of time",
+		"RETRY_ON_EXIT = 0":         "0 is not within 1-255",
+		"RETRY_ON_EXIT = 1-256":     "1-256 is not within 1-255",
+		"RETRY_ON_EXIT = 9-3":       "runs backwards",
+		"RETRY_ON_EXIT = 1, any":    `"any" is not an exit code`,
+		"RETRY_ON_EXIT = 1, -2":     `"-2" is not an exit code`,
+		"RETRY_ON_EXIT = ,":         "names no exit code",
+		"RETRY_GROWTH = 1,5":        "with a decimal point",
+		"RETRY_GROWTH = 1":          "not a factor above 1",
+		"RETRY_GROWTH = inf":        "not a factor above 1",
+		"CHECKPOINT_SIGNAL = 10":    "numbers differ between systems",
+		"CHECKPOINT_SIGNAL = kill":  "cannot catch",
+		"CHECKPOINT_SIGNAL = 9":     "cannot catch",
+		"CHECKPOINT_SIGNAL = USR3":  "not one of SIGUSR1, ",
 		"DEADLINE = 1:2:3:4":        "[[days:]hours:]minutes",
 		"DEADLINE = 1:":             "[[days:]hours:]minutes",
 		"JOB_DEPENDENCIES = 1 a0":   `"a0" is not a job's ID`,
@@ -154,10 +183,6 @@ func TestMistakes(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		"RESTART_FILES = a":                    "x.jt:1: RESTART_FILES has no effect",
-		"MONITOR = a":                          "x.jt:1: MONITOR has no effect",
-		"PRE_WRAPPER = a":                      "x.jt:1: PRE_WRAPPER has no effect",
-		"WRAPPER = a":                          "x.jt:1: WRAPPER has no effect",
 		"ARGUMENTS = a # b":                    "x.jt:1: ARGUMENTS takes no comment",
 		"ENVIRONMENT = A=1\nENVIRONMENT = B=2": "x.jt:2: ENVIRONMENT replaces the one on line 1",
 	} {
@@ -165,7 +190,7 @@ func TestWarnings(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
-	const quiet = "WRAPPER = libexec/gw_wrapper.sh\nMONITOR =\nPRE_WRAPPER = \"\"\nARGUMENTS = #fff '#' \"a # b\" c\nDEADLINE = 5"
+	const quiet = "RESTART_FILES = a\nWRAPPER = b\nMONITOR = c\nPRE_WRAPPER = d\nARGUMENTS = #fff '#' \"a # b\" c\nDEADLINE = 5"
 	if got := parse(t, quiet).Warnings; got != nil {
 		t.Errorf("got %q, want no warnings", got)
 	}

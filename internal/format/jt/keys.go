@@ -38,11 +38,17 @@ var keys = map[string]key{
 
 	"RESCHEDULE_ON_FAILURE": {cutAtHash, optional(yesOrNo, func(f *File) **bool { return &f.Template.RescheduleOnFailure })},
 	"NUMBER_OF_RETRIES":     {cutAtHash, optional(count, func(f *File) **int { return &f.Template.NumberOfRetries })},
+	"RETRY_ON_EXIT":         {cutAtHash, scalar(ParseExitCodes, func(f *File) *[]int { return &f.Template.RetryOnExit })},
+	"RETRY_GROWTH":          {cutAtHash, scalar(ParseFactor, func(f *File) *float64 { return &f.Template.RetryGrowth })},
+	"MAX_FAILURES":          {cutAtHash, scalar(count, func(f *File) *int { return &f.Template.MaxFailures })},
+	"SPECULATE":             {cutAtHash, scalar(yesOrNo, func(f *File) *bool { return &f.Template.Speculate })},
 
 	"DEADLINE":               {cutAtHash, scalar(deadline, func(f *File) *job.Seconds { return &f.Template.Deadline })},
 	"RESTART_FILES":          {cutComment, list(parseNames, func(f *File) *[]string { return &f.Template.RestartFiles })},
 	"CHECKPOINT_INTERVAL":    {cutAtHash, interval(func(f *File) **job.Seconds { return &f.Template.CheckpointInterval })},
 	"CHECKPOINT_URL":         {cutComment, scalar(text, func(f *File) *string { return &f.Template.CheckpointURL })},
+	"CHECKPOINT_SIGNAL":      {cutAtHash, scalar(ParseSignal, func(f *File) *string { return &f.Template.CheckpointSignal })},
+	"CHECKPOINT_GRACE":       {cutAtHash, interval(func(f *File) **job.Seconds { return &f.Template.CheckpointGrace })},
 	"RESCHEDULING_INTERVAL":  {cutAtHash, interval(func(f *File) **job.Seconds { return &f.Template.ReschedulingInterval })},
 	"RESCHEDULING_THRESHOLD": {cutAtHash, interval(func(f *File) **job.Seconds { return &f.Template.ReschedulingThreshold })},
 	"SUSPENSION_TIMEOUT":     {cutAtHash, interval(func(f *File) **job.Seconds { return &f.Template.SuspensionTimeout })},
