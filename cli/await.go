@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,32 @@ func (a *app) await(ctx context.Context, w client.Wait, timeout client.Seconds, 
 		err = fmt.Errorf("%w at %s", errTimeout, progressLine(last.Tally))
 	}
 	return last, err
+}
+
+// awaitUntil asks done at once, and whenever the selected jobs change, until it
+// says yes or they have all settled.
+func (a *app) awaitUntil(ctx context.Context, sel client.Selection, done func(context.Context, client.Tally) (bool, error)) error {
+	if err := a.out.Flush(); err != nil {
+		return err
+	}
+	return attached(ctx, sel, func(ctx context.Context) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var over bool
+		var failure error
+		_, err := a.daemon.Wait(ctx, client.Wait{Selection: sel}, func(p client.Progress) {
+			if ctx.Err() != nil {
+				return // a report that was already on its way
+			}
+			if over, failure = done(ctx, p.Tally); over || failure != nil {
+				cancel()
+			}
+		})
+		if over {
+			return nil
+		}
+		return cmp.Or(failure, err)
+	})
 }
 
 // awaitSuccess waits for all of the selected jobs, and tells how they ended.

@@ -29,6 +29,7 @@ var gridwayCommands = map[string]func(*app) *cobra.Command{
 	"gwps":      newPS,
 	"gwwait":    newWait,
 	"gwkill":    newKill,
+	"gwmigrate": newMigrate,
 	"gwhistory": newHistory,
 	"gwhost":    newHost,
 	"gwd":       newDaemon,
@@ -113,6 +114,7 @@ State and configuration lie in $GW_HOME, by default ~/.gw.`,
 	}
 	root.AddCommand(
 		newSubmit(a), newPS(a), newWait(a), newKill(a), newHold(a), newRelease(a), newRetry(a),
+		newMigrate(a), newStop(a), newResume(a),
 		newHistory(a), newLogs(a), newWhy(a), newHost(a), newMatch(a), newSite(a),
 		newReload(a), newInstall(a), newDaemon(a),
 	)

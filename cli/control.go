@@ -9,11 +9,15 @@ import (
 	"github.com/gridwright/gridwright/client"
 )
 
+// pastTense has no word for Migrate, which has not happened yet when it is reported.
 var pastTense = map[client.Action]string{
 	client.Kill:    "Killed",
 	client.Hold:    "Held",
 	client.Release: "Released",
 	client.Retry:   "Retried",
+	client.Stop:    "Stopped",
+	client.Resume:  "Resumed",
+	reschedule:     "Rescheduled",
 }
 
 // control applies an action, and tells what came of it.
@@ -32,8 +36,8 @@ func (a *app) reportEffect(action client.Action, effect client.Effect) error {
 		if err := printJSON(a, effect); err != nil {
 			return err
 		}
-	} else if !a.gridway && (effect.Changed > 0 || len(effect.Refusals) == 0) {
-		a.notef("%s %s.", pastTense[action], plural(effect.Changed, "job"))
+	} else if done, ok := pastTense[action]; ok && !a.gridway && (effect.Changed > 0 || len(effect.Refusals) == 0) {
+		a.notef("%s %s.", done, plural(effect.Changed, "job"))
 	}
 	if len(effect.Refusals) == 0 {
 		return nil

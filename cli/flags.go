@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -34,6 +35,22 @@ func memoryValue(target *client.Megabytes) pflag.Value {
 
 func durationValue(target *client.Seconds) pflag.Value {
 	return parsedValue[client.Seconds]{target, job.ParseDuration}
+}
+
+// optionalValue is a flag for a key whose zero value differs from its default.
+func optionalValue[T any](target **T, value func(*T) pflag.Value) pflag.Value {
+	return action(func(text string) error {
+		*target = new(T)
+		return value(*target).Set(text)
+	})
+}
+
+// nonEmpty catches a name that a script failed to capture.
+func nonEmpty(name string) (string, error) {
+	if name == "" {
+		return "", errors.New("the name is empty")
+	}
+	return name, nil
 }
 
 // decimalValue is an integer flag. pflag's own would read 010 as eight.

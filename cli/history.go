@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
 )
 
 type historyCommand struct {
@@ -46,7 +48,7 @@ func (c *historyCommand) list(ctx context.Context, id client.JobID) error {
 	case c.gridway || c.xml:
 		return c.listGridWay(ctx, id, attempts)
 	}
-	t := c.table(c.layout, "TRY", "WHERE", "BATCH_ID", "SENT", "WAITED", "RAN", "END", "EXIT", "DETAIL")
+	t := c.table(c.layout, "TRY", "WHERE", "BATCH_ID", "SENT", "WAITED", "RAN", "REASON", "EXIT", "DETAIL")
 	for i, at := range attempts {
 		var ran string
 		if at.StartedAt != nil {
@@ -65,12 +67,16 @@ func (c *historyCommand) listGridWay(ctx context.Context, id client.JobID, attem
 	if err != nil {
 		return err
 	}
-	slices.Reverse(attempts)
+	rows := make([][]field, len(attempts))
+	for i, moved := range moveTimes(attempts) {
+		rows[i] = attemptFields(attempts[i], moved, hosts)
+	}
+	slices.Reverse(rows)
 	if c.xml {
 		d := c.document("gwhistory", field{"JOB_ID", fmt.Sprint(id)})
-		for i, at := range attempts {
+		for i, row := range rows {
 			d.begin("HISTORY", field{"HISTORY_ID", fmt.Sprint(i)})
-			d.children(attemptFields(at, hosts)...)
+			d.children(row...)
 			d.end()
 		}
 		d.close()
@@ -78,9 +84,9 @@ func (c *historyCommand) listGridWay(ctx context.Context, id client.JobID, attem
 	}
 	const format = "%-3s %-8s %-8s %-7s %-7s %-7s %-7s %-6s %-8s %s"
 	c.printHeader(c.layout, format, "HID", "START", "END", "PROLOG", "WRAPPER", "EPILOG", "MIGR", "REASON", "QUEUE", "HOST")
-	for _, at := range attempts {
+	for _, row := range rows {
 		var cells []string
-		for _, f := range attemptFields(at, hosts) {
+		for _, f := range row {
 			cells = append(cells, f.value)
 		}
 		c.printRow(format, cells...)
@@ -88,10 +94,44 @@ func (c *historyCommand) listGridWay(ctx context.Context, id client.JobID, attem
 	return nil
 }
 
-// gridwayReasons gives GridWay's word for why a job left a host.
-var gridwayReasons = map[string]string{"user": "kill", "error": "err", "lost": "err"}
+// gridwayReasons gives GridWay's word for why a job left a host. It has none for
+// the last three.
+var gridwayReasons = map[job.Reason]string{
+	job.ReasonUser:        "user",
+	job.ReasonSuspension:  "susp",
+	job.ReasonDiscovery:   "disc",
+	job.ReasonSelf:        "self",
+	job.ReasonPerformance: "perf",
+	job.ReasonStop:        "s/r",
+	job.ReasonError:       "err",
+	job.ReasonKill:        "kill",
+	job.ReasonTimeLimit:   "time",
+	job.ReasonLost:        "lost",
+	job.ReasonSpeculation: "spec",
+}
 
-func attemptFields(at client.Attempt, hosts hostIndex) []field {
+// moves lists the reasons for which a job goes straight on in another attempt.
+var moves = []job.Reason{job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonSelf, job.ReasonPerformance, job.ReasonTimeLimit}
+
+// moveTimes returns how long the job took to reach each attempt, oldest first, from
+// the end of the program in the one that it moved from.
+func moveTimes(attempts []client.Attempt) []time.Duration {
+	took := make([]time.Duration, len(attempts))
+	var left *client.Attempt
+	for i, at := range attempts {
+		// An attempt that began while the other ran is a spare, not its successor.
+		if left != nil && !at.DispatchedAt.Before(*left.EndedAt) {
+			took[i] = elapsed(cmp.Or(left.ExitedAt, left.EndedAt), at.QueuedAt, at.StartedAt, at.EndedAt)
+			left = nil
+		}
+		if at.EndedAt != nil && slices.Contains(moves, job.Reason(at.Reason)) {
+			left = &at
+		}
+	}
+	return took
+}
+
+func attemptFields(at client.Attempt, moved time.Duration, hosts hostIndex) []field {
 	wrapped := cmp.Or(at.QueuedAt, at.StartedAt)
 	return []field{
 		{"HID", hosts.id(at.Host)},
@@ -100,8 +140,8 @@ func attemptFields(at client.Attempt, hosts hostIndex) []field {
 		{"PROLOG", gridwaySpan(elapsed(&at.DispatchedAt, wrapped, at.ExitedAt, at.EndedAt).Seconds())},
 		{"WRAPPER", gridwaySpan(elapsed(wrapped, at.ExitedAt, at.EndedAt).Seconds())},
 		{"EPILOG", gridwaySpan(elapsed(at.ExitedAt, at.EndedAt).Seconds())},
-		{"MIGRATION", gridwaySpan(0)},
-		{"REASON", cmp.Or(gridwayReasons[at.Reason], "----")},
+		{"MIGRATION", gridwaySpan(moved.Seconds())},
+		{"REASON", cmp.Or(gridwayReasons[job.Reason(at.Reason)], "----")},
 		{"QUEUE", cmp.Or(at.Queue, "--")},
 		{"HOST", hosts.contact(at.Host)},
 	}

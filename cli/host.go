@@ -136,6 +136,9 @@ func capacity(h client.Host) (slots, free int) {
 // trouble says what is wrong with a host, if anything is.
 func trouble(h client.Host) string {
 	text := strings.Join(strings.Fields(h.Error), " ")
+	if h.State == client.HostDrained && h.Step == "" {
+		return "closed to jobs until gw site resume " + h.Name
+	}
 	if h.Step != "" && !strings.HasPrefix(text, h.Step) {
 		text = h.Step + ": " + text
 	}

@@ -103,7 +103,7 @@ func (c *hostCommand) listGridWay(hosts []numberedHost) {
 		}
 	}
 	for _, h := range hosts {
-		if h.Error != "" {
+		if h.Error != "" || h.State == client.HostDrained {
 			c.warn(fmt.Sprintf("%s is %s: %s", h.Name, h.State, trouble(h.Host)))
 		}
 	}

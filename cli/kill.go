@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,11 +11,11 @@ import (
 	"github.com/gridwright/gridwright/client"
 )
 
-// slowKill is how long a kill may take before the user is told of --force.
-const slowKill = 15 * time.Second
+// slowSite is how long a kill or a stop may take before the user is told what to do.
+const slowSite = 15 * time.Second
 
-// atSite lists the states of a job that a site holds.
-var atSite = []client.State{client.Staging, client.Queued, client.Running}
+// reschedule names -s in messages. The daemon gets Migrate and Retry for it.
+const reschedule client.Action = "reschedule"
 
 type killCommand struct {
 	*app
@@ -45,14 +45,14 @@ gwkill also removes them from gwps, finished ones included.`,
 	}
 	c.register(cmd)
 	f := cmd.Flags()
-	f.BoolVarP(&c.async, "async", "a", false, "do not wait for the jobs to end")
+	f.BoolVarP(&c.async, "async", "a", false, "do not wait for the jobs to end or stop")
 	f.BoolP("kill", "k", false, "kill the jobs; this is the default")
 	f.BoolVarP(&c.force, "force", "9", false, "end the jobs at once, without an answer from their sites")
 	f.BoolVarP(&c.hold, "hold", "o", false, "hold the jobs instead, as gw hold does")
 	f.BoolVarP(&c.release, "release", "l", false, "release the jobs instead, as gw release --force does")
-	f.BoolVarP(&c.reschedule, "reschedule", "s", false, "run failed jobs again instead, as gw retry does")
-	f.BoolVarP(&c.stop, "stop", "t", false, "refused: this version cannot stop jobs")
-	f.BoolVarP(&c.resume, "resume", "r", false, "refused: this version cannot resume jobs")
+	f.BoolVarP(&c.reschedule, "reschedule", "s", false, "move the jobs instead, or retry those that failed")
+	f.BoolVarP(&c.stop, "stop", "t", false, "stop the jobs instead, as gw stop does")
+	f.BoolVarP(&c.resume, "resume", "r", false, "resume the jobs instead, as gw resume does")
 	cmd.MarkFlagsMutuallyExclusive("kill", "hold", "release", "reschedule", "stop", "resume")
 	cmd.MarkFlagsMutuallyExclusive("force", "hold", "release", "reschedule", "stop", "resume")
 	return cmd
@@ -60,8 +60,10 @@ gwkill also removes them from gwps, finished ones included.`,
 
 func (c *killCommand) run(ctx context.Context, sel client.Selection) error {
 	switch {
-	case c.stop, c.resume:
-		return errors.New("this version cannot stop or resume jobs; gw hold keeps a job from starting, and gw kill ends one")
+	case c.stop:
+		return c.stopJobs(ctx, sel, c.async)
+	case c.resume:
+		return c.control(ctx, client.Control{Action: client.Resume, Selection: sel})
 	case c.hold:
 		return c.control(ctx, client.Control{Action: client.Hold, Selection: sel})
 	case c.release:
@@ -72,16 +74,34 @@ func (c *killCommand) run(ctx context.Context, sel client.Selection) error {
 	return c.kill(ctx, sel)
 }
 
-// requeue retries failed jobs. GridWay would also move the running ones.
+// requeue moves the jobs that are at sites, and retries the others.
 func (c *killCommand) requeue(ctx context.Context, sel client.Selection) error {
-	j, found, err := c.firstJob(ctx, client.Filter{Selection: sel, States: atSite}, nil)
+	placed, err := c.placement(ctx, sel, "")
 	if err != nil {
 		return err
 	}
-	if found {
-		return wrongState(j.ID, fmt.Errorf("job %d is %s, and this version cannot move jobs; gw retry runs the failed ones again", j.ID, j.State))
+	rest := client.Selection{Jobs: slices.DeleteFunc(slices.Clone(sel.Jobs), placed.has), Arrays: sel.Arrays}
+	var sum client.Effect
+	for _, ctl := range []client.Control{
+		{Action: client.Migrate, Selection: client.Selection{Jobs: placed.ids()}},
+		{Action: client.Retry, Selection: rest},
+	} {
+		if ctl.Empty() {
+			continue
+		}
+		effect, err := c.daemon.Control(ctx, ctl)
+		if err != nil {
+			return err
+		}
+		sum.Changed += effect.Changed
+		sum.Refusals = append(sum.Refusals, effect.Refusals...)
+		sum.Warnings = append(sum.Warnings, effect.Warnings...)
 	}
-	return c.control(ctx, client.Control{Action: client.Retry, Selection: sel})
+	if sum.Changed == 0 && len(sum.Refusals) == 0 {
+		idle := fmt.Errorf("nothing to reschedule: no task of %s is at a site or has failed", formatIDs(sel))
+		return gridwayError{idle, "could not signal one or more jobs!"}
+	}
+	return c.reportEffect(reschedule, excuse(sum, sel.Jobs))
 }
 
 func (c *killCommand) kill(ctx context.Context, sel client.Selection) error {
@@ -90,7 +110,7 @@ func (c *killCommand) kill(ctx context.Context, sel client.Selection) error {
 		return err
 	}
 	if !c.async && effect.Changed > 0 {
-		hint := time.AfterFunc(slowKill, func() {
+		hint := time.AfterFunc(slowSite, func() {
 			c.asidef("A site has not yet ended its jobs. To go on without its answer: gw kill --force %s", formatIDs(sel))
 		})
 		defer hint.Stop()

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
 )
 
 // recentSubmissions is how many finished submissions gw ps shows.
@@ -164,12 +165,16 @@ func overallState(t client.Tally) client.State {
 	switch {
 	case t.Running > 0:
 		return client.Running
+	case t.Migrating > 0:
+		return client.Migrating
 	case t.Staging > 0:
 		return client.Staging
 	case t.Queued > 0:
 		return client.Queued
 	case t.Pending > 0:
 		return client.Pending
+	case t.Stopped > 0:
+		return client.Stopped
 	case t.Held > 0:
 		return client.Held
 	case t.Failed > 0:
@@ -201,9 +206,8 @@ var stateLetters = map[string]stateFilter{
 	"z": {states: []client.State{client.Done}},
 	"f": {states: []client.State{client.Failed}},
 	"k": {states: []client.State{client.Killed}},
-	// No job is ever stopped or migrating, but a script may ask.
-	"s": {},
-	"m": {},
+	"s": {states: []client.State{client.Stopped}},
+	"m": {states: []client.State{client.Migrating}},
 }
 
 func parseState(text string) (stateFilter, error) {
@@ -211,9 +215,8 @@ func parseState(text string) (stateFilter, error) {
 	if filter, ok := stateLetters[name]; ok {
 		return filter, nil
 	}
-	states := []client.State{client.Pending, client.Held, client.Staging, client.Queued, client.Running, client.Done, client.Failed, client.Killed}
-	if !slices.Contains(states, client.State(name)) {
-		return stateFilter{}, usagef("%q is not a state; use one of %s, or one of GridWay's letters iphweskmzf", text, states)
+	if !slices.Contains(job.States[:], client.State(name)) {
+		return stateFilter{}, usagef("%q is not a state; use one of %s, or one of GridWay's letters iphweskmzf", text, job.States)
 	}
 	return stateFilter{states: []client.State{client.State(name)}}, nil
 }

@@ -31,7 +31,7 @@ executable and the inputs as those are now.`,
 	f := cmd.Flags()
 	f.Var(memoryValue(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
 	f.Var(durationValue(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
-	f.BoolVar(&ctl.Force, "force", false, "also run an in-place job that is held because its site is out of reach")
+	f.BoolVar(&ctl.Force, "force", false, "also give up on the attempts at sites that are out of reach")
 	f.BoolVar(&wait, "wait", false, "wait for the jobs, and fail unless all succeed")
 	return cmd
 }

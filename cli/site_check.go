@@ -110,6 +110,9 @@ func (c *siteCheckCommand) check(ctx context.Context) error {
 		return errors.New(h.Error)
 	}
 	c.reach(stepSubmit)
+	if h.State == client.HostDrained {
+		return errors.New(trouble(h))
+	}
 	dir, err := os.MkdirTemp("", "gw-check-")
 	if err != nil {
 		return err

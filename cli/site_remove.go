@@ -43,17 +43,12 @@ func (a *app) removeSite(ctx context.Context, name string, force bool) error {
 }
 
 func (a *app) checkIdle(ctx context.Context, name string) error {
-	held := 0
-	for j, err := range a.daemon.Jobs(ctx, client.Filter{States: atSite}) {
-		if err != nil {
-			return fmt.Errorf("ask whether %s holds jobs, which --force skips: %w", name, err)
-		}
-		if j.Host == name {
-			held++
-		}
+	held, err := a.placement(ctx, client.Selection{}, name)
+	if err != nil {
+		return fmt.Errorf("ask whether %s holds jobs, which --force skips: %w", name, err)
 	}
-	if held > 0 {
-		return fmt.Errorf("%s holds %s, which gw ps -r %[1]s lists; wait, kill them, or use --force", name, plural(held, "job"))
+	if len(held) > 0 {
+		return fmt.Errorf("%s holds %s, which gw ps -r %[1]s lists; empty it with gw site drain %[1]s, or use --force", name, plural(len(held), "job"))
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ import (
 // check finds the mistakes that would otherwise show only once jobs run. The
 // daemon never opens a user's file, so this is the one place that can.
 func (d *draft) check() (warnings []string, err error) {
-	for _, check := range []func() error{d.Validate, d.checkExpressions, d.checkWorkdir, d.checkProgram, d.checkInputs} {
+	for _, check := range []func() error{d.Validate, d.checkExpressions, d.checkWorkdir, d.checkProgram, d.checkCompanions, d.checkInputs} {
 		if err := check(); err != nil {
 			return d.warnings, d.locate(err)
 		}
@@ -30,6 +30,7 @@ func (d *draft) check() (warnings []string, err error) {
 	d.warnOfColumnsInScript()
 	d.warnOfIgnoredTargets()
 	d.warnOfSharedTargets()
+	d.warnOfIdleKeys()
 	return d.warnings, nil
 }
 
@@ -91,6 +92,23 @@ func (d *draft) checkProgram() error {
 		return nil // checkWorkdir has said what there is to say
 	}
 	return d.lacks("EXECUTABLE", checkExecutable(job.LocalPath(dir, program)), nil)
+}
+
+// checkCompanions looks for the staged programs that run around the job's own.
+func (d *draft) checkCompanions() error {
+	t := &d.Template
+	for _, companion := range []struct{ key, name string }{
+		{"MONITOR", t.OwnMonitor()}, {"WRAPPER", t.OwnWrapper()}, {"PRE_WRAPPER", t.PreWrapper},
+	} {
+		name, known := d.firstTask(companion.name, job.Substitute)
+		if name == "" || !known || t.InPlace() || job.OnSite(name) {
+			continue
+		}
+		if err := d.lacks(companion.key, checkFile(job.LocalPath(d.Home, name)), nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // search looks for a program that is named without a slash, for a job in dir.

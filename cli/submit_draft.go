@@ -157,6 +157,16 @@ func (c *submitCommand) override(d *draft, wd string) {
 		{"stdin", "STDIN_FILE", func() { t.StdinFile = d.stdin(k.StdinFile, c.stage) }},
 		{"stdout", "STDOUT_FILE", func() { t.StdoutFile = new(d.absolute(c.stdoutPath)) }},
 		{"stderr", "STDERR_FILE", func() { t.StderrFile = new(d.absolute(c.stderrPath)) }},
+		{"restart-file", "RESTART_FILES", func() { t.RestartFiles = slices.Concat(t.RestartFiles, k.RestartFiles) }},
+		{"checkpoint-interval", "CHECKPOINT_INTERVAL", func() { t.CheckpointInterval = k.CheckpointInterval }},
+		{"checkpoint-signal", "CHECKPOINT_SIGNAL", func() { t.CheckpointSignal = k.CheckpointSignal }},
+		{"checkpoint-grace", "CHECKPOINT_GRACE", func() { t.CheckpointGrace = k.CheckpointGrace }},
+		{"suspension-timeout", "SUSPENSION_TIMEOUT", func() { t.SuspensionTimeout = k.SuspensionTimeout }},
+		{"retries", "NUMBER_OF_RETRIES", func() { t.NumberOfRetries = k.NumberOfRetries }},
+		{"retry-on-exit", "RETRY_ON_EXIT", func() { t.RetryOnExit = k.RetryOnExit }},
+		{"retry-growth", "RETRY_GROWTH", func() { t.RetryGrowth = k.RetryGrowth }},
+		{"max-failures", "MAX_FAILURES", func() { t.MaxFailures = k.MaxFailures }},
+		{"speculate", "SPECULATE", func() { t.Speculate = k.Speculate }},
 	} {
 		if c.set.Changed(o.flag) {
 			o.apply()
@@ -332,5 +342,10 @@ func (d *draft) listsBoth(key string) bool {
 		return false
 	}
 	t := &d.file.Template
-	return map[string]int{"ENVIRONMENT": len(t.Environment), "INPUT_FILES": len(t.InputFiles), "OUTPUT_FILES": len(t.OutputFiles)}[key] > 0
+	return map[string]int{
+		"ENVIRONMENT":   len(t.Environment),
+		"INPUT_FILES":   len(t.InputFiles),
+		"OUTPUT_FILES":  len(t.OutputFiles),
+		"RESTART_FILES": len(t.RestartFiles),
+	}[key] > 0
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/format/jt"
 )
 
 // submitFlags is the part of the command line that describes the job.
@@ -54,6 +55,7 @@ func (s *submitFlags) register(cmd *cobra.Command) {
 
 	s.registerNeeds(f)
 	s.registerFiles(f)
+	s.registerMigration(f)
 	cmd.MarkFlagsMutuallyExclusive("tasks", "each")
 	cmd.MarkFlagsMutuallyExclusive("workdir", "stage")
 }
@@ -86,6 +88,20 @@ func (s *submitFlags) registerFiles(f *pflag.FlagSet) {
 	f.StringVar(&s.stderrPath, "stderr", "", "write standard error to this `FILE`")
 }
 
+func (s *submitFlags) registerMigration(f *pflag.FlagSet) {
+	k := &s.keys
+	f.StringArrayVar(&k.RestartFiles, "restart-file", nil, "take this checkpoint `FILE` along when the job moves (repeatable)")
+	f.Var(optionalValue(&k.CheckpointInterval, durationValue), "checkpoint-interval", "also fetch the restart files at this `INTERVAL`")
+	f.Var(parsedValue[string]{&k.CheckpointSignal, jt.ParseSignal}, "checkpoint-signal", "send this `SIGNAL`, such as USR1, before a move")
+	f.Var(optionalValue(&k.CheckpointGrace, durationValue), "checkpoint-grace", "give the job this `TIME` to save its state (default 30s)")
+	f.Var(optionalValue(&k.SuspensionTimeout, durationValue), "suspension-timeout", "leave a batch queue after waiting this `TIME`; 0 is never (default 10m)")
+	f.Var(optionalValue(&k.NumberOfRetries, decimalValue), "retries", "try the job `N` times, the first included (default 3)")
+	f.Var(parsedValue[[]int]{&k.RetryOnExit, jt.ParseExitCodes}, "retry-on-exit", "try again after these exit `CODES`, such as 1,75-78 or any")
+	f.Var(parsedValue[float64]{&k.RetryGrowth, jt.ParseFactor}, "retry-growth", "try again with the memory or time that ran out times this `FACTOR`")
+	f.Var(decimalValue(&k.MaxFailures), "max-failures", "hold the rest of the array once `N` tasks have failed")
+	f.BoolVar(&k.Speculate, "speculate", false, "give the array's last, slow tasks a second attempt")
+}
+
 func (s *submitFlags) addVariable(text string) error {
 	name, value, given := strings.Cut(text, "=")
 	if !given {
@@ -99,8 +115,8 @@ func (s *submitFlags) addVariable(text string) error {
 
 func (s *submitFlags) transfer(list *[]client.Transfer) pflag.Value {
 	return action(func(name string) error {
-		if name == "" {
-			return errors.New("the name is empty")
+		if _, err := nonEmpty(name); err != nil {
+			return err
 		}
 		*list, s.renamed = append(*list, client.Transfer{Source: name}), list
 		return nil

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,7 @@ var builtins = []string{"JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM",
 // and the job has columns.
 func (d *draft) warnOfUnknownVariables() {
 	t := &d.Template
-	texts := slices.Concat(t.Command, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, optional(t.StdoutFile), optional(t.StderrFile)})
+	texts := slices.Concat(t.Command, t.RestartFiles, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, optional(t.StdoutFile), optional(t.StderrFile)})
 	for _, f := range slices.Concat(t.InputFiles, t.OutputFiles) {
 		texts = append(texts, f.Source, f.Target)
 	}
@@ -58,6 +59,33 @@ func (d *draft) warnOfIgnoredTargets() {
 	for _, in := range d.Template.InputFiles {
 		if source, _ := d.firstTask(in.Source, job.Substitute); in.Target != "" && job.OnSite(source) {
 			d.warnf("the input %s is absolute, so it is taken to be on the site and does not become %s; to copy it write file://%s", source, in.Target, in.Source)
+		}
+	}
+}
+
+// warnOfIdleKeys catches a key that needs something which the job lacks. One that
+// is set to 0 passes, as GridWay's default template has such lines.
+func (d *draft) warnOfIdleKeys() {
+	t, needs := &d.Template, d.Template.Resources()
+	const noFiles, noArray, oneTry = "without RESTART_FILES", "outside an array", "unless NUMBER_OF_RETRIES, which counts the first run, is 2 or more"
+	for _, k := range []struct {
+		key  string
+		idle bool
+		when string
+	}{
+		{"CHECKPOINT_INTERVAL", t.CheckpointEvery() > 0 && !t.Checkpoints(), noFiles},
+		{"CHECKPOINT_URL", t.CheckpointURL != "" && !t.Checkpoints(), noFiles},
+		{"CHECKPOINT_SIGNAL", t.CheckpointSignal != "" && !t.Checkpoints(), noFiles},
+		{"CHECKPOINT_GRACE", t.CheckpointGrace != nil && t.Grace() > 0 && !t.Checkpoints(), noFiles},
+		{"RESCHEDULING_INTERVAL", t.DiscoverEvery() > 0 && t.Rank == "", "without RANK"},
+		{"RETRY_ON_EXIT", len(t.RetryOnExit) > 0 && t.OwnTries() < 2, oneTry},
+		{"RETRY_GROWTH", t.RetryGrowth > 0 && t.OwnTries() < 2, oneTry},
+		{"RETRY_GROWTH", t.RetryGrowth > 0 && needs.Memory == 0 && needs.Walltime == 0, "without MEMORY or WALLTIME"},
+		{"MAX_FAILURES", t.MaxFailures > 0 && d.Array == nil, noArray},
+		{"SPECULATE", t.Speculate && d.Array == nil, noArray},
+	} {
+		if k.idle {
+			d.warnf("%v", d.locate(&job.KeyError{Key: k.key, Err: errors.New("it has no effect " + k.when)}))
 		}
 	}
 }

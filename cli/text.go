@@ -123,9 +123,11 @@ func counts(t client.Tally) string {
 		{t.Failed, "failed"},
 		{t.Killed, "killed"},
 		{t.Running, "running"},
+		{t.Migrating, "migrating"},
 		{t.Staging, "staging"},
 		{t.Queued, "queued"},
 		{t.Pending, "pending"},
+		{t.Stopped, "stopped"},
 		{t.Held - t.Blocked, "held"},
 		{t.Blocked, "blocked"},
 	} {

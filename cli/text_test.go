@@ -81,7 +81,7 @@ func TestAttemptFields(t *testing.T) {
 		},
 	} {
 		var values []string
-		for _, f := range attemptFields(attempt, hosts) {
+		for _, f := range attemptFields(attempt, 0, hosts) {
 			values = append(values, f.value)
 		}
 		if got := strings.Join(values, " "); got != want {

@@ -24,7 +24,8 @@ func newWait(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait [flags] ID...",
 		Short: "Wait for jobs to end",
-		Long: `Wait until jobs have ended, or depend on one that cannot succeed.
+		Long: `Wait until jobs have ended, or are blocked: by a dependency that cannot be met,
+or by their array's MAX_FAILURES.
 
 gw wait fails unless every job exited with 0. gwwait succeeds whatever the jobs'
 exit codes, and removes them from gwps.`,

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+type migrateCommand struct {
+	*app
+	selector
+	to, from string
+	wait     bool
+}
+
+func newMigrate(a *app) *cobra.Command {
+	c := &migrateCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "migrate [flags] [ID...]",
+		Short: "Move jobs to another site",
+		Long: `Move jobs to another site, with their checkpoints. A job goes on where it is
+until there is room for it. One with no RESTART_FILES starts from the beginning.`,
+		Example: `  gw migrate 7 --to cluster1
+  gw migrate --wait --from box
+  gwmigrate -A 0`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sel, err := c.optional(args)
+			if err != nil {
+				return err
+			}
+			if sel.Empty() && c.from == "" {
+				return usagef("name a job (7), a range of jobs (3-9) or an array (a0), or a site with --from")
+			}
+			return c.run(cmd.Context(), sel)
+		},
+	}
+	c.register(cmd)
+	f := cmd.Flags()
+	f.Var(parsedValue[string]{&c.to, nonEmpty}, "to", "move them to this `HOST`, not to the best other one")
+	f.Var(parsedValue[string]{&c.from, nonEmpty}, "from", "move only those at this `HOST`; with no ID, all that are there")
+	f.BoolVar(&c.wait, "wait", false, "wait until the jobs have left")
+	return cmd
+}
+
+func (c *migrateCommand) run(ctx context.Context, sel client.Selection) error {
+	placed, err := c.placement(ctx, sel, c.from)
+	if err != nil {
+		return err
+	}
+	named := sel.Jobs
+	if c.from != "" {
+		named = placed.among(named)
+	}
+	// Jobs are sent by their own IDs, so that the daemon says which of them stay, and why.
+	ids := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sel.Jobs, placed.ids()))))
+	ctl := client.Control{Action: client.Migrate, Selection: client.Selection{Jobs: ids}, To: c.to, From: c.from}
+	if ctl.Empty() {
+		ctl.Selection = sel
+	}
+	effect, err := c.daemon.Control(ctx, ctl)
+	if err != nil {
+		return err
+	}
+	if effect.Changed == 0 && len(effect.Refusals) == 0 {
+		return nothingAt(sel, c.from)
+	}
+	for _, r := range effect.Refusals {
+		delete(placed, r.Job)
+	}
+	c.announce(effect.Changed)
+	refusal := c.reportEffect(client.Migrate, excuse(effect, named))
+	if c.wait && len(placed) > 0 {
+		if err := c.awaitDeparture(ctx, placed); err != nil {
+			return err
+		}
+	}
+	return refusal
+}
+
+func nothingAt(sel client.Selection, site string) error {
+	what := "job"
+	if !sel.Empty() {
+		what = "task of " + formatIDs(sel)
+	}
+	return fmt.Errorf("nothing to move: no %s is queued or running at %s", what, cmp.Or(site, "a site"))
+}
+
+// announce speaks under both names, since GridWay has no gwmigrate to be silent like.
+func (c *migrateCommand) announce(moving int) {
+	if moving > 0 && !c.json {
+		c.notef("Moving %s. A job goes on where it is until %s has room.", plural(moving, "job"), cmp.Or(c.to, "another site"))
+	}
+}
+
+// awaitDeparture waits until none of the jobs is in the attempt that it was in.
+func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) error {
+	var moved, ended int
+	sel := client.Selection{Jobs: placed.ids()}
+	err := c.awaitUntil(ctx, sel, func(ctx context.Context, _ client.Tally) (bool, error) {
+		for j, err := range c.daemon.Jobs(ctx, client.Filter{Selection: client.Selection{Jobs: placed.ids()}}) {
+			switch before := placed[j.ID]; {
+			case err != nil:
+				return false, err
+			case j.Attempts > before.Attempts, j.Host == "":
+				moved++
+			case j.State.Finished():
+				ended++
+			default:
+				continue
+			}
+			delete(placed, j.ID)
+		}
+		return len(placed) == 0, nil
+	})
+	if err != nil {
+		return err
+	}
+	if ended > 0 {
+		c.notef("%s ended before there was room to move.", plural(ended, "job"))
+	}
+	if moved > 0 {
+		c.notef("%s left. To see where to: gw ps %s", plural(moved, "job"), formatIDs(sel))
+	}
+	return nil
+}
+
+// atSite lists the states of a job that a site holds.
+var atSite = []client.State{client.Staging, client.Queued, client.Running, client.Migrating}
+
+// A placement is the jobs that were at sites at some moment.
+type placement map[client.JobID]client.Job
+
+// placement finds those of the selected jobs, or of all if none is selected, that
+// are at the site, or at any if that is empty.
+func (a *app) placement(ctx context.Context, sel client.Selection, site string) (placement, error) {
+	placed := placement{}
+	for j, err := range a.daemon.Jobs(ctx, client.Filter{Selection: sel, States: atSite}) {
+		if err != nil {
+			return nil, err
+		}
+		if site == "" || j.Host == site {
+			placed[j.ID] = j
+		}
+	}
+	return placed, nil
+}
+
+func (p placement) ids() []client.JobID { return slices.Sorted(maps.Keys(p)) }
+
+func (p placement) has(id client.JobID) bool {
+	_, ok := p[id]
+	return ok
+}
+
+// among returns those of ids that were at a site.
+func (p placement) among(ids []client.JobID) []client.JobID {
+	return slices.DeleteFunc(slices.Clone(ids), func(id client.JobID) bool { return !p.has(id) })
+}
+
+// excuse drops the refusals of all but the named jobs, which are sorted, unless
+// the refusals are all that there is to tell.
+func excuse(effect client.Effect, named []client.JobID) client.Effect {
+	if effect.Changed > 0 {
+		effect.Refusals = slices.DeleteFunc(effect.Refusals, func(r client.Refusal) bool {
+			_, found := slices.BinarySearch(named, r.Job)
+			return !found
+		})
+	}
+	return effect
+}
