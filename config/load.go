@@ -118,9 +118,20 @@ func syntaxMistake(path string, text []byte, err error) error {
 		_, _, again := decodeDocuments(bytes.Join(lines[:i+1], nil))
 		return again != nil && again.Error() == err.Error()
 	})
-	fix := `check the indentation, and put a value that has [ ] { } * or ": " in quotes`
-	if bytes.HasPrefix(bytes.TrimLeft(lines[last], " "), []byte("\t")) {
-		fix = "indent with spaces, not tabs"
+	return mistake{path, last + 1, fmt.Sprintf("not valid YAML: %s; %s", syntaxErrorPrefix.ReplaceAllString(err.Error(), ""), syntaxFix(lines[:last+1]))}
+}
+
+// syntaxFix guesses what to do about lines whose last is not valid YAML.
+func syntaxFix(lines [][]byte) string {
+	last := bytes.TrimLeft(lines[len(lines)-1], " ")
+	pasted := slices.IndexFunc(lines, func(line []byte) bool { return bytes.Contains(line, []byte(":\u00a0")) })
+	switch {
+	case bytes.HasPrefix(last, []byte("\t")):
+		return "indent with spaces, not tabs"
+	case bytes.HasPrefix(last, []byte("```")):
+		return "remove the lines of ``` that came with the text"
+	case pasted >= 0:
+		return fmt.Sprintf("line %d has a no-break space after its key; type a plain one", pasted+1)
 	}
-	return mistake{path, last + 1, fmt.Sprintf("not valid YAML: %s; %s", syntaxErrorPrefix.ReplaceAllString(err.Error(), ""), fix)}
+	return `check the indentation, and put a value that has [ ] { } * or ": " in quotes`
 }

@@ -187,6 +187,8 @@ func TestMistakes(t *testing.T) {
 		slurm + "setup: *nothing\n\n\n":                      `4: not valid YAML: unknown anchor`,
 		slurm + "setup: \"open\n    max_jobs: 1\n":           `4: not valid YAML`,
 		"sites:\n\t- name: a\n":                              `2: not valid YAML: found character that cannot start any token; indent with spaces`,
+		"```yaml\nlog:\n```\n":                               "1: not valid YAML: found character that cannot start any token; remove the lines of ```",
+		"sites:\n  - name:\u00a0a\n    slots: 1\n":           `3: not valid YAML: mapping values are not allowed in this context; line 2 has a no-break space`,
 		"log:\n# caf\xe9\n":                                  `2: this line has bytes that are not UTF-8`,
 		"log:\n---\nsites: []\n":                             `2: a second YAML document starts here`,
 
