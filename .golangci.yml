@@ -109,6 +109,18 @@ linters:
             - *suggest
             - *testbed
             - *words
+        migration:
+          list-mode: lax
+          files: ["${base-path}/migration/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - *codec
+            - *home
+            - *suggest
+            - *testbed
+            - *words
         engine:
           list-mode: lax
           files: ["${base-path}/internal/engine/**"]
@@ -116,6 +128,7 @@ linters:
           allow:
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
+            - github.com/gridwright/gridwright/migration
             - github.com/gridwright/gridwright/scheduler
             - *codec
             - *home
@@ -192,7 +205,7 @@ linters:
               desc: it is for tests
         pure:
           list-mode: lax
-          files: ["${base-path}/internal/engine/**", "${base-path}/scheduler/**", "!$test"]
+          files: ["${base-path}/internal/engine/**", "${base-path}/migration/**", "${base-path}/scheduler/**", "!$test"]
           deny:
             - {pkg: crypto/rand, desc: decisions are pure}
             - {pkg: log, desc: decisions are pure}
