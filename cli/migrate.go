@@ -122,7 +122,7 @@ func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) e
 		return err
 	}
 	if ended > 0 {
-		c.notef("%s ended before there was room to move.", plural(ended, "job"))
+		c.notef("%s ended without moving.", plural(ended, "job"))
 	}
 	if moved > 0 {
 		c.notef("%s left. To see where to: gw ps %s", plural(moved, "job"), formatIDs(sel))

@@ -67,25 +67,31 @@ func (d *draft) warnOfIgnoredTargets() {
 // is set to 0 passes, as GridWay's default template has such lines.
 func (d *draft) warnOfIdleKeys() {
 	t, needs := &d.Template, d.Template.Resources()
-	const noFiles, noArray, oneTry = "without RESTART_FILES", "outside an array", "unless NUMBER_OF_RETRIES, which counts the first run, is 2 or more"
+	const (
+		noEffect = "it has no effect "
+		// The signal is still sent, to a program that may save its state elsewhere.
+		noFiles = "no checkpoint moves with the job without RESTART_FILES"
+		noArray = noEffect + "outside an array"
+		oneTry  = noEffect + "unless NUMBER_OF_RETRIES, which counts the first run, is 2 or more"
+	)
 	for _, k := range []struct {
 		key  string
 		idle bool
-		when string
+		why  string
 	}{
 		{"CHECKPOINT_INTERVAL", t.CheckpointEvery() > 0 && !t.Checkpoints(), noFiles},
 		{"CHECKPOINT_URL", t.CheckpointURL != "" && !t.Checkpoints(), noFiles},
 		{"CHECKPOINT_SIGNAL", t.CheckpointSignal != "" && !t.Checkpoints(), noFiles},
 		{"CHECKPOINT_GRACE", t.CheckpointGrace != nil && t.Grace() > 0 && !t.Checkpoints(), noFiles},
-		{"RESCHEDULING_INTERVAL", t.DiscoverEvery() > 0 && t.Rank == "", "without RANK"},
+		{"RESCHEDULING_INTERVAL", t.DiscoverEvery() > 0 && t.Rank == "", noEffect + "without RANK"},
 		{"RETRY_ON_EXIT", len(t.RetryOnExit) > 0 && t.OwnTries() < 2, oneTry},
 		{"RETRY_GROWTH", t.RetryGrowth > 0 && t.OwnTries() < 2, oneTry},
-		{"RETRY_GROWTH", t.RetryGrowth > 0 && needs.Memory == 0 && needs.Walltime == 0, "without MEMORY or WALLTIME"},
+		{"RETRY_GROWTH", t.RetryGrowth > 0 && needs.Memory == 0 && needs.Walltime == 0, noEffect + "without MEMORY or WALLTIME"},
 		{"MAX_FAILURES", t.MaxFailures > 0 && d.Array == nil, noArray},
 		{"SPECULATE", t.Speculate && d.Array == nil, noArray},
 	} {
 		if k.idle {
-			d.warnf("%v", d.locate(&job.KeyError{Key: k.key, Err: errors.New("it has no effect " + k.when)}))
+			d.warnf("%v", d.locate(&job.KeyError{Key: k.key, Err: errors.New(k.why)}))
 		}
 	}
 }

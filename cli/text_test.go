@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/xml"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,6 +66,21 @@ func TestGridWayStates(t *testing.T) {
 		if dm, em := gridwayStates(j); dm+" "+em != want {
 			t.Errorf("%s in phase %q is %s %s, want %s", j.State, j.Phase, dm, em, want)
 		}
+	}
+}
+
+func TestMoveTimes(t *testing.T) {
+	at := func(seconds int64) *time.Time { return new(time.Unix(seconds, 0)) }
+	attempts := []client.Attempt{
+		{Reason: "suspension", DispatchedAt: *at(0), QueuedAt: at(1), EndedAt: at(10)},
+		{Reason: "self", DispatchedAt: *at(10), QueuedAt: at(13), StartedAt: at(20), ExitedAt: at(40), EndedAt: at(45)},
+		{Reason: "speculation", DispatchedAt: *at(30), StartedAt: at(31), EndedAt: at(45)},
+		{Reason: "stop", DispatchedAt: *at(45), StartedAt: at(47), EndedAt: at(50)},
+		{DispatchedAt: *at(900), StartedAt: at(901)},
+	}
+	want := []time.Duration{0, 3 * time.Second, 0, 7 * time.Second, 0}
+	if got := moveTimes(attempts); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
