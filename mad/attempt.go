@@ -1,6 +1,7 @@
 package mad
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -18,20 +19,24 @@ type attempt struct {
 	work       job.Work
 
 	// life ends when the attempt is forgotten or the set closed, and wanted when
-	// it is cancelled as well.
-	life, wanted      context.Context
-	abandon, withdraw context.CancelFunc
-	wake              chan struct{}
+	// it is cancelled as well. welcome ends when it is no longer to start.
+	life, wanted, welcome     context.Context
+	abandon, withdraw, recall context.CancelFunc
+	wake                      chan struct{}
 
 	// Guarded by the site's mutex.
 	status     *wire.Status // nil if the current session's agent has said nothing
 	mayPublish bool
+	vacating   bool
+	saved      saved
 
 	// The rest is the goroutine's own.
 	reported job.Report
 	// offered is set if an agent may have been told to start the task.
-	offered  bool
-	inputs   []stage.Input
+	offered bool
+	inputs  []stage.Input
+	// restore is the checkpoint that is on offer with the inputs.
+	restore  *stage.Restore
 	delivery *stage.Delivery
 }
 
@@ -39,6 +44,7 @@ func newAttempt(s *site, o job.Order) *attempt {
 	a := &attempt{site: s, token: o.Token, submission: o.Submission, work: *o.Work, wake: make(chan struct{}, 1)}
 	a.life, a.abandon = context.WithCancel(s.set.life)
 	a.wanted, a.withdraw = context.WithCancel(a.life)
+	a.welcome, a.recall = context.WithCancel(a.wanted)
 	a.offered, a.mayPublish = a.work.Reached != "", a.work.Won != nil
 	a.reported = job.Report{Token: a.token, Job: a.work.Variables.JobID, Phase: job.PhaseStageIn}
 	if a.offered {
@@ -48,7 +54,13 @@ func newAttempt(s *site, o job.Order) *attempt {
 }
 
 func (a *attempt) cancel()  { a.withdraw() }
+func (a *attempt) revoke()  { a.recall() }
 func (a *attempt) publish() { a.mayPublish = true }
+
+func (a *attempt) vacate() {
+	a.vacating = true
+	a.recall()
+}
 
 func (a *attempt) cancelled() bool { return a.wanted.Err() != nil }
 
@@ -57,12 +69,24 @@ type sight struct {
 	link
 	status     *wire.Status
 	mayPublish bool
+	saved      saved
+	// halt is the strongest request to end the attempt, or the zero request.
+	halt wire.Request
 }
 
 func (a *attempt) look() sight {
 	a.site.mu.Lock()
 	defer a.site.mu.Unlock()
-	return sight{a.site.link, a.status, a.mayPublish}
+	now := sight{link: a.site.link, status: a.status, mayPublish: a.mayPublish, saved: a.saved}
+	switch {
+	case a.cancelled():
+		now.halt.Cancel = a.token
+	case a.vacating:
+		now.halt.Vacate = a.token
+	case a.welcome.Err() != nil:
+		now.halt.Revoke = a.token
+	}
+	return now
 }
 
 // sleep waits until there may be something new to see.
@@ -79,8 +103,9 @@ func (a *attempt) sleep() error {
 func (a *attempt) report(phase job.Phase, note string, outcome *job.Outcome) {
 	r := a.reported
 	r.Phase, r.Note, r.Outcome = phase, note, outcome
-	if s := a.look().status; s != nil {
-		r.Handle = s.Handle
+	now := a.look()
+	if r.Checkpoints = now.saved.number; now.status != nil {
+		r.Handle, r.Starved = now.status.Handle, now.status.Starved
 	}
 	if r != a.reported && !phase.Before(a.reported.Phase) {
 		a.reported = r
@@ -112,6 +137,9 @@ func (a *attempt) conduct() (*job.Outcome, error) {
 		if err != nil {
 			return nil, err
 		}
+		if result, err = a.saveLast(result); err != nil {
+			return nil, err
+		}
 		var held bool
 		if outcome, held, err = a.collect(result); err != nil || !held {
 			return outcome, err
@@ -128,8 +156,12 @@ func (a *attempt) conduct() (*job.Outcome, error) {
 
 // execute gets the task to the agent, and waits for its result there.
 func (a *attempt) execute() (wire.Result, error) {
+	defer a.releaseRestore()
+	courier := a.startCourier()
+	defer courier.stop()
 	// What has been said in the current session.
-	var offeredTo, cancelledAt *session
+	var offeredTo, haltedAt *session
+	var halt wire.Request
 	var answered *wire.Status
 	for {
 		now := a.look()
@@ -143,21 +175,25 @@ func (a *attempt) execute() (wire.Result, error) {
 			return *now.status.Result, nil
 		case a.offered || now.status != nil && len(now.status.Need) == 0:
 			if now.status != nil && len(now.status.Need) == 0 {
-				a.report(now.status.Phase, now.status.Note, nil)
+				a.releaseRestore()
+				poke(courier.wake)
+				a.report(now.status.Phase, cmp.Or(now.status.Note, now.saved.trouble), nil)
 			}
-			if a.cancelled() && now.session != nil && cancelledAt != now.session {
-				cancelledAt = now.session
-				now.session.send(wire.Request{Cancel: a.token})
+			if now.halt != (wire.Request{}) && now.session != nil && (haltedAt != now.session || halt != now.halt) {
+				haltedAt, halt = now.session, now.halt
+				now.session.send(halt)
 			}
 		case a.cancelled():
 			return wire.Result{Cancelled: true}, nil
 		case job.PhaseStageIn.Before(a.reported.Phase):
 			return wire.Result{Fault: &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: "the site no longer knows the job"}}, nil
+		case a.welcome.Err() != nil:
+			return wire.Result{Cancelled: true}, nil
 		case now.outage != nil:
 			return wire.Result{Fault: job.NewFault(job.BlameBusy, "site down", now.outage)}, nil
 		case now.session != nil && now.host != nil:
 			err := a.offer(now)
-			if fault, ok := errors.AsType[*job.Fault](err); ok && !a.cancelled() {
+			if fault, ok := errors.AsType[*job.Fault](err); ok && a.welcome.Err() == nil {
 				return wire.Result{Fault: fault}, nil
 			}
 			if err == nil {

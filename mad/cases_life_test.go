@@ -42,8 +42,8 @@ func cancelBeforeStart(r *rig) {
 	r.wantRuns(0)
 }
 
-func cancelWhileQueued(r *rig) {
-	var a *try
+// queued returns a job that waits at the site for its turn.
+func (r *rig) queued() (a *try) {
 	if r.isBatch() {
 		r.site.SubmitOptions = []string{"--begin=now+1hour"}
 		a = r.start(sh(note))
@@ -55,7 +55,11 @@ func cancelWhileQueued(r *rig) {
 		a = r.start(sh(note))
 		testbed.Eventually(r, "the agent has the job", func() bool { return len(find(r.atSite("attempts"), string(a.token))) > 0 })
 	}
-	a.tell(job.Cancel).wantCancelled()
+	return a
+}
+
+func cancelWhileQueued(r *rig) {
+	r.queued().tell(job.Cancel).wantCancelled()
 	r.wantRuns(0)
 }
 
@@ -247,6 +251,14 @@ func TestBatchSystem(t *testing.T) {
 			if f := r.start(sh("true")).end().Fault; f == nil || f.Blame != job.BlameSite || !strings.Contains(f.Detail, "no-such-option") {
 				r.Errorf("got %#v, want the site's fault in sbatch's words", f)
 			}
+		},
+		"saves when it is preempted": func(r *rig) {
+			a := r.start(resumable(`trap 'echo saved >state; exit' TERM; ` + ready + `sleep 600 & wait; sleep 600`)).awaitReady()
+			cluster.Run("scancel", a.reach(job.PhaseRunning).Handle)
+			if f := a.end().Fault; f == nil || f.Blame != job.BlameLost {
+				r.Errorf("got %#v, want it lost", f)
+			}
+			a.next().wantOutput("saved\n")
 		},
 		"cancelled by hand": func(r *rig) {
 			a := r.start(sh(family))

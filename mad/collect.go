@@ -27,9 +27,9 @@ const (
 // collect fetches what an attempt has left at its site. held is set if files now
 // wait to be published.
 func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) {
-	o = &job.Outcome{Exit: r.Exit, Fault: r.Fault, Cancelled: r.Cancelled, Ran: r.Ran}
+	o = &job.Outcome{Exit: r.Exit, Fault: r.Fault, Cancelled: r.Cancelled, Move: r.Move, Ran: r.Ran}
 	// An attempt that will be made again shows nothing, so that only one does.
-	if r.Fault != nil && r.Fault.Blame != job.BlameJob || r.Exit == nil && r.Written == [len(job.Streams)]int64{} {
+	if goesOn(r) || r.Fault != nil && r.Fault.Blame != job.BlameJob || r.Exit == nil && r.Written == [len(job.Streams)]int64{} {
 		return o, false, nil
 	}
 	t := a.work.Template
@@ -46,7 +46,7 @@ func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) 
 	if r.Cancelled {
 		ctx = a.life
 	}
-	err = a.persist(ctx, job.PhaseStageOut, func() error { return a.fetch(ctx, r, o) })
+	err = a.persist(ctx, job.PhaseStageOut, "outputs", func() error { return a.fetch(ctx, r, o) })
 	if err == nil {
 		a.noteMissing(r, o)
 		return o, held, nil
@@ -60,7 +60,7 @@ func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) 
 	if _, here := errors.AsType[*stage.LocalError](err); a.cancelled() {
 		o.Cancelled, o.Fault = true, nil
 	} else if here {
-		o.Fault = a.undelivered(err)
+		o.Fault = a.undelivered("cannot write an output", err)
 	} else {
 		o.Fault = job.NewFault(job.BlameSite, "cannot fetch the outputs", err)
 	}
@@ -158,20 +158,20 @@ func (a *attempt) noteMissing(r wire.Result, o *job.Outcome) {
 
 // putInPlace publishes the files of an attempt that has won.
 func (a *attempt) putInPlace(o job.Outcome) (*job.Outcome, error) {
-	err := a.persist(a.life, job.PhasePublish, func() error { return a.plan().Publish(a.life) })
+	err := a.persist(a.life, job.PhasePublish, "outputs", func() error { return a.plan().Publish(a.life) })
 	if a.life.Err() != nil {
 		return nil, a.life.Err()
 	}
 	if err != nil {
 		a.discard()
-		o.Fault = a.undelivered(err)
+		o.Fault = a.undelivered("cannot write an output", err)
 	}
 	return &o, nil
 }
 
-// undelivered has the site keep outputs that could not be put in place here.
-func (a *attempt) undelivered(err error) *job.Fault {
-	fault := job.NewFault(job.BlameJob, "cannot write an output", err)
+// undelivered has the site keep files that could not be put in place here.
+func (a *attempt) undelivered(cause string, err error) *job.Fault {
+	fault := job.NewFault(job.BlameJob, cause, err)
 	if s := a.look().session; s != nil {
 		if path, err := s.ask(a.life, http.MethodPost, wire.RouteKeep+string(a.token), nil); err == nil {
 			fault.Detail += fmt.Sprintf("; the job's files stay for a week on %s, in %s", a.site.name, path)
@@ -180,9 +180,13 @@ func (a *attempt) undelivered(err error) *job.Fault {
 	return fault
 }
 
+func notHome(what string, err error) string {
+	return "cannot bring the " + what + " home yet: " + err.Error()
+}
+
 // persist repeats try for as long as its error may pass, and shows that error as
 // the attempt's note meanwhile. The job is never run again for it.
-func (a *attempt) persist(ctx context.Context, phase job.Phase, try func() error) error {
+func (a *attempt) persist(ctx context.Context, phase job.Phase, what string, try func() error) error {
 	var failingSince time.Time
 	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
 		before := a.look().session
@@ -202,7 +206,7 @@ func (a *attempt) persist(ctx context.Context, phase job.Phase, try func() error
 		case time.Since(failingSince) > patience:
 			return err
 		}
-		a.report(phase, "cannot bring the outputs home yet: "+err.Error(), a.reported.Outcome)
+		a.report(phase, notHome(what, err), a.reported.Outcome)
 		select {
 		case <-time.After(pause):
 		case <-a.wake:

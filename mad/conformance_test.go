@@ -49,6 +49,30 @@ var cases = []struct {
 	{"dropped connection", droppedConnection},
 	{"restless connection", restlessConnection},
 	{"change of site", changeOfSite},
+
+	{"revoke before start", revokeBeforeStart},
+	{"revoke while queued", revokeWhileQueued},
+	{"revoke too late", revokeTooLate},
+	{"vacate with a signal", vacateWithSignal},
+	{"vacate with no signal", vacateWithNoSignal},
+	{"vacate with only streams", vacateWithOnlyStreams},
+	{"vacate too late", vacateTooLate},
+	{"vacate across a restart", vacateAcrossRestart},
+	{"cancel overrides vacate", cancelOverridesVacate},
+	{"stint", stint},
+	{"self", self},
+	{"starvation", starvation},
+
+	{"what a checkpoint holds", checkpointContents},
+	{"periodic checkpoints", periodicCheckpoints},
+	{"half a checkpoint", halfCheckpoint},
+	{"checkpoint after a failure", checkpointAfterFailure},
+	{"checkpoint URL", checkpointURL},
+	{"spare", spare},
+
+	{"pre-wrapper", preWrapper},
+	{"monitor", monitor},
+	{"wrapper", wrapper},
 }
 
 func TestConformance(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -22,11 +23,12 @@ func (a *attempt) offer(now sight) error {
 	if err != nil {
 		return err
 	}
-	if a.inputs == nil {
-		if a.inputs, err = a.site.set.files.Inputs(a.wanted, a.submission, &a.work); err != nil {
-			a.inputs = nil
-			return errors.Join(err, job.NewFault(job.BlameBusy, "cannot keep a copy of the array's inputs", err))
-		}
+	restartFiles, err := stage.RestartFiles(&a.work)
+	if err != nil {
+		return err
+	}
+	if err := a.gather(); err != nil {
+		return err
 	}
 	if now.status != nil {
 		if err := a.upload(now.session, now.status.Need); err != nil {
@@ -35,9 +37,7 @@ func (a *attempt) offer(now sight) error {
 	}
 	task := newTask(a.token, &a.work, now.host)
 	task.Outputs, task.Join = outputs, joined(delivery)
-	for _, in := range a.inputs {
-		task.Inputs = append(task.Inputs, in.Input)
-	}
+	task.Inputs, task.Restore, task.Saving.Files = onWire(a.inputs), onWire(a.restore.Inputs()), restartFiles
 
 	// Under the lock, so that a start cannot follow the order to forget.
 	a.site.mu.Lock()
@@ -45,10 +45,33 @@ func (a *attempt) offer(now sight) error {
 	if a.site.config.SSH != "" {
 		task.Inherit = nil
 	}
-	if a.wanted.Err() == nil {
+	if a.welcome.Err() == nil {
 		now.session.send(wire.Request{Start: task})
 	}
-	return a.wanted.Err()
+	return a.welcome.Err()
+}
+
+// gather lists the inputs and the checkpoint to start from, unless it has.
+func (a *attempt) gather() (err error) {
+	if a.inputs == nil {
+		if a.inputs, err = a.site.set.files.Inputs(a.welcome, a.submission, &a.work); err != nil {
+			a.inputs = nil
+			return errors.Join(err, job.NewFault(job.BlameBusy, "cannot keep a copy of the array's inputs", err))
+		}
+	}
+	if a.restore == nil && a.work.Restarts > 0 {
+		if a.restore, err = a.checkpoint().Restore(a.welcome); err != nil {
+			return job.NewFault(job.BlameJob, "cannot read the checkpoint", err)
+		}
+	}
+	return nil
+}
+
+func onWire(inputs []stage.Input) (list []wire.Input) {
+	for _, in := range inputs {
+		list = append(list, in.Input)
+	}
+	return list
 }
 
 // plan fixes the names of the attempt's outputs.
@@ -66,10 +89,10 @@ func joined(d *stage.Delivery) bool {
 
 func (a *attempt) upload(s *session, need []wire.Hash) error {
 	byHash := make(map[wire.Hash]stage.Input, len(a.inputs))
-	for _, in := range a.inputs {
+	for _, in := range slices.Concat(a.inputs, a.restore.Inputs()) {
 		byHash[in.Hash] = in
 	}
-	group, ctx := errgroup.WithContext(a.wanted)
+	group, ctx := errgroup.WithContext(a.welcome)
 	group.SetLimit(maxTransfers)
 	for _, hash := range need {
 		group.Go(func() error { return s.upload(ctx, byHash[hash]) })

@@ -342,6 +342,16 @@ func (r *rig) prepare(t job.Template) *try {
 	return a
 }
 
+// next starts the attempt that follows a, which it has forgotten.
+func (a *try) next() *try { return a.tell(job.Forget).another().start() }
+
+// another returns a later attempt of the same job.
+func (a *try) another() *try {
+	b := a.prepare(*a.work.Template)
+	b.submission, b.work.Variables, b.work.Restarts = a.submission, a.work.Variables, a.work.Restarts+1
+	return b
+}
+
 func (r *rig) start(t job.Template) *try { return r.prepare(t).start() }
 
 func (a *try) start() *try {

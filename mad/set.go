@@ -170,16 +170,26 @@ func (s *Set) Do(o job.Order) {
 		s.site(o.Site).run(o)
 	case job.Cancel:
 		s.site(o.Site).tell(o.Token, (*attempt).cancel)
+	case job.Vacate:
+		s.site(o.Site).tell(o.Token, (*attempt).vacate)
+	case job.Revoke:
+		s.site(o.Site).tell(o.Token, (*attempt).revoke)
 	case job.Publish:
 		s.site(o.Site).tell(o.Token, (*attempt).publish)
 	case job.Forget:
-		s.site(o.Site).forget(o.Token)
+		if a := s.site(o.Site).forget(o.Token); a != nil && o.Last {
+			s.tidy("a checkpoint", s.files.DropCheckpoint(a.work.Variables.JobID))
+		}
 	case job.Retire:
-		remove := s.files.Retire(o.Submission)
-		s.tasks.Go(func() {
-			if err := remove(); err != nil {
-				s.Log.Warn("remove the snapshot of an array's inputs", "error", err)
-			}
-		})
+		s.tidy("the snapshot of an array's inputs", s.files.Retire(o.Submission))
 	}
+}
+
+// tidy removes files in the background.
+func (s *Set) tidy(what string, remove func() error) {
+	s.tasks.Go(func() {
+		if err := remove(); err != nil {
+			s.Log.Warn("remove "+what, "error", err)
+		}
+	})
 }

@@ -251,14 +251,14 @@ func (s *site) run(o job.Order) {
 	}
 }
 
-// forget drops an attempt. If the agent cannot be told now, it is at the next
-// reconciliation.
-func (s *site) forget(token job.Token) {
+// forget drops an attempt, and returns it if the site had it. If the agent cannot
+// be told now, it is at the next reconciliation.
+func (s *site) forget(token job.Token) *attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := s.attempts[token]
 	if a == nil {
-		return
+		return nil
 	}
 	delete(s.attempts, token)
 	a.abandon()
@@ -266,6 +266,7 @@ func (s *site) forget(token job.Token) {
 		s.link.session.send(wire.Request{Forget: token})
 	}
 	s.leaveIfDone()
+	return a
 }
 
 func (s *site) currentLink() link {

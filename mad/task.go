@@ -1,10 +1,6 @@
 package mad
 
 import (
-	"regexp"
-	"slices"
-	"strconv"
-
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -15,20 +11,26 @@ func newTask(token job.Token, w *job.Work, h *host.Host) *wire.Task {
 	t := w.Template
 	vars := t.Lookup(w.Variables)
 	task := &wire.Task{
-		Token:       token,
-		Queue:       w.Queue,
-		Resources:   w.Resources,
-		Command:     []string{job.Substitute(t.Program(), vars)},
-		Arguments:   t.Arguments,
-		Variables:   w.Variables,
-		Inherit:     w.Inherit,
-		Environment: t.Environment,
-		DotInPath:   !t.IsCommand(),
-		Umask:       w.Umask,
-		Workdir:     job.Substitute(t.Workdir, vars),
-		Stdin:       job.Substitute(t.StdinFile, vars),
+		Token:               token,
+		Queue:               w.Queue,
+		Resources:           w.Resources,
+		Command:             []string{job.Substitute(t.Program(), vars)},
+		Arguments:           t.Arguments,
+		Variables:           w.Variables,
+		Inherit:             w.Inherit,
+		Environment:         t.Environment,
+		DotInPath:           !t.IsCommand(),
+		Umask:               w.Umask,
+		Workdir:             job.Substitute(t.Workdir, vars),
+		Stdin:               job.Substitute(t.StdinFile, vars),
+		Saving:              saving(w),
+		MinShare:            t.MinCPUShare(),
+		Wrapper:             companion(t, job.Substitute(t.OwnWrapper(), vars)),
+		Monitor:             companion(t, job.Substitute(t.OwnMonitor(), vars)),
+		PreWrapper:          companion(t, job.Substitute(t.PreWrapper, vars)),
+		PreWrapperArguments: t.PreWrapperArguments,
 	}
-	task.Facts = facts(w, h, task.Command[0])
+	task.Facts = facts(w, h, task)
 	if t.StagesProgram(task.Command[0]) {
 		task.Command[0] = "./" + job.SiteName(task.Command[0])
 	}
@@ -51,59 +53,30 @@ func newTask(token job.Token, w *job.Work, h *host.Host) *wire.Task {
 		file, packed := t.Destination(s)
 		task.Capture[i] = file != "" || packed
 	}
+	task.Capture[0] = task.Capture[0] || task.Wrapper != "" // it may say how the program ended
 	return task
 }
 
-func plain(v host.Value) string {
-	if v.IsText {
-		return v.Text
+// saving returns how a task saves its state, less its files.
+func saving(w *job.Work) wire.Saving {
+	t := w.Template
+	s := wire.Saving{Signal: t.CheckpointSignal, Stint: w.Stint}
+	if t.Checkpoints() || s.Signal != "" {
+		s.Grace = t.Grace().Duration()
 	}
-	return strconv.FormatFloat(v.Number, 'f', -1, 64)
+	if t.Checkpoints() && !w.Spare {
+		s.Every = t.CheckpointEvery().Duration()
+	}
+	return s
 }
 
-// hostFacts pairs the variables that GridWay sets with the attributes behind them.
-var hostFacts = [...][2]string{
-	{"GW_ARCH", host.Arch},
-	{"GW_OS_NAME", host.OSName},
-	{"GW_OS_VERSION", host.OSVersion},
-	{"GW_CPU_MODEL", host.CPUModel},
-	{"GW_CPU_MHZ", host.CPUMHz},
-	{"GW_MEM_MB", host.FreeMemMB},
-	{"GW_DISK_MB", host.FreeDiskMB},
-}
-
-var variableName = regexp.MustCompile(`^\w+$`)
-
-// maxFact keeps one long value from making exec fail: Linux takes at most
-// 128 KiB for a variable.
-const maxFact = 64 << 10
-
-// facts returns the variables by which a job knows itself and its host.
-func facts(w *job.Work, h *host.Host, program string) []string {
-	env := []string{
-		"GW_HOSTNAME=" + h.Name,
-		"GW_QUEUE=" + w.Queue,
-		"GW_USER=" + w.User,
-		"GW_JOB_HOME=" + w.Home,
-		"GW_EXECUTABLE=" + program,
-		"GW_ARGUMENTS=" + job.Substitute(w.Template.Arguments, w.Variables.Lookup),
-		"GW_RESTARTED=" + strconv.Itoa(w.Restarts),
-		"GW_NP=" + strconv.Itoa(max(1, w.Template.NP)),
-		"GW_CORES=" + strconv.Itoa(max(1, w.Template.Cores)),
+// companion returns the path at the site of a wrapper, monitor or pre-wrapper.
+func companion(t *job.Template, name string) string {
+	switch {
+	case name == "" || job.OnSite(name):
+		return name
+	case t.InPlace():
+		return job.LocalPath("", name)
 	}
-	for _, name := range [...]string{"JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM", "MAX_PARAM"} {
-		value, _ := w.Variables.Builtin(name)
-		env = append(env, "GW_"+name+"="+value)
-	}
-	for _, pair := range hostFacts {
-		if value, ok := h.Attributes[pair[1]]; ok {
-			env = append(env, pair[0]+"="+plain(value))
-		}
-	}
-	for i, value := range w.Variables.Row {
-		if column := w.Variables.Columns[i]; variableName.MatchString(column) {
-			env = append(env, "GW_ROW_"+column+"="+value)
-		}
-	}
-	return slices.DeleteFunc(env, func(v string) bool { return len(v) > maxFact })
+	return "./" + job.SiteName(name)
 }

@@ -1,11 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/tree"
@@ -23,6 +24,12 @@ type attempt struct {
 	// here is set if the task's process is this agent's child.
 	here   bool
 	cancel context.CancelCauseFunc
+	// welcome ends when the program is no longer to start. Nothing heeds it once
+	// the attempt is claimed.
+	welcome context.Context
+	revoke  context.CancelFunc
+	// vacate is closed when the program is to save its state and end.
+	vacate chan struct{}
 	// done is closed when status has its Result.
 	done chan struct{}
 
@@ -31,14 +38,7 @@ type attempt struct {
 	cancelled, forgotten bool
 }
 
-func (t *attempt) over() bool {
-	select {
-	case <-t.done:
-		return true
-	default:
-		return false
-	}
-}
+func (t *attempt) over() bool { return closed(t.done) }
 
 // needsAgent reports whether work would be left undone if the agent left now. A
 // batch job can do without it, as all about it is on disk, unless it is to be
@@ -52,9 +52,10 @@ func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see fun
 	if a.attempts[first.Token] != nil {
 		return
 	}
-	t := &attempt{token: first.Token, dir: a.attempt(first.Token), here: here, done: make(chan struct{}), status: first}
+	t := &attempt{token: first.Token, dir: a.attempt(first.Token), here: here, vacate: make(chan struct{}), done: make(chan struct{}), status: first}
 	a.attempts[t.token] = t
 	ctx, t.cancel = context.WithCancelCause(ctx)
+	t.welcome, t.revoke = context.WithCancel(ctx)
 	if first.Result != nil {
 		close(t.done)
 		return
@@ -65,15 +66,22 @@ func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see fun
 	}()
 }
 
-// update sets an attempt's status, and tells the daemon if that is news.
+// update sets an attempt's status.
 func (a *agent) update(t *attempt, s wire.Status) {
+	a.amend(t, func(status *wire.Status) {
+		s.Token, s.Handle = t.token, cmp.Or(s.Handle, status.Handle)
+		*status = s
+	})
+}
+
+// amend changes an attempt's status, and tells the daemon if that is news.
+func (a *agent) amend(t *attempt, change func(*wire.Status)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	old := t.status
-	if s.Token = t.token; s.Handle == "" {
-		s.Handle = old.Handle
-	}
-	if s.Phase.Before(old.Phase) || s.Phase == old.Phase && s.Note == old.Note && s.Handle == old.Handle {
+	old, s := t.status, t.status
+	change(&s)
+	same := s.Phase == old.Phase && s.Note == old.Note && s.Handle == old.Handle && s.Starved == old.Starved && s.Checkpoint == old.Checkpoint
+	if same || s.Phase.Before(old.Phase) || old.Result != nil {
 		return
 	}
 	t.status = s
@@ -113,7 +121,7 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 	}
 	first := wire.Status{Token: task.Token, Phase: job.PhaseStageIn}
 	settings := a.site.current()
-	if first.Need = a.cache.lease(task.Inputs, settings.CacheAge); len(first.Need) > 0 {
+	if first.Need = a.cache.lease(slices.Concat(task.Inputs, task.Restore), settings.CacheAge); len(first.Need) > 0 {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		wire.Send(a.outbox, wire.News{Status: &first})
@@ -121,16 +129,21 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 	}
 	here := settings.Batch == ""
 	a.adopt(ctx, first, here, func(ctx context.Context, t *attempt) wire.Result {
-		ready, err := a.site.await(ctx)
+		ready, err := a.site.await(t.welcome)
 		if err != nil {
 			return wire.Result{Cancelled: true}
 		}
-		if err := a.cache.furnish(ctx, t.dir, task); ctx.Err() != nil {
+		if err := a.cache.furnish(t.welcome, t.dir, task); t.welcome.Err() != nil {
 			return wire.Result{Cancelled: true}
 		} else if err != nil {
 			return wire.Result{Fault: inputFault(err)}
 		}
-		o := order{Task: task, Env: ready.env.forJob(task.Inherit), MPILauncher: settings.MPILauncher}
+		o := order{Task: task, Env: ready.env.forJob(task.Inherit), MPILauncher: settings.MPILauncher, MonitorInterval: settings.MonitorInterval}
+		if err := o.runPreWrapper(t.welcome, t.dir); t.welcome.Err() != nil {
+			return wire.Result{Cancelled: true}
+		} else if err != nil {
+			return wire.Result{Fault: startFault(err)}
+		}
 		if here {
 			return a.direct.run(ctx, t, o)
 		}
@@ -144,6 +157,23 @@ func (a *agent) cancel(token job.Token) {
 	if t := a.attempts[token]; t != nil {
 		t.cancelled = true
 		t.cancel(errCancelled)
+	}
+}
+
+// revoke keeps an attempt's program from starting, unless it has.
+func (a *agent) revoke(token job.Token) {
+	if t := a.find(token); t != nil {
+		t.revoke()
+	}
+}
+
+// vacate has an attempt's program save its state and end, or never start.
+func (a *agent) vacate(token job.Token) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if t := a.attempts[token]; t != nil && !closed(t.vacate) {
+		close(t.vacate)
+		t.revoke()
 	}
 }
 
@@ -176,9 +206,7 @@ func (a *agent) forget(token job.Token) {
 // written returns the sizes of the streams of a task whose runner left no word.
 func (d attemptDir) written() (sizes [len(job.Streams)]int64) {
 	for i, s := range job.Streams {
-		if info, err := os.Stat(d.stream(s)); err == nil {
-			sizes[i] = info.Size()
-		}
+		sizes[i] = sizeOf(d.stream(s))
 	}
 	return sizes
 }

@@ -48,7 +48,7 @@ func (b *batcher) run(ctx context.Context, t *attempt, o order, system batch.Sys
 			o.Withheld = append(o.Withheld, name)
 		}
 	}
-	if err := b.submits.Acquire(ctx, 1); err != nil {
+	if err := b.submits.Acquire(t.welcome, 1); err != nil {
 		return wire.Result{Cancelled: true}
 	}
 	handle, err := b.submit(ctx, t.dir, o, system)
@@ -57,7 +57,7 @@ func (b *batcher) run(ctx context.Context, t *attempt, o order, system batch.Sys
 		return b.conclude(t, wire.Result{Fault: refusal})
 	}
 	// After any other error the job may have been taken. Its name will tell.
-	return b.conclude(t, b.follow(ctx, t, trail{handle: handle, submitErr: err}))
+	return b.conclude(t, b.follow(ctx, t, trail{handle: handle, submitErr: err, silent: o.Task.Saving.Every == 0 && o.Task.MinShare == 0}))
 }
 
 func (b *batcher) submit(ctx context.Context, dir attemptDir, o order, system batch.System) (batch.Handle, error) {

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"slices"
+	"time"
 
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
 // runBatchJob is the agent inside a batch job. It talks to the one on the login
 // node through the attempt's directory alone. The batch system's SIGTERM ends
-// ctx.
-func runBatchJob(ctx context.Context, dir attemptDir) error {
+// granted.
+func runBatchJob(granted context.Context, dir attemptDir) error {
 	o, err := load[order](dir.order())
 	if err != nil {
 		return fmt.Errorf("read the job: %w; the site's workdir must be shared with its compute nodes", err)
@@ -26,12 +29,58 @@ func runBatchJob(ctx context.Context, dir attemptDir) error {
 	}
 	given := slices.DeleteFunc(os.Environ(), func(v string) bool { return slices.Contains(o.Withheld, nameOf(v)) })
 	o.Env = overlay(given, o.Env)
-	result := o.run(ctx, dir, func(int) {})
-	return save[wire.Result](dir.exit(), result)
+
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(granted))
+	defer cancel(nil)
+	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved}
+	if o.Task.Resumable() {
+		l.evict = granted.Done()
+	} else {
+		defer context.AfterFunc(granted, func() { cancel(errEvicted) })()
+	}
+	vacate := make(chan struct{})
+	l.vacate = vacate
+	go dir.heed(ctx, l.evict, vacate, cancel)
+	return save[wire.Result](dir.exit(), o.run(ctx, dir, l))
 }
 
-// take claims the attempt, which only one caller ever does, on whatever node:
-// the runner in order to start it, or the login node's agent to bar it.
+// heed carries out what the control file says, until ctx ends. It looks at once
+// when evict is closed, as that may be a cancel's doing.
+func (d attemptDir) heed(ctx context.Context, evict <-chan struct{}, vacate chan struct{}, cancel context.CancelCauseFunc) {
+	for changedAt := time.Now(); ; {
+		select {
+		case <-nextLook(changedAt):
+		case <-evict:
+			evict = nil
+		case <-ctx.Done():
+			return
+		}
+		switch verb, _ := load[job.Verb](d.control()); { // absent until there is an order
+		case verb == job.Cancel:
+			cancel(errCancelled)
+		case verb == job.Vacate && !closed(vacate):
+			close(vacate)
+			changedAt = time.Now()
+		}
+	}
+}
+
+func (d attemptDir) markStarved(starved bool) {
+	var err error
+	if starved {
+		err = os.WriteFile(d.starved(), nil, 0o600)
+	} else {
+		err = os.RemoveAll(d.starved())
+	}
+	if err != nil {
+		slog.Warn("note a job's share of the CPU", "error", err)
+	}
+}
+
+// An attempt is claimed only once, on whatever node: with a file by the runner, in
+// order to start it, or with a directory by the login node's agent, to bar it.
+
+// take claims the attempt for the runner.
 func (d attemptDir) take() (won bool, err error) {
 	file, err := os.OpenFile(d.claim(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
@@ -41,4 +90,16 @@ func (d attemptDir) take() (won bool, err error) {
 		return false, err
 	}
 	return true, file.Close()
+}
+
+// holder reports who has the claim, if anybody. With bar it tries for it first.
+func (d attemptDir) holder(bar bool) (runner, barred bool) {
+	if bar {
+		// An attempt's directory that is gone bars the job as surely as a claim does.
+		if err := os.Mkdir(d.claim(), 0o700); err == nil || errors.Is(err, fs.ErrNotExist) {
+			return false, true
+		}
+	}
+	info, err := os.Stat(d.claim())
+	return err == nil && !info.IsDir(), err == nil && info.IsDir()
 }

@@ -78,22 +78,31 @@ func (c *cache) put(h wire.Hash, content io.Reader) error {
 	return file.CloseAtomicallyReplace()
 }
 
-// furnish makes a staged task's directory, with its inputs. They are copies, as
-// a job may change them.
+// furnish makes a staged task's directory, with its inputs, and lays the task's
+// checkpoint over it. All are copies, as a job may change them.
 func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) error {
-	if task.Workdir != "" {
+	if task.Staged() {
+		if err := fill(ctx, dir.work(), task.Inputs, c.place); err != nil {
+			return err
+		}
+	}
+	if len(task.Restore) == 0 {
 		return nil
 	}
-	if err := os.MkdirAll(dir.work(), 0o700); err != nil || len(task.Inputs) == 0 {
+	return fill(ctx, string(dir), task.Restore, c.restore)
+}
+
+func fill(ctx context.Context, dir string, inputs []wire.Input, place func(*os.Root, wire.Input) error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil || len(inputs) == 0 {
 		return err
 	}
-	root, err := os.OpenRoot(dir.work())
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	for _, in := range task.Inputs {
-		if err := errors.Join(ctx.Err(), c.place(root, in)); err != nil {
+	for _, in := range inputs {
+		if err := errors.Join(ctx.Err(), place(root, in)); err != nil {
 			return err
 		}
 	}
@@ -125,6 +134,21 @@ func (c *cache) place(root *os.Root, in wire.Input) error {
 	}
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Close())
+}
+
+// restore places a part of a checkpoint as it was, whatever input has its name.
+func (c *cache) restore(root *os.Root, in wire.Input) error {
+	if info, err := root.Lstat(in.Name); err == nil && info.IsDir() != in.Mode.IsDir() {
+		if err := root.RemoveAll(in.Name); err != nil {
+			return err
+		}
+	}
+	if err := c.place(root, in); err != nil || in.Link != "" {
+		return err
+	}
+	// Some file systems have no modes.
+	_ = root.Chmod(in.Name, in.Mode.Perm())
+	return root.Chtimes(in.Name, time.Time{}, time.Unix(0, in.Modified))
 }
 
 // inputFault blames the job for inputs whose names clash, and else the site.

@@ -43,7 +43,7 @@ func newDirect(a *agent) (*direct, error) {
 	}
 	for token, e := range live {
 		if e.Result == nil {
-			e.Result = &wire.Result{Fault: lost("the agent on " + a.node + " was stopped while the job ran")}
+			e.Result = &wire.Result{Fault: lost("the agent on " + a.node + " was stopped while the job ran"), Checkpoint: a.attempt(token).latestCheckpoint()}
 		}
 		a.adopt(context.Background(), wire.Status{Token: token, Phase: job.PhaseStageOut, Result: e.Result}, true, nil)
 	}
@@ -75,7 +75,7 @@ func (d *direct) killSurvivors(live map[job.Token]entry) error {
 }
 
 func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
-	gpus, release, err := d.slots.take(ctx, o.Task.Resources)
+	gpus, release, err := d.slots.take(t.welcome, o.Task.Resources)
 	if err != nil {
 		return wire.Result{Cancelled: true}
 	}
@@ -87,9 +87,14 @@ func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
 		return wire.Result{Fault: job.NewFault(job.BlameSite, "cannot write the journal", err)}
 	}
 	var announce *time.Timer
-	result := o.run(ctx, t.dir, func(group int) {
-		d.journal.note(entry{Token: t.token, Process: &process{d.self.Boot, d.self.Session, group}})
-		announce = time.AfterFunc(announceAfter, func() { d.agent.update(t, wire.Status{Phase: job.PhaseRunning}) })
+	result := o.run(ctx, t.dir, liaison{
+		vacate: t.vacate,
+		started: func(group int) {
+			d.journal.note(entry{Token: t.token, Process: &process{d.self.Boot, d.self.Session, group}})
+			announce = time.AfterFunc(announceAfter, func() { d.agent.amend(t, func(s *wire.Status) { s.Phase = job.PhaseRunning }) })
+		},
+		saved:   func(number int) { d.agent.amend(t, func(s *wire.Status) { s.Checkpoint = number }) },
+		starved: func(starved bool) { d.agent.amend(t, func(s *wire.Status) { s.Starved = starved }) },
 	})
 	if announce != nil {
 		announce.Stop()

@@ -3,8 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
+	"log/slog"
 	"os"
 	"time"
 
@@ -34,6 +33,14 @@ type trail struct {
 	// since is when the following began. Listings from before say nothing.
 	since     time.Time
 	cancelled bool
+	// revoked is set if the job is not to start. told is what its runner was last
+	// told to do.
+	revoked bool
+	told    job.Verb
+	// silent is set if the runner has no news to give before its end.
+	silent     bool
+	starved    bool
+	checkpoint int
 
 	// claimed means that the runner has started, and barred that it never can.
 	claimed, barred bool
@@ -50,33 +57,61 @@ func (b *batcher) follow(ctx context.Context, t *attempt, tr trail) wire.Result 
 	b.poller.join()
 	defer b.poller.leave()
 	tr.since = time.Now()
-	changedAt, cancelled := tr.since, ctx.Done()
+	changedAt, cancelled, revoked, vacate := tr.since, ctx.Done(), t.welcome.Done(), (<-chan struct{})(t.vacate)
 	for {
-		l, wasClaimed := b.poller.listing(), tr.claimed
-		tr.cancelled = ctx.Err() != nil
+		l, wasClaimed, wasTold := b.poller.listing(), tr.claimed, tr.told
+		tr.revoked, tr.cancelled = t.welcome.Err() != nil, ctx.Err() != nil
 		tr.readListing(l, batchName(t.token))
 		tr.readDirectory(t.dir)
 		if result, ok := tr.result(time.Now()); ok {
 			return tr.complete(result, t.dir)
 		}
 		b.agent.update(t, tr.status(l))
+		tr.instruct(t)
 		switch {
 		case !tr.goneAt.IsZero():
-		case tr.cancelled && tr.handle != "":
+		case (tr.cancelled || tr.barred) && tr.handle != "":
 			b.poller.doom(tr.handle)
 		case tr.exit != nil || tr.handle == "":
 			b.poller.hurry()
 		}
-		if tr.claimed != wasClaimed {
+		if tr.claimed != wasClaimed || tr.told != wasTold {
 			changedAt = time.Now()
 		}
 		select {
-		case <-time.After(min(max(time.Since(changedAt)/10, quickestLook), slowestLook)):
+		case <-nextLook(changedAt):
 		case <-l.next:
 		case <-cancelled:
 			cancelled = nil
+		case <-revoked:
+			revoked = nil
+		case <-vacate:
+			vacate = nil
 		}
 	}
+}
+
+func nextLook(changedAt time.Time) <-chan time.Time {
+	return time.After(min(max(time.Since(changedAt)/10, quickestLook), slowestLook))
+}
+
+// instruct passes the daemon's order on to a runner that is at work. By a cancel
+// it knows that the batch system's SIGTERM calls for no checkpoint.
+func (tr *trail) instruct(t *attempt) {
+	verb := tr.told
+	if tr.cancelled {
+		verb = job.Cancel
+	} else if closed(t.vacate) {
+		verb = job.Vacate
+	}
+	if verb == tr.told || !tr.claimed || tr.exit != nil {
+		return
+	}
+	if err := save(t.dir.control(), verb); err != nil {
+		slog.Warn("instruct a batch job", "error", err)
+		return
+	}
+	tr.told = verb
 }
 
 func (tr *trail) readListing(l listing, name string) {
@@ -100,21 +135,17 @@ func (tr *trail) readListing(l listing, name string) {
 }
 
 func (tr *trail) readDirectory(dir attemptDir) {
-	switch {
-	case tr.claimed || tr.barred:
-	case tr.cancelled || !tr.goneAt.IsZero():
-		// A directory that is gone bars the job as surely as a claim does.
-		won, err := dir.take()
-		tr.barred = won || errors.Is(err, fs.ErrNotExist)
-		tr.claimed = !won && err == nil
-	default:
-		_, err := os.Stat(dir.claim())
-		tr.claimed = err == nil
+	if !tr.claimed && !tr.barred {
+		tr.claimed, tr.barred = dir.holder(tr.cancelled || tr.revoked || !tr.goneAt.IsZero())
 	}
-	if tr.claimed && tr.exit == nil {
-		if exit, err := load[wire.Result](dir.exit()); err == nil {
-			tr.exit, tr.exitAt = &exit, time.Now()
-		}
+	if !tr.claimed || tr.exit != nil {
+		return
+	}
+	if exit, err := load[wire.Result](dir.exit()); err == nil {
+		tr.exit, tr.exitAt, tr.starved = &exit, time.Now(), false
+	} else if !tr.silent {
+		_, err := os.Stat(dir.starved())
+		tr.starved, tr.checkpoint = err == nil, max(tr.checkpoint, dir.latestCheckpoint())
 	}
 }
 
@@ -124,6 +155,9 @@ func (tr *trail) result(now time.Time) (r wire.Result, certain bool) {
 	switch {
 	case tr.exit != nil:
 		r, certain = *tr.exit, gone || now.Sub(tr.exitAt) >= confirmWait
+		if r.Vacated || r.Move != nil {
+			return r, certain
+		}
 		// A program that ended well by itself has done its work, even if its job
 		// was cancelled an instant later. A limit that it met counts in any case.
 		if whole := r.Fault == nil && r.Exit != nil && r.Exit.Code == 0; whole && (verdict == nil || verdict.Blame != job.BlameJob) {
@@ -134,6 +168,8 @@ func (tr *trail) result(now time.Time) (r wire.Result, certain bool) {
 		}
 	case !gone:
 		return r, false
+	case tr.barred && tr.revoked && !tr.cancelled:
+		return wire.Result{Cancelled: true, Vacated: true}, true
 	case tr.barred:
 		r.Fault, certain = cmp.Or(verdict, tr.neverStarted()), true
 	case verdict != nil:
@@ -162,7 +198,7 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 	if tr.exit != nil {
 		return r
 	}
-	r.Written = dir.written()
+	r.Written, r.Checkpoint = dir.written(), dir.latestCheckpoint()
 	if r.Fault == nil || r.Fault.Detail != "" || tr.handle == "" {
 		return r
 	}
@@ -177,7 +213,7 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 }
 
 func (tr *trail) status(l listing) wire.Status {
-	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle)}
+	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle), Starved: tr.starved, Checkpoint: tr.checkpoint}
 	switch {
 	case tr.claimed:
 		s.Phase = job.PhaseRunning

@@ -31,9 +31,9 @@ func TestTrailResult(t *testing.T) {
 	now := time.Now()
 	var (
 		zero, killed = &job.Exit{}, &job.Exit{Code: 143, Signal: "SIGTERM"}
-		memory       = batch.Entry{Fault: &job.Fault{Blame: job.BlameJob, Cause: batch.CauseOutOfMemory}}
+		memory       = batch.Entry{Fault: &job.Fault{Blame: job.BlameJob, Cause: job.CauseOutOfMemory}}
 		preempted    = batch.Entry{Fault: lost("preempted")}
-		ownLimit     = &job.Fault{Blame: job.BlameJob, Cause: batch.CauseTimeLimit}
+		ownLimit     = &job.Fault{Blame: job.BlameJob, Cause: job.CauseTimeLimit}
 		stopped      = &wire.Result{Exit: killed, Fault: lost("the batch system ended the job")}
 	)
 	for name, c := range map[string]struct {

@@ -3,11 +3,13 @@ package agent
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
 // A layout is an agent's directory. Several login nodes may see it, so what
@@ -48,15 +50,35 @@ type attemptDir string
 func (d attemptDir) file(name string) string { return filepath.Join(string(d), name) }
 
 // work is where a staged task runs.
-func (d attemptDir) work() string               { return d.file("work") }
+func (d attemptDir) work() string               { return d.file(wire.WorkDir) }
 func (d attemptDir) stream(s job.Stream) string { return d.file(string(s)) }
 
 // The files by which the two halves of a batch job talk.
-func (d attemptDir) order() string  { return d.file("order") }  // what to run
-func (d attemptDir) handle() string { return d.file("handle") } // the batch system took it
-func (d attemptDir) claim() string  { return d.file("claim") }  // it started, or never may
-func (d attemptDir) exit() string   { return d.file("exit") }   // the runner's word on its end
-func (d attemptDir) result() string { return d.file("result") } // the same with the batch system's
+func (d attemptDir) order() string   { return d.file("order") }   // what to run
+func (d attemptDir) handle() string  { return d.file("handle") }  // the batch system took it
+func (d attemptDir) claim() string   { return d.file("claim") }   // it started, or never may
+func (d attemptDir) control() string { return d.file("control") } // the verb that it is to obey
+func (d attemptDir) starved() string { return d.file("starved") } // it gets too little CPU
+func (d attemptDir) exit() string    { return d.file("exit") }    // the runner's word on its end
+func (d attemptDir) result() string  { return d.file("result") }  // the same with the batch system's
+
+// A checkpoint is one archive, named by its number.
+func (d attemptDir) checkpoints() string { return d.file("checkpoints") }
+
+func (d attemptDir) checkpoint(number int) string {
+	return filepath.Join(d.checkpoints(), strconv.Itoa(number))
+}
+
+// latestCheckpoint returns the highest number of a checkpoint, or 0.
+func (d attemptDir) latestCheckpoint() (latest int) {
+	entries, _ := os.ReadDir(d.checkpoints()) // absent until the first
+	for _, e := range entries {
+		if number, err := strconv.Atoi(e.Name()); err == nil {
+			latest = max(latest, number)
+		}
+	}
+	return latest
+}
 
 // save writes v to a file that appears whole or not at all.
 func save[T any](path string, v T) error {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/words"
@@ -25,8 +26,9 @@ type order struct {
 	// which hand their environment on to the job.
 	Withheld []string `json:"withheld,omitempty"`
 	// Granted names what the task was given, and nothing overrides it.
-	Granted     []string `json:"granted,omitempty"`
-	MPILauncher string   `json:"mpi_launcher"`
+	Granted         []string      `json:"granted,omitempty"`
+	MPILauncher     string        `json:"mpi_launcher"`
+	MonitorInterval time.Duration `json:"monitor_interval,omitempty"`
 }
 
 // An invocation is an order worked out to what exec takes.
@@ -36,14 +38,41 @@ type invocation struct {
 	umask     fs.FileMode
 }
 
-func (o order) resolve(ctx context.Context, dir string) (inv invocation, err error) {
+// cwd returns the directory that the task runs in.
+func (o order) cwd(dir attemptDir) string { return cmp.Or(o.Task.Workdir, dir.work()) }
+
+// resolve works out the invocation of the task's program, or of its wrapper.
+func (o order) resolve(ctx context.Context, dir string) (invocation, error) {
+	inv, err := o.surround(ctx, dir)
+	if err != nil {
+		return inv, err
+	}
+	arguments, err := o.split(ctx, inv, o.Task.Arguments)
+	if err != nil {
+		return inv, fmt.Errorf("ARGUMENTS: %w", err)
+	}
+	inv.argv = slices.Concat(o.launcher(), o.Task.Command, arguments)
+	if o.Task.Wrapper != "" {
+		return inv.of(o.Task.Wrapper, inv.argv...), nil
+	}
+	inv.path, err = lookPath(inv.argv[0], dir, inv.env)
+	return inv, err
+}
+
+// of returns the invocation of another program in the same surroundings.
+func (inv invocation) of(program string, arguments ...string) invocation {
+	inv.path, inv.argv = under(inv.dir, program), append([]string{program}, arguments...)
+	return inv
+}
+
+// surround works out all of an invocation but its program.
+func (o order) surround(ctx context.Context, dir string) (inv invocation, err error) {
 	task := o.Task
 	inv = invocation{dir: dir, umask: task.Umask, env: overlay(o.Env, task.Facts, o.Granted, []string{"PWD=" + dir})}
-	scope := func() words.Scope { return words.Scope{Dir: dir, Env: inv.env, Data: task.Variables.Lookup} }
 	for _, v := range task.Environment {
 		value := job.Substitute(v.Value, task.Variables.Lookup)
 		if v.Expand {
-			if value, err = words.Expand(ctx, v.Value, scope()); err != nil {
+			if value, err = words.Expand(ctx, v.Value, o.scope(inv)); err != nil {
 				return inv, fmt.Errorf("ENVIRONMENT: %s: %w", v.Name, err)
 			}
 		}
@@ -52,15 +81,18 @@ func (o order) resolve(ctx context.Context, dir string) (inv invocation, err err
 	if task.DotInPath {
 		inv.env = overlay(inv.env, []string{"PATH=.:" + getenv(inv.env, "PATH")})
 	}
-	var arguments []string
-	if task.Arguments != "" {
-		if arguments, err = words.Split(ctx, task.Arguments, scope()); err != nil {
-			return inv, fmt.Errorf("ARGUMENTS: %w", err)
-		}
+	return inv, o.writeJobEnv(inv)
+}
+
+func (o order) scope(inv invocation) words.Scope {
+	return words.Scope{Dir: inv.dir, Env: inv.env, Data: o.Task.Variables.Lookup}
+}
+
+func (o order) split(ctx context.Context, inv invocation, text string) ([]string, error) {
+	if text == "" {
+		return nil, nil
 	}
-	inv.argv = slices.Concat(o.launcher(), task.Command, arguments)
-	inv.path, err = lookPath(inv.argv[0], dir, inv.env)
-	return inv, err
+	return words.Split(ctx, text, o.scope(inv))
 }
 
 // launcher returns the words that go before an MPI job's program.

@@ -16,3 +16,14 @@ func bootID() string {
 func inGroup(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 }
+
+// catchers returns the processes of a group that have a handler for a signal.
+func catchers(group int, signal syscall.Signal) (found []int) {
+	members, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", group) // without them nobody is known to
+	for _, m := range members {
+		if m.Proc.P_sigcatch&(1<<(signal-1)) != 0 {
+			found = append(found, int(m.Proc.P_pid))
+		}
+	}
+	return found
+}

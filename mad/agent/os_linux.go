@@ -2,6 +2,8 @@ package agent
 
 import (
 	"os"
+	"regexp"
+	"strconv"
 	"syscall"
 )
 
@@ -16,4 +18,27 @@ func bootID() string {
 // and the journal's note of it.
 func inGroup(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group, Pdeathsig: syscall.SIGKILL}
+}
+
+var caughtSignals = regexp.MustCompile(`(?m)^SigCgt:\s*[0-9a-f]*([0-9a-f]{16})$`)
+
+// catchers returns the processes of a group that have a handler for a signal.
+func catchers(group int, signal syscall.Signal) (found []int) {
+	entries, _ := os.ReadDir("/proc") // without it nobody is known to
+	for _, e := range entries {
+		pid, err := strconv.Atoi(e.Name())
+		if err != nil {
+			continue
+		}
+		if its, err := syscall.Getpgid(pid); err != nil || its != group {
+			continue
+		}
+		status, _ := os.ReadFile("/proc/" + e.Name() + "/status") // it may have just ended
+		if m := caughtSignals.FindSubmatch(status); m != nil {
+			if mask, _ := strconv.ParseUint(string(m[1]), 16, 64); mask&(1<<(signal-1)) != 0 {
+				found = append(found, pid)
+			}
+		}
+	}
+	return found
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"archive/tar"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -25,6 +25,7 @@ func (a *agent) routes() http.Handler {
 	mux.Handle("PUT "+wire.RouteBlob+"{hash}", handler(a.putBlob))
 	mux.Handle("GET "+wire.RouteStream+"{token}/{stream}", a.ofAttempt(sendStream))
 	mux.Handle("POST "+wire.RouteOutputs+"{token}", a.ofAttempt(sendOutputs))
+	mux.Handle("GET "+wire.RouteCheckpoint+"{token}", a.ofAttempt(sendCheckpoint))
 	mux.Handle("POST "+wire.RouteKeep+"{token}", a.ofAttempt(func(w io.Writer, _ *http.Request, t *attempt) error {
 		kept, err := a.keep(t)
 		if err == nil {
@@ -133,7 +134,7 @@ func sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
 	for i, out := range outputs {
 		for e, err := range out.Under(t.dir.work()).Entries() {
 			if err == nil {
-				err = archiveEntry(archive, path.Join(strconv.Itoa(i), e.Name), e)
+				err = archiveEntry(r.Context(), archive, &tar.Header{Name: path.Join(strconv.Itoa(i), e.Name), Format: tar.FormatGNU}, e)
 			}
 			if err != nil {
 				return err
@@ -143,25 +144,23 @@ func sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
 	return archive.Close()
 }
 
-func archiveEntry(archive *tar.Writer, name string, e tree.Entry) error {
-	h := &tar.Header{Name: name, Mode: int64(e.Info.Mode().Perm()), Format: tar.FormatGNU}
-	switch {
-	case e.Link != "":
-		h.Typeflag, h.Linkname = tar.TypeSymlink, e.Link
-		return archive.WriteHeader(h)
-	case e.Info.IsDir():
-		h.Typeflag = tar.TypeDir
-		return archive.WriteHeader(h)
+func sendCheckpoint(w io.Writer, r *http.Request, t *attempt) error {
+	number := t.dir.latestCheckpoint()
+	if from, err := strconv.Atoi(r.FormValue("from")); err != nil || number < from {
+		return fmt.Errorf("the site does not show checkpoint %s", r.FormValue("from"))
 	}
-	file, err := os.Open(e.Path)
+	// On NFS an open file does not outlive its last name, and a runner on another
+	// node removes this one when it has a newer.
+	name := t.dir.checkpoint(number)
+	if hold := name + "." + rand.Text(); os.Link(name, hold) == nil {
+		defer os.Remove(hold) //nolint:errcheck // a leftover goes with the attempt
+		name = hold
+	}
+	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	h.Typeflag, h.Size = tar.TypeReg, e.Info.Size()
-	if err := archive.WriteHeader(h); err != nil {
-		return err
-	}
-	_, err = io.CopyN(archive, file, h.Size)
+	_, err = io.Copy(w, file)
 	return err
 }

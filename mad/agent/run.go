@@ -1,201 +1,169 @@
 package agent
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"slices"
-	"strconv"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
-// killGrace is the time between SIGTERM and SIGKILL.
-const killGrace = 5 * time.Second
+// Why a program is stopped, other than errCancelled.
+var (
+	errTimeLimit = errors.New("time limit")
+	errVacated   = errors.New("vacated")
+	errStintOver = errors.New("the queue's time limit is near")
+	errEvicted   = errors.New("the batch system ended the job")
+)
 
-var errTimeLimit = errors.New("time limit")
+// A liaison joins a run to whoever answers for it: the agent that it is a part
+// of, or the attempt's directory.
+type liaison struct {
+	// vacate is closed when the program is to save its state and end, and evict
+	// when the batch system is about to kill it.
+	vacate, evict <-chan struct{}
 
-// run runs the order's program to its end, in a process group of its own, which
-// it passes to started. Ending ctx ends the program.
-func (o order) run(ctx context.Context, dir attemptDir, started func(group int)) wire.Result {
-	task := o.Task
-	if limit := task.Resources.Walltime; limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit.Duration(), errTimeLimit)
-		defer cancel()
-	}
-	inv, err := o.resolve(ctx, cmp.Or(task.Workdir, dir.work()))
-	if err != nil {
-		return o.interrupted(ctx, wire.Result{Fault: startFault(err)})
-	}
-	files, err := openStreams(task, inv.dir, dir)
-	if err != nil {
-		return wire.Result{Fault: startFault(err)}
-	}
-	began := time.Now()
-	processes, err := inv.spawnAll(task.Copies, files.child[:])
-	files.handOver()
-	if len(processes) == 0 {
-		_, _ = files.finish(func() {}) // nothing ran that could have written
-		return wire.Result{Fault: startFault(err)}
-	}
-	group := processes[0].Pid
-	started(group)
-	if err != nil { // only some of the copies have started
-		signalGroup(group, unix.SIGKILL)
-	}
-
-	exit, cut := await(ctx, processes)
-	result := wire.Result{Exit: exit, Ran: time.Since(began)}
-	written, saveErr := files.finish(func() { signalGroup(group, unix.SIGKILL) })
-	result.Written = written
-	for i, out := range task.Outputs {
-		if !out.Under(inv.dir).Exists() {
-			result.Missing = append(result.Missing, i)
-		}
-	}
-	switch {
-	case cut:
-		return o.interrupted(ctx, result)
-	case err != nil:
-		result.Fault = startFault(err)
-	case saveErr != nil:
-		result.Fault = job.NewFault(job.BlameSite, "cannot save the output", saveErr)
-	}
-	return result
+	started func(group int)
+	saved   func(checkpoint int)
+	starved func(bool)
 }
 
-// interrupted adds to r why ctx has ended, if it has.
-func (o order) interrupted(ctx context.Context, r wire.Result) wire.Result {
-	switch cause := context.Cause(ctx); {
+// An execution is a task's program from its start to its result.
+type execution struct {
+	order
+	liaison
+	*family
+	inv    invocation
+	files  *streams
+	keeper *keeper
+	// The wall time counts from beganAt. The program started a little later.
+	beganAt, startedAt time.Time
+	// prompted is set if the program was sent its checkpoint signal.
+	prompted bool
+}
+
+// run runs the order's program to its end, in a process group of its own. Ending
+// ctx ends the program at once.
+func (o order) run(ctx context.Context, dir attemptDir, l liaison) wire.Result {
+	task, timed := o.Task, ctx
+	if limit := task.Resources.Walltime; limit > 0 && !task.Saving.Stint {
+		var cancel context.CancelFunc
+		timed, cancel = context.WithTimeoutCause(ctx, limit.Duration(), errTimeLimit)
+		defer cancel()
+	}
+	x := &execution{order: o, liaison: l}
+	err := x.start(timed, dir)
+	if x.family == nil {
+		return x.interrupted(context.Cause(timed), wire.Result{Fault: startFault(err)})
+	}
+	var stopWatch func()
+	if err == nil {
+		stopWatch, err = x.watch(ctx)
+	}
+	if err != nil { // only some of the processes have started
+		x.kill()
+		<-x.ended
+		written, _ := x.files.finish(x.kill) // the fault is known already
+		return wire.Result{Exit: x.exit, Written: written, Fault: startFault(err)}
+	}
+	cause := x.supervise(ctx, timed)
+	x.end()
+	stopWatch()
+	return x.conclude(ctx, cause)
+}
+
+// start sets x.family if any process has started.
+func (x *execution) start(ctx context.Context, dir attemptDir) (err error) {
+	x.beganAt = time.Now()
+	if x.inv, err = x.resolve(ctx, x.cwd(dir)); err != nil {
+		return err
+	}
+	x.keeper = newKeeper(ctx, x.Task, dir, x.inv.dir)
+	if x.files, err = openStreams(x.Task, x.inv.dir, dir); err != nil {
+		return err
+	}
+	x.startedAt = time.Now()
+	heads, err := x.inv.spawnAll(x.Task.Copies, x.files.child[:])
+	x.files.handOver()
+	if len(heads) == 0 {
+		_, _ = x.files.finish(func() {}) // nothing ran that could have written
+		return err
+	}
+	x.family = newFamily(heads)
+	x.started(x.group)
+	return err
+}
+
+// conclude gathers what a program has left. cause is nil if it ended unasked.
+func (x *execution) conclude(ctx context.Context, cause error) wire.Result {
+	said := x.lastWord()
+	r := wire.Result{Exit: said.exit, Ran: x.endedAt.Sub(x.startedAt)}
+	if cause == nil {
+		r.Move, r.Fault = said.move, said.fault
+	}
+	if ctx.Err() == nil && x.needsCheckpoint(cause, r) && x.leftWhole(said) {
+		x.saveRemains(ctx)
+	}
+	var err error
+	if r.Written, err = x.files.finish(x.kill); err == nil {
+		err = x.adoptStreams(&r)
+	}
+	if r.Checkpoint = x.keeper.number; err != nil {
+		r.Move, r.Fault = nil, job.NewFault(job.BlameSite, "cannot save the output", err)
+	}
+	for i, out := range x.Task.Outputs {
+		if !out.Under(x.inv.dir).Exists() {
+			r.Missing = append(r.Missing, i)
+		}
+	}
+	if cause != nil && ctx.Err() != nil {
+		cause = context.Cause(ctx)
+	}
+	return x.interrupted(cause, r)
+}
+
+// needsCheckpoint reports whether another attempt may go on from this one's end.
+func (x *execution) needsCheckpoint(cause error, r wire.Result) bool {
+	if errors.Is(cause, errVacated) || r.Move != nil {
+		return true
+	}
+	return x.Task.Resumable() && (cause != nil || r.Exit != nil && r.Exit.Code != 0)
+}
+
+// leftWhole reports whether a checkpoint may be taken after the program's end. One
+// that was killed may have left half a file.
+func (x *execution) leftWhole(said word) bool {
+	const lastSignal = 64
+	switch exit := said.exit; {
+	case !x.keeper.carriesFiles():
+		return true
+	case x.killed || said.killed || exit == nil || exit.Signal != "":
+		return false
+	case x.prompted && !closed(x.evict):
+		return true
+	default: // a shell passes on its child's death by a signal in this way
+		return exit.Code <= 128 || exit.Code > 128+lastSignal
+	}
+}
+
+// interrupted adds to r why the program was stopped, if it was.
+func (x *execution) interrupted(cause error, r wire.Result) wire.Result {
+	limit := x.Task.Resources.Walltime
+	switch {
 	case cause == nil:
 	case errors.Is(cause, errCancelled):
 		r.Cancelled, r.Fault = true, nil
+	case errors.Is(cause, errVacated):
+		r.Cancelled, r.Vacated, r.Fault = true, true, nil
+	case errors.Is(cause, errStintOver) && x.keeper.advanced:
+		r.Move, r.Fault = &job.Move{Reason: job.ReasonTimeLimit}, nil
+	case errors.Is(cause, errStintOver):
+		r.Fault = &job.Fault{Blame: job.BlameJob, Cause: job.CauseTimeLimit, Detail: "it saved no change to its RESTART_FILES within the queue's limit of " + limit.String()}
 	case errors.Is(cause, errTimeLimit):
-		r.Fault = &job.Fault{Blame: job.BlameJob, Cause: batch.CauseTimeLimit, Detail: "it ran past its WALLTIME of " + o.Task.Resources.Walltime.String()}
+		r.Fault = &job.Fault{Blame: job.BlameJob, Cause: job.CauseTimeLimit, Detail: "it ran past its WALLTIME of " + limit.String()}
 	default:
-		r.Fault = lost("the batch system ended the job")
+		r.Fault = lost(errEvicted.Error())
 	}
 	return r
-}
-
-// await waits for the processes, and ends their group if ctx ends first. The
-// exit is that of the first one that did not succeed.
-func await(ctx context.Context, processes []*os.Process) (exit *job.Exit, cut bool) {
-	group, over := processes[0].Pid, make(chan struct{})
-	defer close(over)
-	disarm := context.AfterFunc(ctx, func() {
-		signalGroup(group, unix.SIGTERM)
-		signalGroup(group, unix.SIGCONT) // a stopped process would not see it
-		select {
-		case <-time.After(killGrace):
-			signalGroup(group, unix.SIGKILL)
-		case <-over:
-		}
-	})
-	for _, p := range processes {
-		if state, err := p.Wait(); err == nil && (exit == nil || exit.Code == 0) {
-			exit = exitOf(state.Sys().(syscall.WaitStatus))
-		}
-	}
-	return exit, !disarm()
-}
-
-func exitOf(s syscall.WaitStatus) *job.Exit {
-	if s.Signaled() {
-		return &job.Exit{Code: 128 + int(s.Signal()), Signal: cmp.Or(unix.SignalName(s.Signal()), s.Signal().String())}
-	}
-	return &job.Exit{Code: s.ExitStatus()}
-}
-
-func signalGroup(group int, s syscall.Signal) {
-	_ = unix.Kill(-group, s) // it fails only if the group is gone
-}
-
-// spawnAll starts the copies in one process group. With an error it returns
-// those that did start.
-func (inv invocation) spawnAll(copies int, files []*os.File) (processes []*os.Process, err error) {
-	defer holdUmask(inv.umask)()
-	group := 0
-	for i := range max(1, copies) {
-		one := inv
-		if copies > 0 {
-			one.env = overlay(inv.env, []string{"GW_PROCESS=" + strconv.Itoa(i)})
-		}
-		p, err := one.spawn(files, group)
-		if err != nil {
-			return processes, err
-		}
-		processes = append(processes, p)
-		group = processes[0].Pid
-	}
-	return processes, nil
-}
-
-func (inv invocation) spawn(files []*os.File, group int) (*os.Process, error) {
-	attr := &os.ProcAttr{Dir: inv.dir, Env: inv.env, Files: files, Sys: inGroup(group)}
-	p, err := os.StartProcess(inv.path, inv.argv, attr)
-	// While a staged program was being written, a fork for another task may have
-	// inherited it open. That ends at the other task's exec, in an instant.
-	for pause := time.Millisecond; errors.Is(err, syscall.ETXTBSY) && pause < 2*time.Second; pause *= 2 {
-		time.Sleep(pause)
-		p, err = os.StartProcess(inv.path, inv.argv, attr)
-	}
-	switch {
-	case errors.Is(err, syscall.ENOEXEC) && !bytes.Contains(head(inv.path), []byte{0}):
-		// A script with no #! line, which any shell would run.
-		return os.StartProcess("/bin/sh", slices.Concat([]string{"sh", inv.path}, inv.argv[1:]), attr)
-	case err != nil:
-		return nil, inv.explain(errors.Unwrap(err))
-	}
-	return p, nil
-}
-
-// explain says what exec failed on. The kernel gives one error for a missing
-// directory, a missing program and a missing interpreter.
-func (inv invocation) explain(err error) error {
-	if _, dirErr := os.Stat(inv.dir); dirErr != nil {
-		return fmt.Errorf("the directory %s: %w", inv.dir, errors.Unwrap(dirErr))
-	}
-	line, _, _ := bytes.Cut(head(inv.path), []byte("\n"))
-	switch interpreter, script := bytes.CutPrefix(line, []byte("#!")); {
-	case !errors.Is(err, syscall.ENOENT) || len(line) == 0:
-		return fmt.Errorf("%s: %w", inv.argv[0], err)
-	case script && bytes.HasSuffix(line, []byte("\r")):
-		return fmt.Errorf("%s has Windows line ends, so its interpreter is not found; save it with Unix ones", inv.argv[0])
-	case script:
-		return fmt.Errorf("%s: its interpreter %s: %w", inv.argv[0], bytes.TrimSpace(interpreter), err)
-	}
-	return fmt.Errorf("%s: its dynamic loader: %w", inv.argv[0], err)
-}
-
-// head returns the start of a file, or nothing if it cannot be read.
-func head(path string) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 256))
-	return start
-}
-
-// startFault blames the site if it is out of something, and else the job.
-func startFault(err error) *job.Fault {
-	for _, shortage := range []error{syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY} {
-		if errors.Is(err, shortage) {
-			return job.NewFault(job.BlameSite, "cannot start processes", err)
-		}
-	}
-	return job.NewFault(job.BlameJob, "cannot start", err)
 }

@@ -238,6 +238,10 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 			a.start(ctx, r.Start)
 		case r.Cancel != "":
 			a.cancel(r.Cancel)
+		case r.Vacate != "":
+			a.vacate(r.Vacate)
+		case r.Revoke != "":
+			a.revoke(r.Revoke)
 		case r.Forget != "":
 			a.forget(r.Forget)
 		}

@@ -78,13 +78,7 @@ type Entry struct {
 	// Reason is why a Waiting job waits, in the system's words.
 	Reason string
 	// Fault is set if the batch system itself ended the job: it blames the job
-	// for CauseTimeLimit and CauseOutOfMemory, and calls it lost when it was
-	// cancelled or preempted, or its node failed.
+	// for job.CauseTimeLimit and job.CauseOutOfMemory, and calls it lost when it
+	// was cancelled or preempted, or its node failed.
 	Fault *job.Fault
 }
-
-// The causes of a job's own faults that a batch system reports.
-const (
-	CauseTimeLimit   = "time limit"
-	CauseOutOfMemory = "out of memory"
-)

@@ -133,9 +133,9 @@ func slurmEntry(h Handle, state, reason, name string) Entry {
 		}
 	case "COMPLETED", "FAILED":
 	case "TIMEOUT":
-		e.Fault = fault(job.BlameJob, CauseTimeLimit)
+		e.Fault = fault(job.BlameJob, job.CauseTimeLimit)
 	case "OUT_OF_MEMORY":
-		e.Fault = fault(job.BlameJob, CauseOutOfMemory)
+		e.Fault = fault(job.BlameJob, job.CauseOutOfMemory)
 	case "CANCELLED", "DEADLINE":
 		e.Fault = fault(job.BlameLost, "cancelled at the site")
 	case "PREEMPTED":

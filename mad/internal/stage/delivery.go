@@ -235,11 +235,15 @@ func merge(ctx context.Context, from, to string) error {
 		return err
 	}
 	// The site's copy goes once the job is done, so the new names must be on disk.
-	// Some file systems cannot sync a directory, and need not.
-	if dir, err := os.Open(to); err == nil {
+	syncDir(to)
+	return os.Remove(from)
+}
+
+// syncDir puts a directory's names on disk. Some file systems cannot, and need not.
+func syncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
 		_, _ = dir.Sync(), dir.Close()
 	}
-	return os.Remove(from)
 }
 
 func move(ctx context.Context, from, to string, isDir bool) error {

@@ -75,6 +75,11 @@ func (f *Files) Inputs(ctx context.Context, id job.ID, w *job.Work) ([]Input, er
 	if t.StagesProgram(job.Substitute(t.Program(), vars)) {
 		errs = append(errs, add(t.Program(), one(t.Program()), 0o500))
 	}
+	for _, program := range [...]string{t.OwnWrapper(), t.OwnMonitor(), t.PreWrapper} {
+		if staged(program) {
+			errs = append(errs, add(program, one(program), 0o500))
+		}
+	}
 	return all, errors.Join(errs...)
 }
 

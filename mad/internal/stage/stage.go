@@ -1,5 +1,6 @@
 // Package stage owns the user's files on the submitting machine: reading and
-// hashing a job's inputs, and making its outputs appear, whole and once.
+// hashing a job's inputs, keeping its checkpoint, and making its outputs appear,
+// whole and once.
 package stage
 
 import (
@@ -16,9 +17,10 @@ import (
 
 // Files handles one user's files. It is safe for concurrent use.
 type Files struct {
-	// dir holds the snapshots of arrays' inputs and the packed logs.
+	// dir holds the snapshots of arrays' inputs, the packed logs and checkpoints.
 	dir    string
 	hashes hashes
+	sets   sets
 
 	mu          sync.Mutex
 	submissions map[job.ID]*submission
@@ -32,7 +34,7 @@ type submission struct {
 
 // New returns the files whose own state lies in dir.
 func New(dir string) *Files {
-	return &Files{dir: dir, submissions: map[job.ID]*submission{}}
+	return &Files{dir: dir, sets: sets{held: map[string]int{}}, submissions: map[job.ID]*submission{}}
 }
 
 func (f *Files) submission(id job.ID) *submission {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/tree"
@@ -43,7 +44,40 @@ type Task struct {
 	// where standard output does.
 	Capture [len(job.Streams)]bool `json:"capture"`
 	Join    bool                   `json:"join,omitempty"`
+
+	// Restore is the checkpoint to start from, which is laid over the inputs. Its
+	// names are those of [RouteCheckpoint].
+	Restore []Input `json:"restore,omitempty"`
+	Saving  Saving  `json:"saving,omitzero"`
+	// MinShare is the percentage of its cores below which the task is starved. With
+	// 0 it is not watched.
+	MinShare int `json:"min_share,omitempty"`
+
+	// The user's programs around the task's own, as paths from its directory.
+	Wrapper             string `json:"wrapper,omitempty"`
+	Monitor             string `json:"monitor,omitempty"`
+	PreWrapper          string `json:"pre_wrapper,omitempty"`
+	PreWrapperArguments string `json:"pre_wrapper_arguments,omitempty"`
 }
+
+// Saving says how a task saves its state.
+type Saving struct {
+	// Files has a selector for each entry of RESTART_FILES.
+	Files []tree.Selector `json:"files,omitempty"`
+	// Every is the time between checkpoints, or 0 for none but the last.
+	Every time.Duration `json:"every,omitempty"`
+	// Signal, if any, tells the program to save and exit, within Grace.
+	Signal string        `json:"signal,omitempty"`
+	Grace  time.Duration `json:"grace,omitempty"`
+	// Stint is set if the task is to leave before its wall time is over.
+	Stint bool `json:"stint,omitempty"`
+}
+
+// Staged reports whether the task runs in a directory of its own.
+func (t *Task) Staged() bool { return t.Workdir == "" }
+
+// Resumable reports whether the task has restart files.
+func (t *Task) Resumable() bool { return len(t.Saving.Files) > 0 }
 
 // An Input is a file, directory or link to make in a task's directory.
 type Input struct {
@@ -52,6 +86,9 @@ type Input struct {
 	// Hash names a file's content in the cache, and Link is a link's target.
 	Hash Hash   `json:"hash,omitempty"`
 	Link string `json:"link,omitempty"`
+	// Modified, in nanoseconds of Unix time, is set for a checkpoint's files. A
+	// program may resume from the newest of them.
+	Modified int64 `json:"modified,omitempty"`
 	// OneOff marks content that other tasks are not likely to want.
 	OneOff bool `json:"one_off,omitempty"`
 }

@@ -29,12 +29,19 @@ const (
 	// RouteOutputs, plus a token, takes a list of [Output] by POST, and answers
 	// with a tar archive that holds the i-th under the directory i.
 	RouteOutputs = "/outputs/"
+	// RouteCheckpoint, plus a token, gives the attempt's latest checkpoint if its
+	// number is at least ?from. That is a tar archive of [WorkDir] and a file for
+	// each of job.Streams.
+	RouteCheckpoint = "/checkpoint/"
 	// RouteKeep, plus a token, saves an attempt's directory from being cleaned
 	// up, by POST, and answers with its path.
 	RouteKeep = "/keep/"
 	// RouteScript takes a [Task] by POST, and answers with its batch script.
 	RouteScript = "/script"
 )
+
+// WorkDir is the name, in a checkpoint, of the directory that the task runs in.
+const WorkDir = "work"
 
 // ErrorTrailer is the HTTP trailer that holds the agent's error, if it had one.
 const ErrorTrailer = "Gridwright-Error"
@@ -102,6 +109,8 @@ type Welcome struct {
 type Request struct {
 	Start  *Task     `json:"start,omitempty"`
 	Cancel job.Token `json:"cancel,omitempty"`
+	Vacate job.Token `json:"vacate,omitempty"`
+	Revoke job.Token `json:"revoke,omitempty"`
 	Forget job.Token `json:"forget,omitempty"`
 	// Bye says that no daemon will connect soon, so an idle agent may leave.
 	Bye bool `json:"bye,omitempty"`
@@ -117,10 +126,13 @@ type News struct {
 
 // Status is how an attempt stands at the agent.
 type Status struct {
-	Token  job.Token `json:"token"`
-	Phase  job.Phase `json:"phase"`
-	Handle string    `json:"handle,omitempty"`
-	Note   string    `json:"note,omitempty"`
+	Token   job.Token `json:"token"`
+	Phase   job.Phase `json:"phase"`
+	Handle  string    `json:"handle,omitempty"`
+	Note    string    `json:"note,omitempty"`
+	Starved bool      `json:"starved,omitempty"`
+	// Checkpoint is the number of the latest checkpoint. The first is 1.
+	Checkpoint int `json:"checkpoint,omitempty"`
 	// Need lists inputs that the cache lacks. The agent has not taken the task:
 	// it is to be started again once they are there.
 	Need []Hash `json:"need,omitempty"`
@@ -134,6 +146,11 @@ type Result struct {
 	Fault     *job.Fault    `json:"fault,omitempty"`
 	Cancelled bool          `json:"cancelled,omitempty"`
 	Ran       time.Duration `json:"ran,omitempty"`
+	// Vacated is set beside Cancelled if the job is to go on in another attempt.
+	Vacated bool      `json:"vacated,omitempty"`
+	Move    *job.Move `json:"move,omitempty"`
+	// Checkpoint is the number of the last checkpoint, or 0.
+	Checkpoint int `json:"checkpoint,omitempty"`
 	// Written is the size of each of job.Streams.
 	Written [len(job.Streams)]int64 `json:"written"`
 	// Missing holds the indexes of the task's outputs that the program left out.

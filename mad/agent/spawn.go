@@ -1,0 +1,180 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// killGrace is the time between SIGTERM and SIGKILL.
+const killGrace = 5 * time.Second
+
+// A family is a process group, and the processes in it that the agent started.
+type family struct {
+	group int
+	heads []*os.Process
+	// ended is closed when the heads have ended. exit is then that of the first
+	// one that did not succeed.
+	ended   chan struct{}
+	exit    *job.Exit
+	endedAt time.Time
+	// killed is set if the agent has told it to die.
+	killed bool
+}
+
+func newFamily(heads []*os.Process) *family {
+	f := &family{group: heads[0].Pid, heads: heads, ended: make(chan struct{})}
+	go func() {
+		defer close(f.ended)
+		for _, p := range heads {
+			if state, err := p.Wait(); err == nil && (f.exit == nil || f.exit.Code == 0) {
+				f.exit = exitOf(state.Sys().(syscall.WaitStatus))
+			}
+		}
+		f.endedAt = time.Now()
+	}()
+	return f
+}
+
+func (f *family) await(ctx context.Context, deadline time.Time) {
+	select {
+	case <-f.ended:
+	case <-ctx.Done():
+	case <-time.After(time.Until(deadline)):
+	}
+}
+
+// terminate sends SIGTERM, once.
+func (f *family) terminate() {
+	if !f.killed {
+		f.killed = true
+		signalGroup(f.group, unix.SIGTERM)
+	}
+}
+
+// end returns when the heads have ended, and kills them if need be.
+func (f *family) end() {
+	if closed(f.ended) {
+		return
+	}
+	f.terminate()
+	signalGroup(f.group, unix.SIGCONT) // a stopped process would not see it
+	select {
+	case <-time.After(killGrace):
+		f.kill()
+		<-f.ended
+	case <-f.ended:
+	}
+}
+
+func (f *family) kill() { signalGroup(f.group, unix.SIGKILL) }
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func exitOf(s syscall.WaitStatus) *job.Exit {
+	if s.Signaled() {
+		return &job.Exit{Code: 128 + int(s.Signal()), Signal: cmp.Or(unix.SignalName(s.Signal()), s.Signal().String())}
+	}
+	return &job.Exit{Code: s.ExitStatus()}
+}
+
+func signalGroup(group int, s syscall.Signal) {
+	_ = unix.Kill(-group, s) // it fails only if the group is gone
+}
+
+// spawnAll starts the copies in one process group. With an error it returns
+// those that did start.
+func (inv invocation) spawnAll(copies int, files []*os.File) (processes []*os.Process, err error) {
+	defer holdUmask(inv.umask)()
+	group := 0
+	for i := range max(1, copies) {
+		one := inv
+		if copies > 0 {
+			one.env = overlay(inv.env, []string{"GW_PROCESS=" + strconv.Itoa(i)})
+		}
+		p, err := one.spawn(files, group)
+		if err != nil {
+			return processes, err
+		}
+		processes = append(processes, p)
+		group = processes[0].Pid
+	}
+	return processes, nil
+}
+
+func (inv invocation) spawn(files []*os.File, group int) (*os.Process, error) {
+	attr := &os.ProcAttr{Dir: inv.dir, Env: inv.env, Files: files, Sys: inGroup(group)}
+	p, err := os.StartProcess(inv.path, inv.argv, attr)
+	// While a staged program was being written, a fork for another task may have
+	// inherited it open. That ends at the other task's exec, in an instant.
+	for pause := time.Millisecond; errors.Is(err, syscall.ETXTBSY) && pause < 2*time.Second; pause *= 2 {
+		time.Sleep(pause)
+		p, err = os.StartProcess(inv.path, inv.argv, attr)
+	}
+	switch {
+	case errors.Is(err, syscall.ENOEXEC) && !bytes.Contains(head(inv.path), []byte{0}):
+		// A script with no #! line, which any shell would run.
+		return os.StartProcess("/bin/sh", slices.Concat([]string{"sh", inv.path}, inv.argv[1:]), attr)
+	case err != nil:
+		return nil, inv.explain(errors.Unwrap(err))
+	}
+	return p, nil
+}
+
+// explain says what exec failed on. The kernel gives one error for a missing
+// directory, a missing program and a missing interpreter.
+func (inv invocation) explain(err error) error {
+	if _, dirErr := os.Stat(inv.dir); dirErr != nil {
+		return fmt.Errorf("the directory %s: %w", inv.dir, errors.Unwrap(dirErr))
+	}
+	line, _, _ := bytes.Cut(head(inv.path), []byte("\n"))
+	switch interpreter, script := bytes.CutPrefix(line, []byte("#!")); {
+	case !errors.Is(err, syscall.ENOENT) || len(line) == 0:
+		return fmt.Errorf("%s: %w", inv.argv[0], err)
+	case script && bytes.HasSuffix(line, []byte("\r")):
+		return fmt.Errorf("%s has Windows line ends, so its interpreter is not found; save it with Unix ones", inv.argv[0])
+	case script:
+		return fmt.Errorf("%s: its interpreter %s: %w", inv.argv[0], bytes.TrimSpace(interpreter), err)
+	}
+	return fmt.Errorf("%s: its dynamic loader: %w", inv.argv[0], err)
+}
+
+// head returns the start of a file, or nothing if it cannot be read.
+func head(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 256))
+	return start
+}
+
+// startFault blames the site if it is out of something, and else the job.
+func startFault(err error) *job.Fault {
+	for _, shortage := range []error{syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY} {
+		if errors.Is(err, shortage) {
+			return job.NewFault(job.BlameSite, "cannot start processes", err)
+		}
+	}
+	return job.NewFault(job.BlameJob, "cannot start", err)
+}

@@ -1,0 +1,173 @@
+package stage
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/tree"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// RestartFiles returns a selector for each entry of a job's RESTART_FILES. A value
+// that leads one out of the job's directory gives a [*job.Fault].
+func RestartFiles(w *job.Work) (selectors []tree.Selector, err error) {
+	for _, name := range w.Template.RestartFiles {
+		s := resolve(job.Transfer{Source: name}, w.Template.Lookup(w.Variables), filepath.Clean).Selector
+		if !filepath.IsLocal(s.Path) || !filepath.IsLocal(s.String()) {
+			return nil, &job.Fault{Blame: job.BlameJob, Cause: "bad restart file name", Detail: s.String() + " lies outside the job's directory"}
+		}
+		selectors = append(selectors, s)
+	}
+	return selectors, nil
+}
+
+// A Checkpoint is the directory that keeps one job's state between attempts.
+type Checkpoint struct {
+	files *Files
+	dir   string
+}
+
+// Checkpoint returns a job's checkpoint. Under a CHECKPOINT_URL its name has the
+// daemon's instance too, as job IDs are unique only within one store.
+func (f *Files) Checkpoint(w *job.Work, instance string) Checkpoint {
+	if w.Template.CheckpointURL == "" {
+		return f.ownCheckpoint(w.Variables.JobID)
+	}
+	v := w.Variables
+	v.Arch = "" // every attempt must come to the same place
+	url := job.Substitute(w.Template.CheckpointURL, w.Template.Lookup(v))
+	return Checkpoint{f, filepath.Join(job.LocalPath(w.Home, url), name(v.JobID)+"."+instance)}
+}
+
+func (f *Files) ownCheckpoint(id job.ID) Checkpoint {
+	return Checkpoint{f, filepath.Join(f.dir, "checkpoints", name(id))}
+}
+
+// DropCheckpoint leaves a job with no checkpoint, unless it is under a
+// CHECKPOINT_URL. The caller runs the function, which may take a while, to remove
+// the files.
+func (f *Files) DropCheckpoint(id job.ID) (remove func() error) {
+	dir := f.ownCheckpoint(id).dir
+	err := f.sets.drop(dir)
+	return func() error { return errors.Join(err, f.sets.prune(dir)) }
+}
+
+// Receive makes an archive from a site the job's checkpoint, durably, if all of it
+// arrives and ctx has not ended by then. Otherwise the one before stays.
+func (c Checkpoint) Receive(ctx context.Context, r io.Reader) error {
+	set := filepath.Join(c.dir, setPrefix+rand.Text())
+	c.files.sets.hold(set)
+	defer c.files.sets.release(set) //nolint:errcheck // the next release removes what this one cannot
+	if err := os.MkdirAll(filepath.Dir(c.dir), 0o777); err != nil {
+		return local(err)
+	}
+	if err := os.MkdirAll(filepath.Join(set, wire.WorkDir), 0o700); err != nil {
+		return local(err)
+	}
+	if err := unpack(set, r); err != nil {
+		return err
+	}
+	_ = filepath.WalkDir(set, func(path string, d fs.DirEntry, _ error) error {
+		if d != nil && d.IsDir() {
+			syncDir(path)
+		}
+		return nil
+	})
+	syncDir(c.dir)
+	syncDir(filepath.Dir(c.dir))
+	if err := c.files.sets.promote(ctx, set); err != nil {
+		return local(err)
+	}
+	syncDir(c.dir) // before the set that it replaces is removed
+	return nil
+}
+
+// unpack writes an archive below set. Its streams come last, so one that lacks
+// them was cut short.
+func unpack(set string, r io.Reader) error {
+	to, streams := target{holding: set}, 0
+	for archive := tar.NewReader(r); streams < len(job.Streams); {
+		h, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return errors.New("the site sent a part of a checkpoint")
+		}
+		if err != nil {
+			return err
+		}
+		name := filepath.Clean(h.Name)
+		switch {
+		case h.Typeflag == tar.TypeReg && name == string(job.Streams[streams]):
+			streams++
+		case !strings.HasPrefix(name, wire.WorkDir+"/"):
+			return fmt.Errorf("the site sent %q, which is no part of a checkpoint", h.Name)
+		}
+		if err := to.receive(name, h, archive); err != nil {
+			return err
+		}
+		// The name leads through no link, or receive would have refused it. Some file
+		// systems have no modes or times.
+		if info, err := os.Lstat(filepath.Join(set, name)); err == nil && info.IsDir() {
+			_ = os.Chmod(filepath.Join(set, name), h.FileInfo().Mode().Perm()|0o700)
+		} else if err == nil && info.Mode().IsRegular() {
+			_ = os.Chtimes(filepath.Join(set, name), time.Time{}, h.ModTime)
+		}
+	}
+	_, err := io.Copy(io.Discard, r) // an error may follow the archive
+	return err
+}
+
+// A Restore is a checkpoint as an attempt's inputs. Its files stay until it is
+// released, whatever newer ones arrive.
+type Restore struct {
+	sets   *sets
+	set    string
+	inputs []Input
+}
+
+// Restore returns the job's checkpoint, or nil if it has none.
+func (c Checkpoint) Restore(ctx context.Context) (*Restore, error) {
+	set, err := c.files.sets.holdLatest(c.dir)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := &Restore{sets: &c.files.sets, set: set}
+	r.inputs, err = c.files.list(ctx, snapshotKey{Selector: tree.Selector{Path: set, As: "."}}, nil)
+	if err != nil {
+		return nil, errors.Join(err, r.Release())
+	}
+	// The site makes its own directories, with modes of its own.
+	r.inputs = slices.DeleteFunc(r.inputs, func(in Input) bool { return in.Name == "." || in.Name == wire.WorkDir })
+	for i, in := range r.inputs {
+		r.inputs[i].OneOff = true
+		if info, err := os.Lstat(filepath.Join(set, in.Name)); err == nil {
+			r.inputs[i].Modified = info.ModTime().UnixNano()
+		}
+	}
+	return r, nil
+}
+
+// Inputs lists the checkpoint. A nil one has nothing.
+func (r *Restore) Inputs() []Input {
+	if r == nil {
+		return nil
+	}
+	return r.inputs
+}
+
+// Release removes the files, if a newer checkpoint has taken their place.
+func (r *Restore) Release() error { return r.sets.release(r.set) }
