@@ -7,20 +7,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/procs"
-	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -47,7 +41,7 @@ func newKeeper(ctx context.Context, task *wire.Task, dir attemptDir, cwd string)
 		return k
 	}
 	// What cannot be read now counts as changed once it can.
-	k.last, _ = k.survey(task.Saving.Files)
+	k.last, _ = survey(k.cwd, task.Saving.Files)
 	if len(task.Restore) == 0 { // inputs, which the program is free to remove
 		k.last.found = nil
 	}
@@ -61,7 +55,7 @@ func newKeeper(ctx context.Context, task *wire.Task, dir attemptDir, cwd string)
 func (k *keeper) carriesFiles() bool { return k.task.Resumable() && k.task.Staged() }
 
 func (k *keeper) changed() bool {
-	now, err := k.survey(k.task.Saving.Files)
+	now, err := survey(k.cwd, k.task.Saving.Files)
 	return err != nil || !now.same(k.last)
 }
 
@@ -114,7 +108,7 @@ func (k *keeper) copyFiles(ctx context.Context, archive *tar.Writer, group int) 
 	if !k.task.Resumable() {
 		return restart, false, nil
 	}
-	if restart, err = k.survey(k.task.Saving.Files); err != nil {
+	if restart, err = survey(k.cwd, k.task.Saving.Files); err != nil {
 		return restart, false, err
 	}
 	if err := k.checkWhole(restart, procs.Writing(group)); err != nil {
@@ -129,7 +123,7 @@ func (k *keeper) copyFiles(ctx context.Context, archive *tar.Writer, group int) 
 		err = k.archive(ctx, archive, restart)
 	}
 	// A process on another node is not frozen.
-	if after, _ := k.survey(k.task.Saving.Files); !after.same(restart) {
+	if after, _ := survey(k.cwd, k.task.Saving.Files); !after.same(restart) {
 		err = fmt.Errorf("%w: they changed while they were copied", errNotWhole)
 	}
 	return restart, advanced, err
@@ -156,7 +150,7 @@ func (k *keeper) checkWhole(restart inventory, writing []string) error {
 }
 
 func (k *keeper) archive(ctx context.Context, archive *tar.Writer, restart inventory) error {
-	all, err := k.survey(k.task.Outputs)
+	all, err := survey(k.cwd, k.task.Outputs)
 	if err != nil {
 		return err
 	}
@@ -169,56 +163,4 @@ func (k *keeper) archive(ctx context.Context, archive *tar.Writer, restart inven
 		}
 	}
 	return nil
-}
-
-// An inventory is what a list of selectors finds at one time.
-type inventory struct {
-	// entries are by their paths from the task's directory.
-	entries map[string]tree.Entry
-	// found says of each selector whether it found anything.
-	found []bool
-}
-
-func (k *keeper) survey(selectors []tree.Selector) (inventory, error) {
-	inv := inventory{entries: map[string]tree.Entry{}, found: make([]bool, len(selectors))}
-	for i, s := range selectors {
-		for e, err := range s.Under(k.cwd).Entries() {
-			switch gone := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); {
-			case gone && inv.found[i]:
-				return inv, fmt.Errorf("%w: %w", errNotWhole, err)
-			case gone:
-			case err != nil:
-				return inv, err
-			default:
-				if name, _ := filepath.Rel(k.cwd, e.Path); name != "." && !slices.Contains(staysBehind, name) {
-					inv.entries[name], inv.found[i] = e, true
-				}
-			}
-		}
-	}
-	return inv, nil
-}
-
-// names lists each directory before its contents.
-func (inv inventory) names() []string { return slices.Sorted(maps.Keys(inv.entries)) }
-
-func (inv inventory) same(other inventory) bool {
-	return maps.EqualFunc(inv.entries, other.entries, func(a, b tree.Entry) bool {
-		return os.SameFile(a.Info, b.Info) && a.Info.Size() == b.Info.Size() && a.Info.ModTime().Equal(b.Info.ModTime())
-	})
-}
-
-// digest sums up names and contents. A program that writes the same state again has
-// not come any further.
-func (inv inventory) digest(ctx context.Context) (sum [sha256.Size]byte, err error) {
-	hash := sha256.New()
-	for _, name := range inv.names() {
-		e := inv.entries[name]
-		if _, _ = io.WriteString(hash, name+"\x00"+e.Link+"\x00"); e.Info.Mode().IsRegular() {
-			if err := (part{e.Path, e.Info.Size()}).copyTo(ctx, hash); err != nil {
-				return sum, err
-			}
-		}
-	}
-	return [sha256.Size]byte(hash.Sum(nil)), nil
 }

@@ -57,7 +57,12 @@ func TestTrailResult(t *testing.T) {
 		},
 		"cancelled while running": {trail{exit: stopped, goneAt: now, cancelled: true}, &wire.Result{Exit: killed, Cancelled: true}},
 		"cancelled while waiting": {trail{barred: true, goneAt: now, cancelled: true}, &wire.Result{Cancelled: true}},
-		"the record may be late":  {trail{claimed: true, goneAt: now.Add(-lateExitExplained)}, nil},
+		"revoked":                 {trail{handle: "1", barred: true, goneAt: now, revoked: true, entry: preempted}, &wire.Result{Cancelled: true, Vacated: true}},
+		"vacated just before it was preempted": {
+			trail{exit: &wire.Result{Exit: killed, Cancelled: true, Vacated: true}, goneAt: now, entry: preempted},
+			&wire.Result{Exit: killed, Cancelled: true, Vacated: true},
+		},
+		"the record may be late": {trail{claimed: true, goneAt: now.Add(-lateExitExplained)}, nil},
 		"no record came": {
 			trail{claimed: true, goneAt: now.Add(-lateExit)}, &wire.Result{Fault: lost("the job left the batch system with no record of its exit")},
 		},
@@ -114,7 +119,7 @@ func TestBatchJobRunsOnceOrNever(t *testing.T) {
 		runs, _ := os.ReadFile(dir.file("runs"))
 		equal(t, "runs", string(runs), want)
 
-		tr.cancelled = true
+		tr = trail{cancelled: true} // as the next agent finds it
 		tr.readDirectory(dir)
 		equal(t, "barred, claimed and ended", []bool{tr.barred, tr.claimed, tr.exit != nil}, []bool{barred, !barred, !barred})
 	}

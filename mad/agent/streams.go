@@ -117,8 +117,12 @@ type capture struct {
 	err     error
 }
 
-// pipeSize is what a pipe holds by default.
-const pipeSize = 64 << 10
+// pipeSize is what a pipe holds by default, and largestPipe what a program may raise
+// that to.
+const (
+	pipeSize    = 64 << 10
+	largestPipe = 1 << 20
+)
 
 var buffers = sync.Pool{New: func() any { return new([pipeSize]byte) }}
 
@@ -186,7 +190,13 @@ func (c *capture) pump(fd uintptr) (more bool, err error) {
 
 // flush returns the length of the file once it has all that was written so far.
 func (c *capture) flush() int64 {
-	_ = c.raw.Control(func(fd uintptr) { _, _ = c.pump(fd) }) // a closed pipe holds nothing
+	_ = c.raw.Control(func(fd uintptr) { // a closed pipe holds nothing
+		for range largestPipe / pipeSize {
+			if more, err := c.pump(fd); !more || errors.Is(err, syscall.EAGAIN) {
+				return
+			}
+		}
+	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.written

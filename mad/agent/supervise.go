@@ -15,6 +15,7 @@ const (
 	// The batch system signals all of a job's processes, and kills them some 30
 	// seconds later. Those that its SIGTERM ends are gone within evictionWait.
 	evictionWait  = time.Second
+	evictionLag   = 200 * time.Millisecond
 	evictionGrace = 10 * time.Second
 	// The pauses between tries at a whole checkpoint.
 	firstRetake       = 10 * time.Millisecond
@@ -37,7 +38,7 @@ func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 	for {
 		select {
 		case <-x.ended:
-			if closed(x.evict) {
+			if x.evicted() {
 				return errEvicted
 			}
 			return context.Cause(ctx)
@@ -62,6 +63,21 @@ func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 				due, pause = time.After(saving.Every), firstRetake
 			}
 		}
+	}
+}
+
+// evicted reports whether a program that has just ended was told to by the batch
+// system, whose signal may reach the runner last. One that saves its state and
+// exits with 0 has then not finished.
+func (x *execution) evicted() bool {
+	if x.evict == nil {
+		return false
+	}
+	select {
+	case <-x.evict:
+		return true
+	case <-time.After(evictionLag):
+		return false
 	}
 }
 
