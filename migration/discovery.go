@@ -29,7 +29,7 @@ func Discovery(a Attempt, offers []Offer) (Decision, bool) {
 		return Decision{}, false
 	}
 	to, ok := best(offers, byRank, func(o Offer) bool {
-		return o.Site != a.Site && o.Rank > a.Rank && !a.shuns(o, job.ReasonDiscovery) && a.gain(o) > a.cost(o)
+		return o.Site != a.Site && !o.Full && o.Rank > a.Rank && !a.shuns(o, job.ReasonDiscovery) && a.gain(o) > a.cost(o)
 	})
 	if !ok {
 		return Decision{}, false

@@ -48,7 +48,13 @@ type Offer struct {
 	Rank        float64
 	// Wait is how long a job sent there now is likely to wait.
 	Wait time.Duration
+	// Full is set on a batch queue that has room only in its line. Its Wait is then
+	// a guess from the past, too weak to give up much for.
+	Full bool
 }
+
+// startsWithin reports whether a job sent to o would surely start within d.
+func (o Offer) startsWithin(d time.Duration) bool { return !o.Full && o.Wait <= d }
 
 // A Decision is a move to make.
 type Decision struct {
@@ -64,9 +70,8 @@ const (
 	awayFromSite  = time.Hour
 )
 
-// shuns reports whether going to o would be a step back. A job that could leave
-// for a better rank never returns for one: ranks that read the load would have it
-// go back and forth.
+// shuns reports whether going to o would be a step back. A job never returns to a
+// site for its rank: ranks that read the load would have it go back and forth.
 func (a Attempt) shuns(o Offer, reason job.Reason) bool {
 	return slices.ContainsFunc(a.Left, func(d Departure) bool {
 		switch {

@@ -17,7 +17,7 @@ func Performance(a Attempt, offers []Offer) (Decision, bool) {
 		return Decision{}, false
 	}
 	to, ok := best(offers, byRank, func(o Offer) bool {
-		return o.Site != a.Site && o.Wait <= soon && !a.shuns(o, job.ReasonPerformance)
+		return o.Site != a.Site && o.startsWithin(soon) && !a.shuns(o, job.ReasonPerformance)
 	})
 	return Decision{job.ReasonPerformance, to, fmt.Sprintf("it got less than %d%% of the CPU that it asked for", share)}, ok
 }

@@ -17,7 +17,7 @@ func Straggler(a Attempt, offers []Offer) (Decision, bool) {
 	if !a.Template.Speculate || !a.Running || a.Typical == 0 || a.Ran < a.Typical+max(a.Typical/2, leastStraggle) {
 		return Decision{}, false
 	}
-	idle := func(o Offer) bool { return o.Wait <= promptStart }
+	idle := func(o Offer) bool { return o.startsWithin(promptStart) }
 	to, ok := best(offers, byRank, func(o Offer) bool { return idle(o) && o.Site != a.Site })
 	if !ok {
 		to, ok = best(offers, byRank, idle)

@@ -18,18 +18,23 @@ func (a Attempt) Overdue() bool {
 //
 // It gives up its place only for a queue that should start it in under half the
 // time that it has waited. The longer a wait has been, the longer its rest tends
-// to be, so that is the best guess at what staying would cost.
+// to be, so that is the best guess at what staying would cost. Only an overdue
+// attempt exchanges one line for another.
 func Suspension(a Attempt, offers []Offer) (Decision, bool) {
-	if a.Running || a.Template.Patience() == 0 || !a.Overdue() && a.Waited <= a.Pace.grace() {
+	overdue, patience := a.Overdue(), a.Template.Patience()
+	if a.Running || patience == 0 || !overdue && a.Waited <= a.Pace.grace() {
 		return Decision{}, false
 	}
 	to, ok := best(offers, byRank, func(o Offer) bool {
 		elsewhere := o.Site != a.Site || o.Queue != a.Queue
-		return elsewhere && 2*o.Wait < a.Waited && !a.shuns(o, job.ReasonSuspension)
+		return elsewhere && (overdue || !o.Full) && 2*o.Wait < a.Waited && !a.shuns(o, job.ReasonSuspension)
 	})
-	why := fmt.Sprintf("it had waited %s in the queue, and %s had room and nothing else to run", seconds(a.Waited), to.Site)
-	if a.Overdue() {
-		why = fmt.Sprintf("it had waited in the queue for more than its SUSPENSION_TIMEOUT of %s", a.Template.Patience())
+	if !ok {
+		return Decision{}, false
 	}
-	return Decision{job.ReasonSuspension, to, why}, ok
+	why := fmt.Sprintf("it had waited %s in the queue, and %s had room and nothing else to run", seconds(a.Waited), to.Site)
+	if overdue {
+		why = fmt.Sprintf("it had waited in the queue for more than its SUSPENSION_TIMEOUT of %s", patience)
+	}
+	return Decision{job.ReasonSuspension, to, why}, true
 }

@@ -6,7 +6,7 @@ import "github.com/gridwright/gridwright/internal/job"
 // the best other one. A queue that would start it soon comes before a better rank.
 func User(a Attempt, site string, offers []Offer) (Decision, bool) {
 	allowed := func(o Offer) bool { return o.Site != a.Site && (site == "" || o.Site == site) }
-	to, ok := best(offers, byRank, func(o Offer) bool { return allowed(o) && o.Wait <= soon })
+	to, ok := best(offers, byRank, func(o Offer) bool { return allowed(o) && o.startsWithin(soon) })
 	if !ok {
 		to, ok = best(offers, byWait, allowed)
 	}

@@ -73,7 +73,7 @@ func (g *Grid) shunned(now time.Time, c *Class) *site {
 		return nil
 	}
 	for i, q := range g.queues {
-		if h := q.site.health(now); q.site.Name != c.need.Shun && (h == Up || h == Full) && c.fit(i, q).match {
+		if q.site.Name != c.need.Shun && c.fit(i, q).match && q.inOrder(now, c.need.Resources) {
 			return g.byName[c.need.Shun]
 		}
 	}

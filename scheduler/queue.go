@@ -163,6 +163,12 @@ func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
 	return lack
 }
 
+// inOrder reports whether the queue lacks nothing but room to take r.
+func (q *queue) inOrder(now time.Time, r job.Resources) bool {
+	o := q.obstacle(now, r)
+	return o != unhealthy && o != closed && o != refused || q.site.health(now) == Full
+}
+
 // lack returns what a queue with no batch system is short of, if it is to take r
 // and still have spare left.
 func (q *queue) lack(r job.Resources, spare usage) obstacle {

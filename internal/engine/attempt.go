@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 )
 
@@ -26,32 +25,43 @@ func (e *Engine) Report(now time.Time, r job.Report) {
 		return
 	}
 	i := slices.IndexFunc(t.Attempts, func(a *Attempt) bool { return a.Token == r.Token })
-	if i < 0 || !t.Attempts[i].hear(now, r) {
+	if i < 0 {
 		return
 	}
 	g, a := e.group(t.ID), t.Attempts[i]
-	e.save(t)
-	if a.CheckpointAt.Equal(now) {
+	saved := r.Checkpoints > a.Checkpoints
+	if !a.hear(now, r) {
+		return
+	}
+	e.survey.wanted = true
+	if saved {
 		t.Failures = 0 // a long job may outlive many sites
 	}
-	wins := r.Phase == job.PhasePublish && a.Phase != job.PhasePublish
-	// An attempt that is to be made again shows nothing, so that only one does.
-	if r.Phase == job.PhaseEnded || wins && e.reruns(g, t, a, r.Outcome) {
+	asks := r.Phase == job.PhasePublish && a.Phase != job.PhasePublish
+	if r.Phase == job.PhaseEnded || asks && e.superseded(now, subject{g, t, a}, r.Outcome) {
 		e.end(now, g, t, a, r.Outcome)
 		return
 	}
-	if wins {
+	if asks {
 		a.Outcome = r.Outcome
 		e.beatRival(now, g, t, a)
+		e.callOff(a)
 		e.order(job.Publish, g, a, nil)
 	}
-	if e.advance(now, a, r.Phase); job.PhaseQueued.Before(a.Phase) {
-		if t.Shun = ""; wins || a.Move != nil && a.Move.Verb == job.Revoke {
-			e.callOff(a) // it is too late
+	e.advance(now, a, r.Phase)
+	if job.PhaseQueued.Before(a.Phase) {
+		t.Shun = ""
+		if a.Move != nil && a.Move.Verb == job.Revoke {
+			e.callOff(a) // it has started after all
 		}
 	}
-	e.survey.wanted = true
 	e.refresh(g, t)
+}
+
+// superseded reports whether another attempt is to give the job's result, if this one
+// ends with o. It then publishes nothing, so that only one does.
+func (e *Engine) superseded(now time.Time, s subject, o *job.Outcome) bool {
+	return s.t.rival(s.a) != nil && !ranToEnd(o) || e.reruns(now, s, o)
 }
 
 // hear takes all from a report but its phase, and reports whether it is news.
@@ -118,25 +128,6 @@ func (a *Attempt) inferStart() {
 		return
 	}
 	a.StartedAt = slices.MaxFunc([]time.Time{a.DispatchedAt, a.QueuedAt, a.ExitedAt.Add(-a.Outcome.Ran)}, time.Time.Compare)
-}
-
-// needsSite reports whether the attempt can end only on its site's word. One that
-// has won has all its outputs here, and is left to finish naming them.
-func (a *Attempt) needsSite() bool { return a.Phase != job.PhasePublish }
-
-// Lose notes that a site is down. Its jobs are left alone for now: they may well be
-// running. Only those that their user has killed need wait no longer, since the
-// site is rid of them when it next answers.
-func (e *Engine) Lose(now time.Time, site string, outage host.Outage) {
-	e.grid.Lose(site, outage)
-	e.survey.wanted = true
-	for _, t := range e.activeTasks() {
-		for _, a := range t.live() {
-			if a.Phase != job.PhaseEnded && a.Site == site && a.Killed && a.needsSite() {
-				e.end(now, e.group(t.ID), t, a, &job.Outcome{Cancelled: true})
-			}
-		}
-	}
 }
 
 // activeTasks returns the jobs that have an attempt under way, oldest first.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,16 +18,30 @@ type ledger struct {
 	// published holds the jobs that were told to publish, each with the number
 	// of retries that its submission had seen when the attempt was sent.
 	published map[[2]int]bool
+	drained   map[string]bool
 }
 
 // A visit is an attempt that a site has not been told to forget.
 type visit struct {
 	job.Order
 	phase job.Phase
+	// leaving is set once it has been told to vacate, or revoked.
+	leaving bool
 }
 
+func (v *visit) key() [2]int { return [2]int{int(v.Work.Variables.JobID), v.Work.Generation} }
+
 func newLedger() ledger {
-	return ledger{open: map[job.Token]*visit{}, published: map[[2]int]bool{}}
+	return ledger{open: map[job.Token]*visit{}, published: map[[2]int]bool{}, drained: map[string]bool{}}
+}
+
+func (l *ledger) count(match func(*visit) bool) (n int) {
+	for _, v := range l.open {
+		if match(v) {
+			n++
+		}
+	}
+	return n
 }
 
 // A holding is what the attempts at a site take of it.
@@ -45,8 +60,26 @@ func (l *ledger) holding(site string) (h holding) {
 		default:
 			h.waiting++
 		}
-		r := v.Work.Resources
-		h.Cores, h.GPUs, h.Memory = h.Cores+r.Cores, h.GPUs+r.GPUs, h.Memory+r.Memory
+		h.take(v.Work.Resources)
+	}
+	return h
+}
+
+func (h *holding) take(r job.Resources) {
+	h.Cores, h.GPUs, h.Memory = h.Cores+r.Cores, h.GPUs+r.GPUs, h.Memory+r.Memory
+}
+
+// booked adds to a site's holding the room kept there for attempts that are leaving
+// other sites. Orders do not say where a job goes, so that is taken from the engine.
+func (w *world) booked(site string) holding {
+	h := w.holding(site)
+	for _, t := range w.engine.active {
+		for _, a := range t.live() {
+			if a.Move != nil && a.Move.To != nil && a.Move.To.Site == site && w.open[a.Token].leaving && !a.Stranded {
+				h.waiting++
+				h.take(a.Resources)
+			}
+		}
 	}
 	return h
 }
@@ -62,33 +95,39 @@ func (w *world) enter(o job.Order) {
 	case o.Verb == job.Forget:
 		delete(w.open, o.Token)
 	case o.Verb == job.Publish:
-		key := [2]int{int(v.Work.Variables.JobID), v.Work.Generation}
-		if w.published[key] {
+		if w.published[v.key()] {
 			w.fatalf("%s is its job's second attempt to publish", o.Token)
 		}
-		w.published[key] = true
+		w.published[v.key()] = true
+	case o.Verb == job.Vacate, o.Verb == job.Revoke:
+		v.leaving = true
 	}
 }
 
 // admit enters a new attempt, which must keep every rule of its job and its site.
 func (w *world) admit(o job.Order) {
-	for _, v := range w.open {
-		if v.Work.Variables.JobID == o.Work.Variables.JobID {
-			w.fatalf("%s is sent while %s is under way", o.Token, v.Token)
-		}
-	}
-	if slices.Contains(w.sent, o.Token) {
+	id, entry := o.Work.Variables.JobID, &visit{Order: o, phase: job.PhaseStageIn}
+	rivals := w.count(func(v *visit) bool { return v.Work.Variables.JobID == id })
+	switch {
+	case rivals > 1, (rivals == 1) != o.Work.Spare, o.Work.Spare && !o.Work.Template.Speculate:
+		w.fatalf("%s is sent while %d others of its job are under way", o.Token, rivals)
+	case w.published[entry.key()]:
+		w.fatalf("%s follows an attempt that has published", o.Token)
+	case slices.Contains(w.sent, o.Token):
 		w.fatalf("the token %s is used twice", o.Token)
+	case w.drained[o.Site]:
+		w.fatalf("%s goes to %s, which is drained", o.Token, o.Site)
 	}
-	w.sent, w.open[o.Token] = append(w.sent, o.Token), &visit{o, job.PhaseStageIn}
+	w.sent, w.open[o.Token] = append(w.sent, o.Token), entry
 
+	requirements := cmp.Or(w.disk.read(id)[0].Requirements, o.Work.Template.Requirements)
 	site, h := w.hosts[o.Site], w.holding(o.Site)
 	scope := site.Scope(0)
 	terms := w.terms[slices.IndexFunc(w.terms, func(t scheduler.Terms) bool { return t.Name == o.Site })]
 	over := func(n, limit int) bool { return limit > 0 && n > limit }
 	has := func(name string) int { return int(scope[name].Number) }
 	switch {
-	case !must(host.CompileRequirements(o.Work.Template.Requirements)).Match(scope):
+	case !must(host.CompileRequirements(requirements)).Match(scope):
 		w.fatalf("%s goes to %s against its REQUIREMENTS", o.Token, o.Site)
 	case over(h.waiting+h.running, terms.MaxJobs), over(h.waiting, terms.MaxQueued),
 		!terms.Batch && (h.Cores > has(host.QueueNodeCount) || h.GPUs > has(host.QueueNodeGPUs) || over(int(h.Memory), has(host.QueueNodeMemMB))):
@@ -99,12 +138,13 @@ func (w *world) admit(o job.Order) {
 // audit checks what must hold after every step.
 func (w *world) audit() {
 	e := w.engine
-	unfinished, active := 0, 0
+	unfinished, active, spares := 0, 0, 0
 	for _, g := range slices.AppendSeq(slices.Clone(e.arrays), maps.Values(e.singles)) {
 		w.auditGroup(g)
 		unfinished, active = unfinished+g.size()-g.counts.finished(), active+g.counts.active()
+		spares += g.spares
 	}
-	if e.Unfinished() != unfinished || len(w.open) != active {
+	if e.Unfinished() != unfinished || len(e.active) != active || len(w.open) != active+spares {
 		w.fatalf("%d jobs count as unfinished and %d are; %d are active and the sites have %d", e.Unfinished(), unfinished, active, len(w.open))
 	}
 	for id := range e.tasks {
@@ -113,7 +153,7 @@ func (w *world) audit() {
 		}
 	}
 	for _, s := range e.Grid().Sites(w.now) {
-		if h := w.holding(s.Name); s.Waiting != h.waiting || s.Running != h.running || s.Cores != h.Cores {
+		if h := w.booked(s.Name); s.Waiting != h.waiting || s.Running != h.running || s.Cores != h.Cores {
 			w.fatalf("the books of %s say %+v, and it holds %+v", s.Name, s, h)
 		}
 	}
@@ -137,8 +177,10 @@ func (w *world) auditGroup(g *group) {
 	switch a := g.Request.Array; {
 	case marked != g.counts || ready != int(marked[pending]) || failures != marked.tally().Failed:
 		w.fatalf("submission %d: marks %v, counts %v, %d ready, %d failures", g.First, marked, g.counts, ready, failures)
-	case a != nil && a.MaxRunning > 0 && marked.active() > a.MaxRunning:
+	case a != nil && a.MaxRunning > 0 && w.count(func(v *visit) bool { return v.Submission == g.First }) > a.MaxRunning:
 		w.fatalf("submission %d is past its cap", g.First)
+	case !g.progress.Halted && g.template().MaxFailures > 0 && failures-g.progress.Excused >= g.template().MaxFailures:
+		w.fatalf("submission %d goes on past its MAX_FAILURES", g.First)
 	case g.finished() && g.children.count == 0:
 		w.fatalf("submission %d has finished, and is still in memory", g.First)
 	}
@@ -158,12 +200,15 @@ func (w *world) gateAfresh(g *group, i int) status {
 		for j := range parent.size() {
 			switch s := parent.status(j); {
 			case index != wholeArray && j != index, s == succeeded, s == exited && d.Condition == job.AfterDone:
-			case s.finished() || s == blocked:
+			case s.finished() || s == blocked || s == halted:
 				return blocked
 			default:
 				gate = waiting
 			}
 		}
+	}
+	if gate == pending && g.progress.Halted {
+		return halted
 	}
 	return gate
 }

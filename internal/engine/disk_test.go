@@ -11,7 +11,7 @@ import (
 // A disk stands in for the daemon's store. It keeps only encoded records, so
 // what the encoding loses is lost here too.
 type disk struct {
-	counters                     []byte
+	counters, drained            []byte
 	submissions, progress, tasks map[job.ID][]byte
 	marks                        map[job.ID]map[int]Marks
 	arrays                       map[job.ArrayID]job.ID
@@ -20,6 +20,7 @@ type disk struct {
 func newDisk() *disk {
 	return &disk{
 		counters:    codec.Encode(Counters{}),
+		drained:     codec.Encode(Drained{}),
 		submissions: map[job.ID][]byte{},
 		progress:    map[job.ID][]byte{},
 		tasks:       map[job.ID][]byte{},
@@ -31,6 +32,9 @@ func newDisk() *disk {
 func (d *disk) commit(r Records) {
 	if r.Counters != nil {
 		d.counters = codec.Encode(r.Counters)
+	}
+	if r.Drained != nil {
+		d.drained = codec.Encode(r.Drained)
 	}
 	for _, s := range r.Submissions {
 		d.submissions[s.First], d.marks[s.First], d.arrays[s.Array] = codec.Encode(s), map[int]Marks{}, s.First

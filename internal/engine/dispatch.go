@@ -60,21 +60,32 @@ func (e *Engine) send(now time.Time, g *group, t *Task, choice scheduler.Choice,
 		Spare:        spare,
 		DispatchedAt: now,
 	}
-	if r := &a.Resources; g.template().Checkpoints() {
-		if r.Walltime > 0 {
-			r.Walltime = max(1, r.Walltime-t.Spent)
-		}
-		if a.Stint = a.Limit > 0 && (r.Walltime == 0 || r.Walltime > a.Limit); a.Stint {
-			r.Walltime = a.Limit
-		}
+	if g.template().Checkpoints() {
+		a.Resources.Walltime, a.Stint = stage(a.Resources.Walltime, t.Spent, a.Limit)
 	}
-	if t.Attempts = append(t.Attempts, a); len(t.Attempts) > maxHistory && t.Attempts[0].Phase == job.PhaseEnded {
+	if spare != "" {
+		g.spares++
+	}
+	t.Attempts = append(t.Attempts, a)
+	if len(t.Attempts) > maxHistory && t.Attempts[0].Phase == job.PhaseEnded {
 		t.Attempts, t.Dropped = t.Attempts[1:], t.Dropped+1
 	}
 	e.active[t.ID] = t
 	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
 	e.order(job.Run, g, a, g.work(t, a))
 	e.refresh(g, t)
+}
+
+// stage returns the wall time of the next attempt of a job that can go on from a
+// checkpoint: what it has left, or else a stint as long as the queue allows.
+func stage(walltime, spent, limit job.Seconds) (_ job.Seconds, stint bool) {
+	if walltime > 0 {
+		walltime = max(1, walltime-spent)
+	}
+	if limit > 0 && (walltime == 0 || walltime > limit) {
+		return limit, true
+	}
+	return walltime, false
 }
 
 // record returns the record of a job, which the caller is about to change. If

@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -18,7 +16,12 @@ const maxFailures = 10
 func sitesFault(o *job.Outcome) bool { return o.Fault != nil && o.Fault.Blame != job.BlameJob }
 
 // conclusive reports whether o is the job's own result, good or bad.
-func conclusive(o *job.Outcome) bool { return !o.Cancelled && !sitesFault(o) && o.Move == nil }
+func conclusive(o *job.Outcome) bool {
+	return !o.Cancelled && !sitesFault(o) && (o.Move == nil || o.Fault != nil)
+}
+
+// ranToEnd reports whether the program ended by itself, and left all that it should.
+func ranToEnd(o *job.Outcome) bool { return conclusive(o) && o.Fault == nil && o.Exit != nil }
 
 func lost(detail string) *job.Fault {
 	return &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: detail}
@@ -28,8 +31,8 @@ func lost(detail string) *job.Fault {
 func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcome) {
 	// Some of a winner's outputs may have their names, so no attempt may follow it.
 	won, move, i := a.Phase == job.PhasePublish, a.Move, g.index(t.ID)
-	rerun := !won && e.reruns(g, t, a, o)
-	if conclusive(o) && o.Exit != nil && !rerun {
+	rerun := !won && e.reruns(now, subject{g, t, a}, o)
+	if ranToEnd(o) && !rerun {
 		e.beatRival(now, g, t, a)
 	}
 	e.close(now, g, t, a, o)
@@ -37,7 +40,6 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	if !o.Cancelled && !sitesFault(o) && o.Exit != nil {
 		e.grid.Succeed(now, a.Site, a.DispatchedAt)
 	}
-	stop := move != nil && move.Reason == job.ReasonStop
 
 	switch {
 	case t.rival(a) != nil:
@@ -49,9 +51,9 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 		e.finish(g, t, o)
 	case !e.renewNeed(g, t, a, rerun):
 		e.finish(g, t, a.Outcome)
-	case stop:
+	case move != nil && move.Reason == job.ReasonStop:
 		e.set(g, i, stopped)
-	case o.Cancelled && move != nil && e.takes(now, move.To.Site):
+	case o.Cancelled && move != nil && move.To != nil && e.takes(now, move.To.Site):
 		e.send(now, g, t, *move.To, "")
 	default:
 		e.set(g, i, g.gate(i))
@@ -61,7 +63,8 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 // close takes an attempt out of the books, and has its site forget it.
 func (e *Engine) close(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcome) {
 	move := a.Move
-	if e.callOff(a); o.Cancelled {
+	e.callOff(a)
+	if o.Cancelled {
 		a.Move = move // it is why the attempt ended
 	}
 	if a.Move != nil && a.Move.Reason == job.ReasonSuspension {
@@ -71,12 +74,15 @@ func (e *Engine) close(now time.Time, g *group, t *Task, a *Attempt, o *job.Outc
 	a.Outcome, a.Note, a.Wish, a.Starved, a.Stranded = o, "", nil, false, false
 	e.advance(now, a, job.PhaseEnded)
 	e.save(t)
-	e.order(job.Forget, g, a, nil)
-	if len(t.live()) == 0 {
+	e.touch(g)
+	forget := job.Order{Verb: job.Forget, Site: a.Site, Token: a.Token, Submission: g.First}
+	if t.rival(a) != nil {
+		g.spares--
+	} else {
 		delete(e.active, t.ID)
-		success := conclusive(o) && o.Fault == nil && o.Exit != nil && o.Exit.Code == 0
-		e.orders[len(e.orders)-1].Last = success && (len(t.Attempts) > 1 || g.template().Checkpoints())
+		forget.Last = ranToEnd(o) && o.Exit.Code == 0 && (len(t.Attempts) > 1 || g.template().Checkpoints())
 	}
+	e.orders = append(e.orders, forget)
 }
 
 // beatRival ends the attempt that races a, if there is one. Its site kills it.
@@ -90,7 +96,7 @@ func (e *Engine) beatRival(now time.Time, g *group, t *Task, a *Attempt) {
 // takes reports whether a site that had room for a moving job can still be sent it.
 func (e *Engine) takes(now time.Time, site string) bool {
 	health := e.grid.Site(now, site).Health
-	return health == scheduler.Up || health == scheduler.Connecting
+	return health == scheduler.Up || health == scheduler.Connecting && !e.isDrained(site)
 }
 
 // finish gives a job its result.
@@ -102,7 +108,7 @@ func (e *Engine) finish(g *group, t *Task, o *job.Outcome) {
 	case o.Exit.Code != 0:
 		e.set(g, i, exited)
 	default:
-		g.ran, g.runs = g.ran+max(o.Ran, time.Microsecond), g.runs+1
+		g.countRun(o.Ran)
 		e.set(g, i, succeeded)
 		return
 	}
@@ -130,62 +136,6 @@ func (e *Engine) blame(now time.Time, g *group, t *Task, a *Attempt) bool {
 	}
 	t.Failures++
 	return t.Failures < template.Tries() || template.Reschedules() && t.Failures < maxFailures
-}
-
-// reruns reports whether the template asks for another attempt after the job's own
-// failure o.
-func (e *Engine) reruns(g *group, t *Task, a *Attempt, o *job.Outcome) bool {
-	template := g.template()
-	if a.Killed || !conclusive(o) || t.Reruns+1 >= template.OwnTries() {
-		return false
-	}
-	if need, grown := grow(g.need(t), template.RetryGrowth, o); grown {
-		return e.grid.Matches(e.lines.mustClass(need))
-	}
-	limited := o.Fault != nil && (o.Fault.Cause == job.CauseTimeLimit || o.Fault.Cause == job.CauseOutOfMemory)
-	return !limited && o.Exit != nil && slices.Contains(template.RetryOnExit, o.Exit.Code)
-}
-
-// grow multiplies what the job ran out of, if it had stated how much it needs.
-func grow(need scheduler.Need, factor float64, o *job.Outcome) (_ scheduler.Need, grown bool) {
-	switch r := &need.Resources; {
-	case factor == 0 || o.Fault == nil:
-	case o.Fault.Cause == job.CauseOutOfMemory && r.Memory > 0:
-		r.Memory, grown = min(job.Megabytes(math.Ceil(float64(r.Memory)*factor)), job.MaxMemory), true
-	case o.Fault.Cause == job.CauseTimeLimit && r.Walltime > 0:
-		r.Walltime, grown = min(job.Seconds(math.Ceil(float64(r.Walltime)*factor)), job.MaxDuration), true
-	}
-	return need, grown
-}
-
-// renewNeed changes what a job needs by how its attempt ended. If the job has asked
-// for something that makes no sense, that becomes the attempt's fault.
-func (e *Engine) renewNeed(g *group, t *Task, a *Attempt, rerun bool) (ok bool) {
-	o := a.Outcome
-	if rerun {
-		t.Reruns, t.Spent = t.Reruns+1, 0
-		if need, grown := grow(g.need(t), g.template().RetryGrowth, o); grown {
-			t.Memory, t.Walltime = need.Resources.Memory, need.Resources.Walltime
-		}
-	}
-	switch a.Reason() {
-	case job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonPerformance:
-		t.Shun = a.Site
-	case job.ReasonTimeLimit:
-		t.Spent += job.Seconds(o.Ran / time.Second)
-	case job.ReasonSelf:
-		need := g.need(t)
-		need.Requirements, need.Rank = cmp.Or(o.Move.Requirements, need.Requirements), cmp.Or(o.Move.Rank, need.Rank)
-		if _, err := e.lines.class(need); err != nil {
-			refused := *o
-			refused.Fault = job.NewFault(job.BlameJob, "bad gw_reqs or gw_rank", err)
-			a.Outcome = &refused
-			return false
-		}
-		t.Requirements, t.Rank, t.Shun = need.Requirements, need.Rank, a.Site
-	default:
-	}
-	return true
 }
 
 // cause gives the few words by which an outcome that is no success is grouped.

@@ -76,15 +76,14 @@ type Output struct {
 }
 
 // Step sends to sites every job that can go, moves those that should, and returns
-// all that has changed
-// since the last step.
+// all that has changed since the last step.
 func (e *Engine) Step(now time.Time) Output {
 	e.grid.NewCycle()
 	watched := e.look(now)
 	e.moveUrgent(now)
 	e.dispatch(now)
 	e.moveIntoSlack(now, watched)
-	out := Output{Wake: e.survey.sooner(e.grid.Wake(now))}
+	out := Output{Wake: earlier(e.survey.wake, e.grid.Wake(now))}
 	if e.drainedDirty {
 		out.Records.Drained, e.drainedDirty = &e.drained, false
 	}

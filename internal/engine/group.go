@@ -21,9 +21,8 @@ type group struct {
 	children children
 
 	lanes []*lane
-	// ran sums the run times of the jobs that have succeeded since the engine began.
-	ran  time.Duration
-	runs int
+	// spares counts the jobs that have two attempts under way.
+	spares int
 
 	touched, fresh, progressDirty bool
 }
@@ -51,6 +50,14 @@ func (g *group) flush(out *Records) {
 	}
 	out.Marks = g.marks.flush(g.First, out.Marks)
 	g.touched, g.fresh, g.progressDirty = false, false, false
+}
+
+// countRun notes the run time of a job that has succeeded. It is worth a write of
+// its own only where it tells stragglers, which may be all that a restart finds left.
+func (g *group) countRun(ran time.Duration) {
+	g.progress.MeanRun += (max(ran, time.Millisecond) - g.progress.MeanRun) / time.Duration(g.progress.Runs+1)
+	g.progress.Runs++
+	g.progressDirty = g.progressDirty || g.template().Speculate
 }
 
 // countFailure adds n, which may be negative, to the jobs that failed for cause.

@@ -27,7 +27,7 @@ const maxStagingOut = 256
 // capped reports whether the group may send no more jobs for now.
 func (g *group) capped() bool {
 	a := g.Request.Array
-	return a != nil && (a.MaxRunning > 0 && g.counts.active() >= a.MaxRunning || g.counts[stagingOut] >= maxStagingOut)
+	return a != nil && (a.MaxRunning > 0 && g.counts.active()+g.spares >= a.MaxRunning || g.counts[stagingOut] >= maxStagingOut)
 }
 
 func (l *lane) sendable() bool { return l.ready.count > 0 && !l.group.capped() }

@@ -6,14 +6,10 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/migration"
-	"github.com/gridwright/gridwright/scheduler"
 )
 
 // A move keeps its destination's room from the moment that it is decided. The job
 // so gives up nothing that it has for something that another may take meanwhile.
-
-// A rule is one of package migration's decisions.
-type rule func(migration.Attempt, []migration.Offer) (migration.Decision, bool)
 
 // moveUrgent gives room first to the attempts that must leave where they are. It
 // runs at every step, since at a busy site a free slot lasts no longer.
@@ -46,16 +42,16 @@ func (e *Engine) moveIntoSlack(now time.Time, watched []subject) {
 		if s.movable() && a.Starved {
 			m.move(s, job.Vacate, migration.Performance)
 		}
-		every := s.g.template().DiscoverEvery().Duration()
-		if s.movable() && every > 0 && now.Sub(a.StartedAt) >= every && now.Sub(a.searchedAt) >= every {
+		if due := s.nextSearch(); s.movable() && !due.IsZero() && !now.Before(due) {
 			a.searchedAt = now
+			e.survey.again(s.nextSearch())
 			m.move(s, job.Vacate, migration.Discovery)
 		}
 	}
 	m.speculate(watched)
 }
 
-// movable reports whether the attempt is still where a survey found it, and alone.
+// movable reports whether the attempt has yet to end, is not leaving, and races no other.
 func (s subject) movable() bool {
 	return s.a.Phase.Before(job.PhaseStageOut) && s.a.Move == nil && !s.a.Killed && s.t.rival(s.a) == nil
 }
@@ -68,113 +64,6 @@ func gentlest(a *Attempt) job.Verb {
 	return job.Revoke
 }
 
-// A market matches attempts with room, during one step.
-type market struct {
-	engine *Engine
-	now    time.Time
-	// offers are kept for each class until some room is taken.
-	offers map[*scheduler.Class][]scheduler.Offer
-}
-
-// decide applies a rule to an attempt, and returns the queue that it chose.
-func (m *market) decide(s subject, decide rule) (d migration.Decision, to scheduler.Choice, ok bool) {
-	e := m.engine
-	class := e.laneOf(s.g, s.g.index(s.t.ID)).line.class
-	offers, known := m.offers[class]
-	if !known {
-		if offers = e.grid.Offers(m.now, class); m.offers == nil {
-			m.offers = map[*scheduler.Class][]scheduler.Offer{}
-		}
-		m.offers[class] = offers
-	}
-	if _, out := e.grid.OutOfReach(s.a.Site); out || len(offers) == 0 {
-		return d, to, false
-	}
-	priced := make([]migration.Offer, len(offers))
-	for i, o := range offers {
-		if priced[i] = (migration.Offer{Site: o.Site, Queue: o.Queue, Rank: o.Rank}); o.Batch {
-			priced[i].Wait = e.survey.paces[o.Place].Wait(o.Idle)
-		}
-	}
-	facts := e.facts(m.now, s)
-	// The job's own load may have lowered its host's rank, and others' leaving raised it.
-	if rank, ok := e.grid.Rank(class, s.a.Place); ok {
-		facts.Rank = max(facts.Rank, rank)
-	}
-	if d, ok = decide(facts, priced); !ok {
-		return d, to, false
-	}
-	clear(m.offers)
-	return d, offers[slices.Index(priced, d.To)].Choice, true
-}
-
-func (m *market) move(s subject, verb job.Verb, decide rule) {
-	d, to, ok := m.decide(s, decide)
-	if !ok {
-		return
-	}
-	m.engine.grid.Advance(to.Place, s.a.Resources, "", job.PhaseStageIn)
-	m.engine.leave(s, &Move{Reason: d.Reason, Why: d.Why, Verb: verb, To: &to})
-}
-
-// speculate starts a second attempt of the slowest tasks of arrays that have no
-// more to send.
-func (m *market) speculate(watched []subject) {
-	racing := map[*group]int{}
-	slow := slices.DeleteFunc(watched, func(s subject) bool { return !s.g.template().Speculate || s.g.counts[pending] > 0 })
-	if len(slow) == 0 {
-		return
-	}
-	for _, t := range m.engine.active {
-		racing[m.engine.group(t.ID)] += len(t.live())
-	}
-	slices.SortStableFunc(slow, func(a, b subject) int { return a.a.StartedAt.Compare(b.a.StartedAt) })
-	for _, s := range slow {
-		array := s.g.Request.Array
-		// One spare is all: if that is slow as well, it is the task that is.
-		tried := slices.ContainsFunc(s.t.Attempts, func(a *Attempt) bool { return a.Spare != "" && !a.DispatchedAt.Before(s.a.DispatchedAt) })
-		if array == nil || tried || !s.movable() || array.MaxRunning > 0 && racing[s.g] >= array.MaxRunning {
-			continue
-		}
-		if d, to, ok := m.decide(s, migration.Straggler); ok {
-			racing[s.g]++
-			m.engine.send(m.now, s.g, s.t, to, d.Why)
-		}
-	}
-}
-
-// facts returns what the rules may know of an attempt.
-func (e *Engine) facts(now time.Time, s subject) migration.Attempt {
-	a := s.a
-	f := migration.Attempt{
-		Template: s.g.template(),
-		Site:     a.Site,
-		Queue:    a.Queue,
-		Rank:     a.Rank,
-		Pace:     e.survey.paces[a.Place],
-		Running:  a.Phase == job.PhaseRunning,
-		Starved:  a.Starved,
-	}
-	arrived := a.QueuedAt
-	if f.Running {
-		if f.Ran = now.Sub(a.StartedAt); arrived.IsZero() {
-			arrived = a.StartedAt
-		}
-		f.Transfer = arrived.Sub(a.DispatchedAt)
-	} else if a.Phase == job.PhaseQueued {
-		f.Waited = now.Sub(arrived)
-	}
-	if s.g.runs > 0 {
-		f.Typical = s.g.ran / time.Duration(s.g.runs)
-	}
-	for _, past := range s.t.Attempts {
-		if past.Phase == job.PhaseEnded && (past.Move != nil || past.Outcome.Move != nil) {
-			f.Left = append(f.Left, migration.Departure{Site: past.Site, Queue: past.Queue, Reason: past.Reason(), Ago: now.Sub(past.EndedAt)})
-		}
-	}
-	return f
-}
-
 // leave orders an attempt off its site.
 func (e *Engine) leave(s subject, move *Move) {
 	s.a.Move, s.a.Wish = move, nil
@@ -184,10 +73,16 @@ func (e *Engine) leave(s subject, move *Move) {
 
 // callOff drops an attempt's move, if it has one, and the room kept for it.
 func (e *Engine) callOff(a *Attempt) {
-	if a.Move != nil && a.Move.To != nil {
-		e.grid.Advance(a.Move.To.Place, a.Resources, job.PhaseStageIn, job.PhaseEnded)
-	}
+	e.freeRoom(a)
 	a.Move = nil
+}
+
+// freeRoom gives back the room kept for an attempt's move. The attempt still leaves.
+func (e *Engine) freeRoom(a *Attempt) {
+	if m := a.Move; m != nil && m.To != nil {
+		e.grid.Advance(m.To.Place, a.Resources, job.PhaseStageIn, job.PhaseEnded)
+		a.Move = &Move{Reason: m.Reason, Why: m.Why, Verb: m.Verb}
+	}
 }
 
 // wish notes the user's request to move a job, which goes on meanwhile.

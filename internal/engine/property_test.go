@@ -31,8 +31,10 @@ func TestAnyStory(t *testing.T) {
 		s.tell("site desk slots=2 memory=4G SPEED=1")
 		s.tell("site box slots=4 gpus=2 memory=8G max-jobs=3 SPEED=2")
 		s.tell("site cluster batch=yes slots=16 idle=2 gpus=2 max-jobs=4 max-queued=3 SPEED=3")
+		s.tell("site other batch=yes slots=8 idle=4 max-queued=2 QUEUE_MAXTIME=60 SPEED=4")
+		s.tell("config lost-after=1m")
 		s.submit()
-		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.report, s.report, s.upset}
+		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.progress, s.progress, s.progress, s.upset, s.wait}
 		for range rapid.IntRange(20, 150).Draw(t, "length") {
 			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 			// The daemon takes all that has come in one step.
@@ -85,7 +87,7 @@ func (s *story) names() (jobs, arrays []string) {
 }
 
 func (s *story) submit() {
-	size, after := s.oneOf("", "n=3", "n=3 cap=1", "n=5 cap=2"), ""
+	size, after := s.oneOf("", "n=2", "n=3", "n=3 cap=1", "n=5 cap=2"), ""
 	jobs, arrays := s.names()
 	if all := slices.Concat(jobs, arrays); len(all) > 0 {
 		after = s.oneOf("", "", "done="+s.oneOf(all...), "success="+s.oneOf(all...)+","+s.oneOf(all...))
@@ -96,15 +98,20 @@ func (s *story) submit() {
 	s.tell("submit", size, after,
 		s.oneOf("", "cores=2", "cores=4", "gpus=1", "memory=3G"),
 		s.oneOf("", "requirements=SPEED>1", "requirements=SPEED<3", "rank=SPEED"),
-		s.oneOf("", "", "priority=5", "hold=yes", "reschedule=no"))
+		s.oneOf("", "", "priority=5", "hold=yes", "reschedule=no"),
+		s.oneOf("", "restart-files=state", "restart-files=state signal=SIGUSR1 discover=2s", "timeout=5s", "cpuload=50"),
+		s.oneOf("", "speculate=yes", "speculate=yes", "workdir=/home"),
+		s.oneOf("", "", "retry-on=1", "growth=1.1", "max-failures=1"))
 }
 
 func (s *story) control() {
 	all := slices.Concat(s.names())
-	s.tell("user", s.oneOf("retry", "retry memory=6G", "kill", "kill force=yes", "hold", "release", "release force=yes", "dismiss"),
-		s.oneOf(all...), s.oneOf("", s.oneOf(all...)))
+	action := s.oneOf("migrate", "migrate to="+s.site(), "stop", "resume", "retry", "retry force=yes", "retry memory=6G",
+		"kill", "kill force=yes", "hold", "release", "release force=yes", "dismiss")
+	s.tell("user", action, s.oneOf(all...), s.oneOf("", s.oneOf(all...)))
 }
 
+// report brings any news of any attempt, so much of it is late or comes twice.
 func (s *story) report() {
 	tokens := s.world.sent
 	if len(s.world.open) > 0 && s.oneOf("current", "current", "any") == "current" {
@@ -113,25 +120,73 @@ func (s *story) report() {
 	if len(tokens) == 0 {
 		return
 	}
-	news := s.oneOf("publish", "ended", "ended blame=site", "ended exit=1", "running", "queued", "queued note=stuck", "stage_out",
-		"ended cancelled=yes", "ended blame=job", "ended blame=lost", "ended blame=busy", "ended blame=unfit")
+	news := s.oneOf("publish", "ended", "ended blame=site", "ended exit=1", "publish exit=1", "running", "queued", "queued note=stuck",
+		"stage_out", "running starved=yes", "running checkpoints=1", "ended cancelled=yes",
+		"ended blame=job", "ended blame=lost", "ended blame=busy", "ended blame=unfit", "publish exit=137 blame=job cause=out_of_memory",
+		"ended move=self", "ended move=self requirements=SPEED>1", "ended move=self rank=((", "ended move=time_limit", "ended move=performance")
 	s.tell("report", news, attemptName(rapid.SampledFrom(tokens).Draw(s.T, "attempt")))
 }
 
+// progress has an attempt do what is asked of it, so that stories get far.
+func (s *story) progress() {
+	if len(s.world.open) == 0 {
+		return
+	}
+	v := s.world.open[rapid.SampledFrom(slices.Sorted(maps.Keys(s.world.open))).Draw(s.T, "attempt")]
+	news := "ended"
+	switch {
+	case v.leaving:
+		news = "ended cancelled=yes"
+	case v.phase == job.PhaseStageIn:
+		news = s.oneOf("running", "queued")
+	case v.phase == job.PhaseQueued:
+		news = "running"
+	case v.phase != job.PhasePublish:
+		news = s.oneOf("publish", "ended", "running starved=yes")
+	}
+	s.tell("report", news, attemptName(v.Token))
+}
+
+func (s *story) site() string { return s.oneOf("desk", "box", "cluster", "other") }
+
+const allUp = "up desk box cluster other"
+
 func (s *story) upset() {
-	site := s.oneOf("desk", "box", "cluster")
-	s.tell(s.oneOf("restart", "up desk box cluster", "up "+site, "down "+site, "after 2s", "after 11m"))
+	site := s.site()
+	s.tell(s.oneOf(allUp, "down "+site, "restart", "up "+site, "drain "+site, "drain undo=yes "+site, "user migrate from="+site))
+}
+
+func (s *story) wait() {
+	s.tell(s.oneOf("after 2s", "after 15s", "after 70s", "after 11m", "sleep 1h"))
+}
+
+// finishAll has every attempt succeed, which must publish one of each job's.
+func (s *story) finishAll() {
+	w := s.world
+	for _, token := range slices.Sorted(maps.Keys(w.open)) {
+		v := w.open[token]
+		if v == nil {
+			continue // its rival has won
+		}
+		s.tell("report publish", attemptName(token))
+		s.tell("report ended", attemptName(token))
+		if s.tell("step"); !w.published[v.key()] {
+			s.Fatalf("%s has succeeded, and nothing is published", token)
+		}
+	}
 }
 
 func (s *story) settle() {
 	w := s.world
 	jobs, _ := s.names()
+	s.tell(allUp)
+	for _, t := range w.terms {
+		s.tell("drain undo=yes", t.Name)
+	}
 	s.tell("user release", strings.Join(jobs, " "))
-	s.tell("up desk box cluster")
-	for s.tell("after 2h"); len(w.open) > 0; s.tell("step") {
-		for _, token := range slices.Sorted(maps.Keys(w.open)) {
-			s.tell("report ended", attemptName(token))
-		}
+	s.tell("user resume", strings.Join(jobs, " "))
+	for s.tell("after 2h"); len(w.open) > 0; {
+		s.finishAll()
 	}
 	for id := range w.engine.Counters().Job {
 		if v, t := w.inspect(id); !v.Settled(id) {

@@ -70,6 +70,9 @@ type Progress struct {
 	// it had when its user last let it go on.
 	Halted  bool `json:"halted,omitempty"`
 	Excused int  `json:"excused,omitempty"`
+	// MeanRun is the mean run time of Runs jobs that have succeeded.
+	MeanRun time.Duration `json:"mean_run,omitempty"`
+	Runs    int           `json:"runs,omitempty"`
 	// KilledAt is the last time that jobs were killed before they reached a site.
 	KilledAt time.Time `json:"killed_at,omitzero"`
 	// EndedAt is zero for as long as any job is unfinished.
@@ -165,7 +168,8 @@ type Move struct {
 	Why    string     `json:"why"`
 	// Verb is Vacate or Revoke.
 	Verb job.Verb `json:"verb"`
-	// To is where room is kept for the next attempt. It is nil for a stop.
+	// To is where room is kept for the next attempt. It is nil for a stop, and
+	// once the attempt has been stranded.
 	To *scheduler.Choice `json:"to,omitempty"`
 }
 

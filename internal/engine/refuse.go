@@ -48,7 +48,7 @@ func (e *Engine) refuse(now time.Time, c job.Control, g *group, i int) string {
 		return "it is not at " + c.From
 	case a.Killed:
 		return "it is being killed"
-	case c.Action == job.Retry && (!out || !a.needsSite()):
+	case c.Action == job.Retry && (!out && !a.Stranded || !a.needsSite()):
 		return fmt.Sprintf("it is %s, and its site answers", s.state())
 	case c.Action == job.Retry:
 		return ""
@@ -101,6 +101,8 @@ func (e *Engine) nowhereToGo(now time.Time, class *scheduler.Class, from, to str
 	for _, v := range slices.Backward(verdicts) {
 		site := e.grid.Site(now, v.Site)
 		switch {
+		case v.Queue == "":
+			why = fmt.Sprintf("%s: %s", v.Site, v.Reason)
 		case !v.Match:
 			why = fmt.Sprintf("%s does not match: %s", v.Site, v.Reason)
 		case site.Health == scheduler.Down || site.Health == scheduler.Drained:

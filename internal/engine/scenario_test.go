@@ -70,6 +70,12 @@ func (w *world) checkOrders(want []string) (got, _ []string) {
 			text += " from " + string(o.Work.Reached)
 		case o.Work != nil && o.Work.Resources.Memory > 0:
 			text += " with " + o.Work.Resources.Memory.String()
+		case o.Work != nil && o.Work.Stint:
+			text += " for a stint of " + o.Work.Resources.Walltime.String()
+		case o.Work != nil && o.Work.Resources.Walltime > 0:
+			text += " for " + o.Work.Resources.Walltime.String()
+		case o.Work != nil && o.Work.Spare:
+			text += " as a spare"
 		}
 		got = append(got, text)
 	}

@@ -114,6 +114,9 @@ func (e *Engine) resume(t *Task, a *Attempt) {
 	work := g.work(t, a)
 	work.Reached, work.Won = a.Phase, a.Outcome
 	e.order(job.Run, g, a, work)
+	if a != t.Lead() {
+		g.spares++
+	}
 	e.active[t.ID], e.survey.wanted = t, true
 	if a.Move != nil && a.Move.To != nil {
 		e.grid.Advance(a.Move.To.Place, a.Resources, "", job.PhaseStageIn)

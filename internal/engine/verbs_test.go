@@ -24,6 +24,9 @@ var events = map[string]func(*world, arguments){
 	"user":    (*world).user,
 	"report":  (*world).report,
 	"after":   (*world).after,
+	"sleep":   func(w *world, a arguments) { w.now = w.now.Add(must(time.ParseDuration(a.names[0]))) },
+	"drain":   (*world).drain,
+	"config":  (*world).config,
 	"restart": func(w *world, _ arguments) { w.restart() },
 }
 
@@ -57,6 +60,20 @@ func (a arguments) text(key string) string {
 func (a arguments) number(key string) int { return must(strconv.Atoi(cmp.Or(a.text(key), "0"))) }
 func (a arguments) yes(key string) bool   { return a.text(key) == "yes" }
 
+func (a arguments) span(key string) time.Duration {
+	return must(time.ParseDuration(cmp.Or(a.text(key), "0")))
+}
+
+func (a arguments) seconds(key string) job.Seconds { return job.Seconds(a.span(key) / time.Second) }
+
+// given reads an option that a template may leave unset.
+func given[T any](a arguments, key string, read func(string) T) *T {
+	if a.options[key] == "" {
+		return nil
+	}
+	return new(read(key))
+}
+
 func (a arguments) memory() job.Megabytes {
 	return must(job.ParseMemory(cmp.Or(a.text("memory"), "0")))
 }
@@ -65,6 +82,7 @@ func (a arguments) memory() job.Megabytes {
 // capitals are attributes.
 func (w *world) site(a arguments) {
 	t := scheduler.Terms{Name: a.names[0], Batch: a.yes("batch"), MaxJobs: a.number("max-jobs"), MaxQueued: a.number("max-queued")}
+	t.SharedPaths = []string{"/home"}
 	attributes := host.Attributes{
 		host.QueueNodeCount:     host.Number(a.number("slots")),
 		host.QueueFreeNodeCount: host.Number(a.number("idle")),
@@ -93,25 +111,58 @@ func (w *world) up(a arguments) {
 	}
 }
 
+// drain SITE closes a site to jobs, or with undo opens it again.
+func (w *world) drain(a arguments) {
+	w.step() // so that the ledger knows which orders came before
+	site := a.names[0]
+	w.drained[site] = !a.yes("undo")
+	w.engine.Drain(w.now, site, w.drained[site])
+}
+
+// config sets lost-after.
+func (w *world) config(a arguments) {
+	w.lostAfter = a.span("lost-after")
+	w.engine.SetLostAfter(w.lostAfter)
+}
+
 // down SITE puts a site out of reach.
 func (w *world) down(a arguments) {
 	w.engine.Lose(w.now, a.names[0], host.Outage{Step: host.StepConnect, Message: "no route"})
 }
 
+// template reads the keys of a template.
+func (a arguments) template() job.Template {
+	t := job.Template{
+		Executable:            "program",
+		Workdir:               a.text("workdir"),
+		Cores:                 a.number("cores"),
+		GPUs:                  a.number("gpus"),
+		Memory:                a.memory(),
+		Walltime:              a.seconds("walltime"),
+		Requirements:          a.text("requirements"),
+		Rank:                  a.text("rank"),
+		RescheduleOnFailure:   given(a, "reschedule", a.yes),
+		NumberOfRetries:       given(a, "retries", a.number),
+		RetryGrowth:           must(strconv.ParseFloat(cmp.Or(a.text("growth"), "0"), 64)),
+		MaxFailures:           a.number("max-failures"),
+		Speculate:             a.yes("speculate"),
+		RestartFiles:          strings.Fields(a.text("restart-files")),
+		CheckpointSignal:      a.text("signal"),
+		ReschedulingInterval:  given(a, "discover", a.seconds),
+		ReschedulingThreshold: given(a, "discover-until", a.seconds),
+		SuspensionTimeout:     given(a, "timeout", a.seconds),
+		CPULoadThreshold:      given(a, "cpuload", a.number),
+	}
+	if code := a.number("retry-on"); code > 0 {
+		t.RetryOnExit = []int{code}
+	}
+	return t
+}
+
 // submit takes a job, or with n an array. The options done, success and each
 // list its parents.
 func (w *world) submit(a arguments) {
-	r := job.Request{Home: "/home", Priority: a.number("priority"), Hold: a.yes("hold"), Template: job.Template{
-		Executable:   "program",
-		Cores:        a.number("cores"),
-		GPUs:         a.number("gpus"),
-		Memory:       a.memory(),
-		Requirements: a.text("requirements"),
-		Rank:         a.text("rank"),
-	}}
-	if reschedule := a.text("reschedule"); reschedule != "" {
-		r.Template.RescheduleOnFailure = new(reschedule == "yes")
-	}
+	r := job.Request{Home: "/home", Priority: a.number("priority"), Hold: a.yes("hold"), Template: a.template()}
 	if n := a.number("n"); n > 0 {
 		r.Array = &job.Array{Count: n, MaxRunning: a.number("cap")}
 	}
@@ -144,22 +195,33 @@ func selection(names []string) (s job.Selection) {
 // user ACTION NAME... applies a control to jobs and arrays.
 func (w *world) user(a arguments) {
 	c := job.Control{Action: job.Action(a.names[0]), Selection: selection(a.names[1:]), Force: a.yes("force"), Memory: a.memory()}
+	c.To, c.From = a.text("to"), a.text("from")
 	for _, r := range w.apply(c).Refused {
 		w.refusals = append(w.refusals, fmt.Sprintf("%d: %s", r.Job, r.Reason))
 	}
 }
 
-// report PHASE ATTEMPT... brings news from a site. An outcome is a success
-// unless exit, blame or cancelled says otherwise.
+// outcome is a success unless exit, blame, cancelled or move says otherwise.
+func (a arguments) outcome() *job.Outcome {
+	o := &job.Outcome{Cancelled: a.yes("cancelled"), Ran: a.span("ran")}
+	if blame := a.text("blame"); blame != "" {
+		cause := strings.ReplaceAll(cmp.Or(a.text("cause"), "trouble"), "_", " ")
+		o.Fault = &job.Fault{Blame: job.Blame(blame), Cause: cause}
+	}
+	if reason := a.text("move"); reason != "" {
+		o.Move = &job.Move{Reason: job.Reason(reason), Requirements: a.text("requirements"), Rank: a.text("rank")}
+	}
+	if a.options["exit"] != "" || !o.Cancelled && o.Fault == nil && o.Move == nil {
+		o.Exit = &job.Exit{Code: a.number("exit")}
+	}
+	return o
+}
+
+// report PHASE ATTEMPT... brings news from a site.
 func (w *world) report(a arguments) {
-	r := job.Report{Phase: job.Phase(a.names[0]), Note: a.text("note")}
+	r := job.Report{Phase: job.Phase(a.names[0]), Note: a.text("note"), Starved: a.yes("starved"), Checkpoints: a.number("checkpoints")}
 	if job.PhaseStageOut.Before(r.Phase) {
-		r.Outcome = &job.Outcome{Cancelled: a.yes("cancelled")}
-		if blame := a.text("blame"); blame != "" {
-			r.Outcome.Fault = &job.Fault{Blame: job.Blame(blame), Cause: cmp.Or(a.text("cause"), "trouble")}
-		} else if !r.Outcome.Cancelled {
-			r.Outcome.Exit = &job.Exit{Code: a.number("exit")}
-		}
+		r.Outcome = a.outcome()
 	}
 	for _, name := range a.names[1:] {
 		id, _, _ := strings.Cut(name, ".")
@@ -174,6 +236,7 @@ func (w *world) report(a arguments) {
 func attemptName(t job.Token) string { return strings.TrimPrefix(string(t), instance+".") }
 
 // after SPAN lets time pass, and steps on the way whenever the engine asked to.
+// In sleep SPAN it passes with no step, as it does on a closed laptop.
 func (w *world) after(a arguments) {
 	end := w.now.Add(must(time.ParseDuration(a.names[0])))
 	for w.step(); !w.wake.IsZero() && w.wake.Before(end); w.step() {

@@ -190,8 +190,10 @@ func (v *View) whyStuck(a *Attempt) string {
 		return a.Note
 	case a.Move != nil && a.Move.To != nil:
 		return fmt.Sprintf("moving to %s: %s", a.Move.To.Site, a.Move.Why)
-	case a.Move != nil:
+	case a.Move != nil && a.Move.Reason == job.ReasonStop:
 		return "being stopped"
+	case a.Move != nil:
+		return "moving: " + a.Move.Why
 	case a.Wish != nil:
 		return "it moves when " + cmp.Or(a.Wish.Site, "another site") + " has room"
 	case a.Starved:

@@ -23,6 +23,9 @@ type world struct {
 	disk   *disk
 	terms  []scheduler.Terms
 	hosts  map[string]host.Host
+	// lostAfter is the setting, which is 0 until a story gives it.
+	lostAfter time.Duration
+	steps     int
 	ledger
 	// orders and refusals hold what no scenario has looked at yet.
 	orders   []job.Order
@@ -44,6 +47,10 @@ func newWorld(fatalf func(format string, args ...any)) *world {
 
 func (w *world) step() {
 	out := w.engine.Step(w.now)
+	w.steps++
+	if !out.Wake.IsZero() && !out.Wake.After(w.now) {
+		w.fatalf("the engine asks to wake at %s, and it is %s", out.Wake, w.now)
+	}
 	w.disk.commit(out.Records)
 	w.history = append(w.history, codec.Encode(out)...)
 	w.orders, w.wake = append(w.orders, out.Orders...), out.Wake
@@ -65,10 +72,11 @@ func (w *world) restart() {
 		recorded = append(recorded, must(w.engine.Adopt(stored))...)
 		w.loadParents(stored.Submission.Request.After)
 	}
-	if err := w.engine.Resume(w.disk.read(recorded...), Drained{}); err != nil {
+	if err := w.engine.Resume(w.disk.read(recorded...), must(codec.Decode[Drained](w.disk.drained))); err != nil {
 		w.fatalf("resume: %v", err)
 	}
 	w.engine.Grid().Configure(w.now, w.terms)
+	w.engine.SetLostAfter(w.lostAfter)
 }
 
 func (w *world) loadJob(id job.ID) {

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// maxGap is the most of the time between two surveys that counts against a site. A
+// longer gap means that the daemon was not trying: a laptop was asleep.
+const maxGap = 10 * time.Second
+
+// An absence is a site's time out of reach during one outage.
+type absence struct {
+	outage  int
+	counted time.Duration
+	at      time.Time
+}
+
+// SetLostAfter sets how long a site may be out of reach before its attempts are lost.
+// With 0 they never are.
+func (e *Engine) SetLostAfter(d time.Duration) { e.survey.lostAfter, e.survey.wanted = d, true }
+
+// needsSite reports whether the attempt can end only on its site's word. One that
+// has won has all its outputs here, and is left to finish naming them.
+func (a *Attempt) needsSite() bool { return a.Phase != job.PhasePublish }
+
+// Lose notes that a site is down. Its jobs are left alone for now: they may well be
+// running. Only those that their user has killed need wait no longer, since the
+// site is rid of them when it next answers.
+func (e *Engine) Lose(now time.Time, site string, outage host.Outage) {
+	e.grid.Lose(site, outage)
+	e.survey.hurry(now)
+	for _, t := range e.activeTasks() {
+		if a := t.Lead(); a.Site == site && a.Killed && a.needsSite() {
+			e.end(now, e.group(t.ID), t, a, &job.Outcome{Cancelled: true})
+		}
+	}
+}
+
+// inSight reports whether an attempt's site can be heard from, and gives up on the
+// attempt once it has not been for too long.
+func (e *Engine) inSight(now time.Time, s subject) bool {
+	a := s.a
+	outage, out := e.grid.OutOfReach(a.Site)
+	switch {
+	case !out && a.Stranded && e.grid.Site(now, a.Site).Health != scheduler.Connecting:
+		a.Stranded = false
+		e.refresh(s.g, s.t)
+		return true
+	case !out && !a.Stranded, !a.needsSite():
+		return true
+	case a.Stranded, e.survey.lostAfter == 0:
+		e.survey.wanted = true // the site's return brings a step
+		return false
+	}
+	if left := e.survey.lostAfter - e.survey.countAbsence(now, a.Site, outage); left > 0 {
+		e.survey.again(now.Add(min(left, maxGap/2)))
+	} else {
+		e.giveUp(now, s)
+	}
+	return false
+}
+
+// countAbsence returns how long the daemon has tried a site in vain.
+func (s *survey) countAbsence(now time.Time, site string, outage int) time.Duration {
+	gone, known := s.absences[site]
+	if !known || gone.outage != outage {
+		gone = absence{outage: outage, at: now}
+	}
+	gone.counted, gone.at = gone.counted+min(max(0, now.Sub(gone.at)), maxGap), now
+	s.absences[site] = gone
+	return gone.counted
+}
+
+// giveUp ends an attempt as lost, or strands it if it may be writing to the user's files.
+func (e *Engine) giveUp(now time.Time, s subject) {
+	e.survey.wanted = true
+	if s.g.template().InPlace() && !s.a.Killed {
+		e.freeRoom(s.a)
+		s.a.Stranded = true
+		e.refresh(s.g, s.t)
+		return
+	}
+	detail := fmt.Sprintf("%s was out of reach for %s", s.a.Site, job.Seconds(e.survey.lostAfter/time.Second))
+	e.end(now, s.g, s.t, s.a, &job.Outcome{Fault: lost(detail)})
+}

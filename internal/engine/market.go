@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/migration"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// A rule is one of package migration's decisions.
+type rule func(migration.Attempt, []migration.Offer) (migration.Decision, bool)
+
+// A market matches attempts with room, during one step.
+type market struct {
+	engine *Engine
+	now    time.Time
+	// offers are kept for each class until some room is taken.
+	offers map[*scheduler.Class][]scheduler.Offer
+}
+
+// decide applies a rule to an attempt, and returns the queue that it chose. The
+// caller must take that room.
+func (m *market) decide(s subject, decide rule) (d migration.Decision, to scheduler.Choice, ok bool) {
+	e := m.engine
+	class := e.laneOf(s.g, s.g.index(s.t.ID)).line.class
+	offers := m.offersFor(class)
+	if _, out := e.grid.OutOfReach(s.a.Site); out || len(offers) == 0 {
+		return d, to, false
+	}
+	facts, priced := e.facts(m.now, s), e.price(offers)
+	// The job's own load may have lowered its host's rank, and others' leaving raised it.
+	if rank, ok := e.grid.Rank(class, s.a.Place); ok {
+		facts.Rank = max(facts.Rank, rank)
+	}
+	if d, ok = decide(facts, priced); !ok {
+		return d, to, false
+	}
+	clear(m.offers)
+	chosen := slices.IndexFunc(offers, func(o scheduler.Offer) bool { return o.Site == d.To.Site && o.Queue == d.To.Queue })
+	return d, offers[chosen].Choice, true
+}
+
+func (m *market) offersFor(class *scheduler.Class) []scheduler.Offer {
+	if m.offers == nil {
+		m.offers = map[*scheduler.Class][]scheduler.Offer{}
+	}
+	if _, known := m.offers[class]; !known {
+		m.offers[class] = m.engine.grid.Offers(m.now, class)
+	}
+	return m.offers[class]
+}
+
+// move starts an attempt's move, if the rule finds it somewhere to go.
+func (m *market) move(s subject, verb job.Verb, decide rule) {
+	if d, to, ok := m.decide(s, decide); ok {
+		m.engine.grid.Advance(to.Place, s.a.Resources, "", job.PhaseStageIn)
+		m.engine.leave(s, &Move{Reason: d.Reason, Why: d.Why, Verb: verb, To: &to})
+	}
+}
+
+// speculate starts a second attempt of the slowest tasks of arrays that have no
+// more to send.
+func (m *market) speculate(watched []subject) {
+	slow := slices.DeleteFunc(watched, func(s subject) bool { return !s.g.template().Speculate || s.g.counts[pending] > 0 })
+	slices.SortStableFunc(slow, func(a, b subject) int { return a.a.StartedAt.Compare(b.a.StartedAt) })
+	for _, s := range slow {
+		if !s.movable() || s.raced() || s.g.capped() {
+			continue
+		}
+		if d, to, ok := m.decide(s, migration.Straggler); ok {
+			m.engine.send(m.now, s.g, s.t, to, d.Why)
+		}
+	}
+}
+
+// raced reports whether the attempt is a spare or has had one. One spare is all: if
+// that is slow as well, it is the task that is.
+func (s subject) raced() bool {
+	since := s.t.Attempts[slices.Index(s.t.Attempts, s.a):]
+	return slices.ContainsFunc(since, func(a *Attempt) bool { return a.Spare != "" })
+}
+
+// price adds to each offer what our jobs have shown of the wait there.
+func (e *Engine) price(offers []scheduler.Offer) []migration.Offer {
+	priced := make([]migration.Offer, len(offers))
+	for i, o := range offers {
+		priced[i] = migration.Offer{Site: o.Site, Queue: o.Queue, Rank: o.Rank}
+		if o.Batch {
+			priced[i].Wait, priced[i].Full = e.survey.paces[o.Place].Wait(o.Idle), !o.Idle
+		}
+	}
+	return priced
+}
+
+// facts returns what the rules may know of an attempt.
+func (e *Engine) facts(now time.Time, s subject) migration.Attempt {
+	a := s.a
+	f := migration.Attempt{
+		Template: s.g.template(),
+		Site:     a.Site,
+		Queue:    a.Queue,
+		Rank:     a.Rank,
+		Pace:     e.survey.paces[a.Place],
+		Running:  a.Phase == job.PhaseRunning,
+		Starved:  a.Starved,
+		Typical:  s.g.progress.MeanRun,
+	}
+	if f.Running {
+		f.Ran, f.Transfer = now.Sub(a.StartedAt), earlier(a.QueuedAt, a.StartedAt).Sub(a.DispatchedAt)
+	} else if a.Phase == job.PhaseQueued {
+		f.Waited = now.Sub(a.QueuedAt)
+	}
+	for _, past := range s.t.Attempts {
+		if past.Phase == job.PhaseEnded && (past.Move != nil || past.Outcome.Move != nil) {
+			f.Left = append(f.Left, migration.Departure{Site: past.Site, Queue: past.Queue, Reason: past.Reason(), Ago: now.Sub(past.EndedAt)})
+		}
+	}
+	return f
+}

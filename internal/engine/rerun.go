@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+// reruns reports whether the template asks for another attempt after the job's own
+// failure o.
+func (e *Engine) reruns(now time.Time, s subject, o *job.Outcome) bool {
+	template := s.g.template()
+	if s.a.Killed || !conclusive(o) || s.t.Reruns+1 >= template.OwnTries() {
+		return false
+	}
+	if need, grown := grow(s.g.need(s.t), template.RetryGrowth, o); grown {
+		// A site that has yet to answer may be the one that is large enough.
+		return !e.grid.Settled(now) || e.grid.Matches(e.lines.mustClass(need))
+	}
+	limited := o.Fault != nil && (o.Fault.Cause == job.CauseTimeLimit || o.Fault.Cause == job.CauseOutOfMemory)
+	return !limited && o.Exit != nil && slices.Contains(template.RetryOnExit, o.Exit.Code)
+}
+
+// grow multiplies what the job ran out of, if it had stated how much it needs.
+func grow(need scheduler.Need, factor float64, o *job.Outcome) (_ scheduler.Need, grown bool) {
+	switch r := &need.Resources; {
+	case factor == 0 || o.Fault == nil:
+	case o.Fault.Cause == job.CauseOutOfMemory && r.Memory > 0:
+		r.Memory, grown = min(job.Megabytes(math.Ceil(float64(r.Memory)*factor)), job.MaxMemory), true
+	case o.Fault.Cause == job.CauseTimeLimit && r.Walltime > 0:
+		r.Walltime, grown = min(job.Seconds(math.Ceil(float64(r.Walltime)*factor)), job.MaxDuration), true
+	}
+	return need, grown
+}
+
+// renewNeed changes what a job needs by how its attempt ended. If the job has asked
+// for something that makes no sense, that becomes the attempt's fault.
+func (e *Engine) renewNeed(g *group, t *Task, a *Attempt, rerun bool) (ok bool) {
+	o := a.Outcome
+	if rerun {
+		t.Reruns, t.Spent = t.Reruns+1, 0
+		if need, grown := grow(g.need(t), g.template().RetryGrowth, o); grown {
+			t.Memory, t.Walltime = need.Resources.Memory, need.Resources.Walltime
+		}
+	}
+	switch a.Reason() {
+	case job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonPerformance:
+		t.Shun = a.Site
+	case job.ReasonTimeLimit:
+		t.Spent += job.Seconds(o.Ran / time.Second)
+	case job.ReasonSelf:
+		old := g.need(t)
+		need := old
+		need.Requirements, need.Rank = cmp.Or(o.Move.Requirements, need.Requirements), cmp.Or(o.Move.Rank, need.Rank)
+		if _, err := e.lines.class(need); err != nil {
+			refused := *o
+			refused.Fault = job.NewFault(job.BlameJob, "bad gw_reqs or gw_rank", err)
+			a.Outcome = &refused
+			return false
+		}
+		t.Requirements, t.Rank, t.Shun = need.Requirements, need.Rank, ""
+		if need == old {
+			t.Shun = a.Site // nothing else would make it move
+		}
+	default:
+	}
+	return true
+}
