@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,17 @@ func TestExamplesNeedNoConfiguration(t *testing.T) {
 				t.Errorf("got %+v, want %q", r, want)
 			}
 		})
+	}
+}
+
+func TestCheckpointExample(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	must(t, os.CopyFS(u.path("checkpoint"), os.DirFS("../examples/checkpoint")))
+	must(t, os.RemoveAll(u.path("checkpoint/out")))
+	r := u.run("env", "TMPDIR="+u.root, u.path("checkpoint/run.sh"))
+	if r.status != 0 || !regexp.MustCompile(`(?s)first.*user.*second.*first after 0\n.*second after [1-9]\d*\nsum = 5050\n$`).MatchString(r.stdout) {
+		t.Errorf("got %+v", r)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/gridwright/gridwright/client"
@@ -32,8 +33,9 @@ func newGrid(t *testing.T) grid {
 func (g grid) sites() []*site { return []*site{g.here, g.box, g.near, g.far, g.barred} }
 
 // sweep submits an array in which each task multiplies an input of its own by
-// one that all share, after it has run the given line.
-func (u *user) sweep(tasks int, line string) string {
+// one that all share, after it has run the given line. keys are more lines of
+// its template.
+func (u *user) sweep(tasks int, line string, keys ...string) string {
 	u.t.Helper()
 	u.write("multiply.sh", u.recorded(line+"\necho $(($(cat number) * $(cat factor))) >product; echo task $1"))
 	u.write("factor", "7")
@@ -48,7 +50,7 @@ STDOUT_FILE = log/${TASK_ID}
 STDERR_FILE = /dev/null
 REQUIREMENTS = SPEED < 4
 RANK = SPEED
-`)
+`+strings.Join(keys, "\n"))
 	return u.submit("-n", strconv.Itoa(tasks), "sweep.jt")
 }
 
@@ -105,7 +107,7 @@ func TestBlockedClusterHoldsFewTasks(t *testing.T) {
 	g.far.MaxQueued, g.far.MaxJobs = 2, 0
 	g.far.cluster.Block()
 	u := newUser(t, g.sites()...)
-	array := u.sweep(200, "")
+	array := u.sweep(200, "", "SUSPENSION_TIMEOUT = 0")
 
 	var held int
 	testbed.Eventually(t, "every task has ended or waits at the blocked cluster", func() bool {
@@ -131,7 +133,7 @@ func TestMaxQueuedHoldsAtAnIdleCluster(t *testing.T) {
 	here.Attributes, idle.Attributes = []string{"SPEED=1"}, []string{"SPEED=2"}
 	idle.MaxQueued, idle.SubmitOptions = 3, []string{"--hold"}
 	u := newUser(t, here, idle)
-	array := u.sweep(30, "")
+	array := u.sweep(30, "", "SUSPENSION_TIMEOUT = 0")
 
 	var held []string
 	testbed.Eventually(t, "every task has ended or is held", func() bool {

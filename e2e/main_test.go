@@ -53,7 +53,7 @@ var binary = sync.OnceValue(func() string {
 	return os.Getenv(binaryVariable)
 })
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +28,10 @@ type site struct {
 	DropDirectives []string `yaml:"drop_directives,omitempty"`
 	Setup          string   `yaml:"setup"`
 	MPILauncher    string   `yaml:"mpi_launcher,omitempty"`
-	PollInterval   string   `yaml:"poll_interval"`
+	PollInterval   string   `yaml:"poll_interval,omitempty"`
+
+	// unhurried keeps the default poll_interval, which tests cannot wait for.
+	unhurried bool
 
 	login   *testbed.SSHHost
 	cluster *testbed.Cluster
@@ -42,10 +46,25 @@ func sshSite(t *testing.T, name string, slots int) *site {
 	return (&site{Name: name, Driver: "ssh", Slots: slots}).behindSSH(t)
 }
 
-func slurmSite(t *testing.T, name string) *site {
+func slurmSite(t testing.TB, name string, conf ...string) *site {
 	t.Helper()
-	cluster := testbed.Slurm(t, name)
+	cluster := testbed.Slurm(t, name, conf...)
 	return &site{Name: name, Driver: "slurm", Env: cluster.Env, cluster: cluster}
+}
+
+// stuckSite is a cluster whose schedulers are off. Its partition is up and its
+// cores are idle, and it starts nothing.
+func stuckSite(t testing.TB, name string) *site {
+	t.Helper()
+	return slurmSite(t, name, "SchedulerParameters=defer,sched_interval=-1,bf_interval=-1")
+}
+
+// ranked gives the sites a SPEED, the highest to the first.
+func ranked(sites ...*site) []*site {
+	for i, s := range sites {
+		s.Attributes = append(s.Attributes, fmt.Sprint("SPEED=", len(sites)-i))
+	}
+	return sites
 }
 
 func (s *site) behindSSH(t *testing.T) *site {

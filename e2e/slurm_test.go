@@ -50,7 +50,7 @@ func TestJobCancelledAtTheSiteRunsAgain(t *testing.T) {
 	u.openGate()
 	u.gw("wait", id)
 
-	history := ask[[]client.Attempt](u, "history", id)
+	history := u.history(id)
 	if got := u.gw("logs", id); got != "3\n" || len(history) != 3 || history[0].Reason != "lost" || history[1].Reason != "lost" {
 		t.Errorf("the job printed %q, after the attempts %+v", got, history)
 	}

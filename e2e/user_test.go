@@ -22,14 +22,16 @@ import (
 
 // A user has a home directory, in which commands run, and a daemon of their own.
 type user struct {
-	t *testing.T
+	t testing.TB
 	// root holds dir, state and the sites' work directories.
 	root, dir, state string
+	// migration is that section of config.yaml.
+	migration map[string]string
 }
 
 // newUser returns a user with the sites, or with no configuration. When the test
 // ends the daemon is stopped, and no process of the user's may stay behind.
-func newUser(t *testing.T, sites ...*site) *user {
+func newUser(t testing.TB, sites ...*site) *user {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
@@ -50,10 +52,15 @@ func (u *user) configure(sites ...*site) {
 		s.Workdir = cmp.Or(s.Workdir, filepath.Join(u.root, s.Name))
 		w := *s
 		w.Setup = "export SITE=" + s.Name + "\n" + s.Setup
-		w.PollInterval = "1s"
+		if !s.unhurried {
+			w.PollInterval = "1s"
+		}
 		written = append(written, w)
 	}
-	text, err := yaml.Marshal(map[string][]site{"sites": written})
+	text, err := yaml.Marshal(struct {
+		Sites     []site            `yaml:"sites"`
+		Migration map[string]string `yaml:"migration,omitempty"`
+	}{written, u.migration})
 	must(u.t, err)
 	u.write(filepath.Join(u.state, "config.yaml"), string(text))
 }
@@ -111,7 +118,7 @@ type result struct {
 
 // run runs a program, and kills it if it hangs.
 func (u *user) run(program string, args ...string) result {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := u.command(ctx, program, args...)
@@ -167,6 +174,16 @@ func ask[T any](u *user, args ...string) (answer T) {
 func (u *user) jobs(ids ...string) []client.Job {
 	u.t.Helper()
 	return ask[[]client.Job](u, append([]string{"ps"}, ids...)...)
+}
+
+func (u *user) history(id string) []client.Attempt {
+	u.t.Helper()
+	return ask[[]client.Attempt](u, "history", id)
+}
+
+func (u *user) awaitState(id string, state client.State) {
+	u.t.Helper()
+	testbed.Eventually(u.t, fmt.Sprintf("job %s is %s", id, state), func() bool { return u.jobs(id)[0].State == state })
 }
 
 func (u *user) host(name string) client.Host {
