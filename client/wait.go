@@ -13,8 +13,8 @@ import (
 	"github.com/gridwright/gridwright/internal/home"
 )
 
-// A Wait says which jobs to wait for. A job is settled when it has finished, or
-// has a dependency that can no longer be met.
+// A Wait says which jobs to wait for. A job is settled when it has finished, has
+// a dependency that can no longer be met, or is held by its array's MAX_FAILURES.
 type Wait struct {
 	Selection
 	// Any ends the wait when one job is settled, instead of all. In an array,

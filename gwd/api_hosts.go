@@ -11,6 +11,7 @@ import (
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/suggest"
 	"github.com/gridwright/gridwright/scheduler"
 )
 
@@ -41,10 +42,17 @@ func (d *daemon) getHosts(r *http.Request) ([]client.Host, error) {
 
 func (d *daemon) site(name string) (config.Site, error) {
 	i := slices.IndexFunc(d.sites, func(s config.Site) bool { return s.Name == name })
-	if i < 0 {
-		return config.Site{}, &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; if you have just added it, run: gw reload", name)}
+	if i >= 0 {
+		return d.sites[i], nil
 	}
-	return d.sites[i], nil
+	names, advice := make([]string, len(d.sites)), "if you have just added it, run: gw reload"
+	for i, s := range d.sites {
+		names[i] = s.Name
+	}
+	if near, ok := suggest.Nearest(name, names); ok {
+		advice = "did you mean " + near + "?"
+	}
+	return config.Site{}, &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; %s", name, advice)}
 }
 
 func (d *daemon) postDrain(drained bool) func(*http.Request) (client.Host, error) {

@@ -19,7 +19,8 @@ import (
 // A logSource is where a job's streams are at one moment.
 type logSource struct {
 	// query has no token if the job has nothing to show.
-	query   mad.LogQuery
+	query mad.LogQuery
+	// attempt is the number of the one that wrote the streams' first byte.
 	attempt int
 	settled bool
 }
@@ -119,7 +120,7 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 	if a == nil {
 		return s
 	}
-	s.attempt = t.Serial
+	s.attempt = streamsBegan(t, a)
 	switch {
 	case a.Phase == job.PhaseEnded && v.State(id).Finished():
 		s.query.Outcome = a.Outcome
@@ -128,4 +129,16 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 	}
 	s.query.Site, s.query.Token, s.query.Work = a.Site, a.Token, v.Work(id, a)
 	return s
+}
+
+// streamsBegan returns the number of the attempt with which a's streams begin. A job
+// that moves takes them along, so one who follows it need not start again.
+func streamsBegan(t *engine.Task, a *engine.Attempt) int {
+	i := slices.Index(t.Attempts, a)
+	for ; i > 0 && t.Attempts[i].Spare == ""; i-- {
+		if before := t.Attempts[i-1]; before.Move == nil && (before.Outcome == nil || before.Outcome.Move == nil) {
+			break
+		}
+	}
+	return t.Dropped + i + 1
 }
