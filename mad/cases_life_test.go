@@ -253,7 +253,7 @@ func TestBatchSystem(t *testing.T) {
 			}
 		},
 		"saves when it is preempted": func(r *rig) {
-			a := r.start(resumable(`trap 'echo saved >state; exit 0' TERM; ` + ready + `sleep 600 & wait; sleep 600`)).awaitReady()
+			a := r.start(resumable(`trap 'echo saved >state; exit 0' TERM; ` + ready + idle)).awaitReady()
 			cluster.Run("scancel", a.reach(job.PhaseRunning).Handle)
 			if f := a.end().Fault; f == nil || f.Blame != job.BlameLost {
 				r.Errorf("got %#v, want it lost", f)
