@@ -27,7 +27,8 @@ type cluster struct {
 func (c cluster) advance(w *world, since map[job.Token]time.Time) {
 	const cores, startDelay, runTime = 8, time.Second, 5 * time.Second
 	for _, token := range w.sent {
-		v, news := w.open[token], ""
+		var news string
+		v := w.open[token]
 		switch age := w.now.Sub(since[token]); {
 		case v == nil || v.Site != c.name:
 			continue

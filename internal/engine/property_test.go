@@ -34,8 +34,8 @@ func TestAnyStory(t *testing.T) {
 		s.tell("site other batch=yes slots=8 idle=4 max-queued=2 QUEUE_MAXTIME=60 SPEED=4")
 		s.tell("config lost-after=1m")
 		s.submit()
-		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.progress, s.progress, s.progress, s.upset, s.wait}
-		for range rapid.IntRange(20, 150).Draw(t, "length") {
+		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.progress, s.progress, s.progress, s.upset, s.wait, s.race, s.strand}
+		for range rapid.IntRange(20, 100).Draw(t, "length") {
 			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 			// The daemon takes all that has come in one step.
 			if rapid.Bool().Draw(t, "step") {
@@ -145,6 +145,31 @@ func (s *story) progress() {
 		news = s.oneOf("publish", "ended", "running starved=yes")
 	}
 	s.tell("report", news, attemptName(v.Token))
+}
+
+// race sets up stragglers, which chance alone seldom does.
+func (s *story) race() {
+	first := s.world.engine.Counters().Job
+	s.tell(allUp)
+	s.tell("submit n=3 speculate=yes priority=9", s.oneOf("", "cap=3", "retry-on=1"))
+	s.tell("step")
+	s.tell(fmt.Sprintf("report ended %d.1", first))
+	s.tell("step")
+	s.tell(fmt.Sprintf("report running %d.1 %d.1", first+1, first+2))
+	s.tell("after 3s")
+	for range 2 {
+		news := s.oneOf("publish", "publish exit=1", "ended exit=1", "ended blame=site", "running")
+		s.tell(fmt.Sprintf("report %s %d.%s", news, first+1, s.oneOf("1", "2")))
+	}
+}
+
+// strand has a site go out of reach while its jobs are leaving it.
+func (s *story) strand() {
+	site := s.site()
+	s.tell("user migrate from=" + site)
+	s.tell("step")
+	s.tell("down", site)
+	s.tell(s.oneOf("after 2s", "after 70s"))
 }
 
 func (s *story) site() string { return s.oneOf("desk", "box", "cluster", "other") }

@@ -226,7 +226,11 @@ func (w *world) report(a arguments) {
 	for _, name := range a.names[1:] {
 		id, _, _ := strings.Cut(name, ".")
 		r.Job, r.Token = job.ID(must(strconv.Atoi(id))), job.Token(instance+"."+name)
-		if v := w.open[r.Token]; v != nil && v.phase.Before(r.Phase) {
+		v := w.open[r.Token]
+		if v == nil && !slices.Contains(w.sent, r.Token) {
+			continue // no site has heard of it
+		}
+		if v != nil && v.phase.Before(r.Phase) {
 			v.phase = r.Phase
 		}
 		w.engine.Report(w.now, r)
