@@ -18,7 +18,8 @@ import (
 
 // A logSource is where a job's streams are at one moment.
 type logSource struct {
-	// query has no token if the job has nothing to show.
+	// query has no work if the job has never been at a site, and no token while it
+	// is between attempts.
 	query mad.LogQuery
 	// attempt is the number of the one that wrote the streams' first byte.
 	attempt int
@@ -52,7 +53,7 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set(home.AttemptHeader, attempt)
 	w.Header().Set(home.LastHeader, strconv.FormatBool(source.settled))
-	if source.query.Token == "" {
+	if source.query.Work == nil {
 		return nil
 	}
 	source.query.Stream, source.query.Offset, source.query.Follow = stream, offset, follow
@@ -121,13 +122,15 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 		return s
 	}
 	s.attempt = streamsBegan(t, a)
-	switch {
-	case a.Phase == job.PhaseEnded && v.State(id).Finished():
+	s.query.Work = v.Work(id, a)
+	switch ended := a.Phase == job.PhaseEnded; {
+	case ended && v.State(id).Finished() && a.Move == nil && a.Outcome.Move == nil:
 		s.query.Outcome = a.Outcome
-	case a.Phase == job.PhaseEnded, a.Phase.Before(job.PhaseRunning):
+	case ended, a.Phase.Before(job.PhaseRunning):
+		s.query.Saved = true
 		return s
 	}
-	s.query.Site, s.query.Token, s.query.Work = a.Site, a.Token, v.Work(id, a)
+	s.query.Site, s.query.Token = a.Site, a.Token
 	return s
 }
 

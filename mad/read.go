@@ -22,12 +22,17 @@ type LogQuery struct {
 	Offset     int64      `json:"offset"`
 	// Outcome is set if the attempt has ended, and its stream has come home.
 	Outcome *job.Outcome `json:"outcome,omitempty"`
+	// Saved asks for the stream in the job's checkpoint, between two attempts.
+	Saved bool `json:"saved,omitempty"`
 	// Follow goes on with a stream that is still at the site until the program ends.
 	Follow bool `json:"follow,omitempty"`
 }
 
 // ReadLog copies a stream to w.
 func (s *Set) ReadLog(ctx context.Context, q LogQuery, w io.Writer) error {
+	if q.Saved {
+		return s.files.Checkpoint(q.Work, s.Instance).CopyStream(w, q.Stream, q.Offset)
+	}
 	if q.Outcome != nil {
 		return s.readHome(q, w)
 	}

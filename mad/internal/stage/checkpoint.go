@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -125,6 +126,25 @@ func unpack(set string, r io.Reader) error {
 		}
 	}
 	_, err := io.Copy(io.Discard, r) // an error may follow the archive
+	return err
+}
+
+// CopyStream copies to w what the job had written to a stream, from offset on.
+func (c Checkpoint) CopyStream(w io.Writer, s job.Stream, offset int64) error {
+	set, err := c.files.sets.holdLatest(c.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer c.files.sets.release(set) //nolint:errcheck // the next release removes what this one cannot
+	file, err := os.Open(filepath.Join(set, string(s)))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, io.NewSectionReader(file, offset, math.MaxInt64-offset))
 	return err
 }
 
