@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,6 +102,7 @@ func (c *migrateCommand) announce(moving int) {
 // awaitDeparture waits until none of the jobs is in the attempt that it was in.
 func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) error {
 	var moved, ended int
+	var failures []error
 	sel := client.Selection{Jobs: placed.ids()}
 	err := c.awaitUntil(ctx, sel, func(ctx context.Context, _ client.Tally) (bool, error) {
 		for j, err := range c.daemon.Jobs(ctx, client.Filter{Selection: client.Selection{Jobs: placed.ids()}}) {
@@ -109,6 +111,8 @@ func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) e
 				return false, err
 			case j.Attempts > before.Attempts, j.Host == "":
 				moved++
+			case j.State == client.Failed, j.Stays:
+				failures = append(failures, errors.New(standing(j)))
 			case j.State.Finished():
 				ended++
 			default:
@@ -125,9 +129,9 @@ func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) e
 		c.notef("%s ended without moving.", plural(ended, "job"))
 	}
 	if moved > 0 {
-		c.notef("%s left. To see where to: gw ps %s", plural(moved, "job"), formatIDs(sel))
+		c.notef("%s moved. To see where to: gw ps %s", plural(moved, "job"), formatIDs(sel))
 	}
-	return nil
+	return errors.Join(failures[:min(len(failures), maxListed)]...)
 }
 
 // atSite lists the states of a job that a site holds.

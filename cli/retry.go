@@ -14,7 +14,8 @@ func newRetry(a *app) *cobra.Command {
 		Use:   "retry [flags] ID...",
 		Short: "Run again the jobs that did not succeed",
 		Long: `Run again the jobs that did not succeed. They keep their IDs, and take the
-executable and the inputs as those are now.`,
+executable and the inputs as those are now. A job with a checkpoint resumes from
+it, unless --fresh is given.`,
 		Example: `  gw retry a0
   gw retry --memory 8G --walltime 2h --wait a0`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -32,6 +33,7 @@ executable and the inputs as those are now.`,
 	f.Var(memoryValue(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
 	f.Var(durationValue(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
 	f.BoolVar(&ctl.Force, "force", false, "also give up on the attempts at sites that are out of reach")
+	f.BoolVar(&ctl.Fresh, "fresh", false, "start from the beginning, and drop the checkpoint")
 	f.BoolVar(&wait, "wait", false, "wait for the jobs, and fail unless all succeed")
 	return cmd
 }

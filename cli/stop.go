@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -53,6 +54,9 @@ func (a *app) awaitStop(ctx context.Context, sel client.Selection, told int) err
 	defer hint.Stop()
 	return a.awaitUntil(ctx, sel, func(_ context.Context, t client.Tally) (bool, error) {
 		if t.Migrating == 0 && t.Stopped < told {
+			if t.Running > 0 {
+				return true, fmt.Errorf("%s did not stop; to see why: gw ps %s", plural(told-t.Stopped, "job"), formatIDs(sel))
+			}
 			a.warn(plural(told-t.Stopped, "job") + " ended before the stop took effect")
 		}
 		return t.Migrating == 0, nil

@@ -94,7 +94,8 @@ func (d *draft) checkProgram() error {
 	return d.lacks("EXECUTABLE", checkExecutable(job.LocalPath(dir, program)), nil)
 }
 
-// checkCompanions looks for the staged programs that run around the job's own.
+// checkCompanions looks for the staged programs that run around the job's own, and at
+// the place for its checkpoints.
 func (d *draft) checkCompanions() error {
 	t := &d.Template
 	for _, companion := range []struct{ key, name string }{
@@ -107,6 +108,10 @@ func (d *draft) checkCompanions() error {
 		if err := d.lacks(companion.key, checkFile(job.LocalPath(d.Home, name)), nil); err != nil {
 			return err
 		}
+	}
+	dir, _ := d.firstTask(t.CheckpointURL, job.Substitute)
+	if info, err := os.Stat(job.LocalPath(d.Home, dir)); err == nil && !info.IsDir() {
+		return &job.KeyError{Key: "CHECKPOINT_URL", Err: fmt.Errorf("%s is not a directory", dir)}
 	}
 	return nil
 }

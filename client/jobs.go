@@ -65,6 +65,8 @@ type Job struct {
 	Type     Type    `json:"type"`
 	NP       int     `json:"np"`
 	Deadline Seconds `json:"deadline,omitempty"`
+	// Stays is set if the current attempt gave no checkpoint, and so cannot be moved.
+	Stays bool `json:"stays,omitempty"`
 	// Dismissed marks a finished job that gwps no longer lists.
 	Dismissed bool `json:"dismissed,omitempty"`
 

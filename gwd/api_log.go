@@ -121,7 +121,7 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 	if a == nil {
 		return s
 	}
-	s.attempt = streamsBegan(t, a)
+	s.attempt = streamsBegan(t, a, v.Request.Template.Checkpoints())
 	s.query.Work = v.Work(id, a)
 	switch ended := a.Phase == job.PhaseEnded; {
 	case ended && v.State(id).Finished() && a.Move == nil && a.Outcome.Move == nil:
@@ -135,11 +135,13 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 }
 
 // streamsBegan returns the number of the attempt with which a's streams begin. A job
-// that moves takes them along, so one who follows it need not start again.
-func streamsBegan(t *engine.Task, a *engine.Attempt) int {
+// that resumes takes them along, so one who follows it need not start again.
+func streamsBegan(t *engine.Task, a *engine.Attempt, resumes bool) int {
 	i := slices.Index(t.Attempts, a)
 	for ; i > 0 && t.Attempts[i].Spare == ""; i-- {
-		if before := t.Attempts[i-1]; before.Move == nil && (before.Outcome == nil || before.Outcome.Move == nil) {
+		before := t.Attempts[i-1]
+		moved := before.Move != nil || before.Outcome != nil && before.Outcome.Move != nil
+		if !moved || !resumes && before.Reason() != job.ReasonSelf {
 			break
 		}
 	}

@@ -68,6 +68,7 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 		j.EndedAt = instant(v.Progress().KilledAt) // killed while it waited here
 	case a != nil && (a.Phase != job.PhaseEnded || j.State.Finished()):
 		j.Host, j.Queue, j.Phase = a.Site, a.Queue, a.Phase
+		j.Stays = a.Stays != "" && a.Phase != job.PhaseEnded
 		j.StartedAt, j.EndedAt = instant(a.StartedAt), instant(a.EndedAt)
 		if j.State.Finished() {
 			j.ExitCode, j.Signal = exitOf(a)

@@ -16,7 +16,8 @@ func (d *daemon) explain(now time.Time, v *engine.View, id job.ID, t *engine.Tas
 	e := client.Explanation{Job: j, Summary: summarize(j), Queues: []client.Match{}}
 	if t != nil {
 		for i, a := range t.Attempts {
-			e.Details = append(e.Details, recount(t.Dropped+i+1, a, v.Request.Template.Rank != ""))
+			moved := i > 0 && t.Attempts[i-1].Move != nil && t.Attempts[i-1].Move.To != nil && t.Attempts[i-1].Move.To.Place == a.Place
+			e.Details = append(e.Details, recount(t.Dropped+i+1, a, moved, v.Request.Template.Rank != ""))
 		}
 	}
 	if class, err := v.Class(t); err == nil {
@@ -49,11 +50,13 @@ func summarize(j client.Job) string {
 }
 
 // recount tells of the n-th attempt: why it went where it did, and how it ended.
-func recount(n int, a *engine.Attempt, ranked bool) string {
+func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 	s := fmt.Sprintf("Attempt %d went to %s, queue %s, ", n, a.Site, a.Queue)
 	switch {
 	case a.Spare != "":
 		s += "as a spare: " + a.Spare
+	case moved:
+		s += "where room was kept for its move"
 	case a.Among <= 1:
 		s += "the only match with room"
 	case ranked:

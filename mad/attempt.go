@@ -105,7 +105,7 @@ func (a *attempt) report(phase job.Phase, note string, outcome *job.Outcome) {
 	r.Phase, r.Note, r.Outcome = phase, note, outcome
 	now := a.look()
 	if r.Checkpoints = now.saved.number; now.status != nil {
-		r.Handle, r.Starved = now.status.Handle, now.status.Starved
+		r.Handle, r.Starved, r.Stays = now.status.Handle, now.status.Starved, now.status.Stays
 	}
 	if r != a.reported && !phase.Before(a.reported.Phase) {
 		a.reported = r

@@ -67,15 +67,24 @@ func periodicCheckpoints(r *rig) {
 }
 
 func halfCheckpoint(r *rig) {
+	stays := func(why string) func(*try) {
+		return func(a *try) {
+			a.awaitReady().tell(job.Vacate)
+			testbed.Eventually(r, "the job stays", func() bool { return strings.Contains(a.latest().Stays, why) })
+			r.equal("phase", a.latest().Phase, job.PhaseRunning)
+			r.equal("cancelled", a.tell(job.Cancel).end().Cancelled, true)
+		}
+	}
 	spoilers := map[string]func(*try){
-		`exec 3>state; echo half >&3; ` + ready + idle:                func(a *try) { a.awaitReady().tell(job.Vacate).wantVacated() },
-		`rm state; ` + ready + idle:                                   func(a *try) { a.awaitReady().tell(job.Vacate).wantVacated() },
+		`exec 3>state; echo half >&3; ` + ready + idle:                stays("open for writing"),
+		`rm state; ` + ready + idle:                                   stays("state is missing"),
+		`echo half >state; exit 2`:                                    func(a *try) { a.wantExit(job.Exit{Code: 2}) },
 		`exec 3>state; echo half >&3; kill -KILL $$`:                  func(a *try) { a.wantExit(job.Exit{Code: 137, Signal: "SIGKILL"}) },
 		`sh -c 'exec 3>state; echo half >&3; kill -KILL $$'; exit $?`: func(a *try) { a.wantExit(job.Exit{Code: 137}) },
 	}
 	for spoil, end := range spoilers {
 		t := sh(`case $GW_RESTARTED in 0) echo whole >state; exit 1;; 2) exec cat state;; esac; echo undone; ` + spoil)
-		t.RestartFiles, t.CheckpointGrace = []string{"state"}, new(job.Seconds(0))
+		t.RestartFiles, t.RetryOnExit, t.CheckpointGrace = []string{"state"}, []int{1}, new(job.Seconds(0))
 		a := r.start(t).wantExit(job.Exit{Code: 1}).next()
 		end(a)
 		a.next().wantOutput("whole\n")
@@ -84,7 +93,7 @@ func halfCheckpoint(r *rig) {
 
 func checkpointAfterFailure(r *rig) {
 	failed, late := resumable(`echo 1; echo saved >state; exit 75`), resumable(`echo 1; echo saved >state; `+idle)
-	late.Walltime = 3
+	failed.RetryOnExit, late.Walltime = []int{75}, 3
 	a, b := r.start(failed), r.start(late)
 	a.wantExit(job.Exit{Code: 75}).next().wantOutput("1\nsaved\n")
 	b.wantFault(job.BlameJob, job.CauseTimeLimit, "WALLTIME")
@@ -112,12 +121,15 @@ func checkpointURL(r *rig) {
 	r.must(err)
 }
 
-func spare(r *rig) {
-	t := sh(`cat state 2>/dev/null; echo $GW_RESTARTED >state; exit 1`)
-	t.RestartFiles = []string{"state"}
+func spareAndFresh(r *rig) {
+	t := sh(`cat state 2>/dev/null; echo $GW_RESTARTED$GW_SPARE >state; exit 1`)
+	t.RestartFiles, t.RetryOnExit = []string{"state"}, []int{1}
 	a := r.start(t).wantExit(job.Exit{Code: 1})
 	b := a.another()
 	b.work.Spare = true
-	r.equal("stdout", b.start().wantExit(job.Exit{Code: 1}).log(job.Stdout), "0\n")
-	r.wantFiles(r.latestOf(a), files{"state": "0\n"})
+	r.equal("stdout of the spare", b.start().wantExit(job.Exit{Code: 1}).log(job.Stdout), "0\n")
+	r.wantFiles(r.latestOf(a), files{"state": "11\n"})
+	c := b.another()
+	c.work.Fresh = true
+	r.equal("stdout when fresh", c.start().wantExit(job.Exit{Code: 1}).log(job.Stdout), "")
 }

@@ -30,17 +30,19 @@ func preWrapper(r *rig) {
 func monitor(r *rig) {
 	r.write(files{
 		"patient": `echo "$1 $GW_MONITOR $GW_CPULOAD_THRESHOLD" >seen; ` + family,
-		"strict":  `until [ -e state ]; do sleep 0.1; done; kill -KILL $1; : >gw_perf`,
+		"strict":  `until [ -e begun ]; do sleep 0.1; done; kill -KILL $1; : >gw_perf`,
 	})
 	t := sh(`until [ -s "$GW_JOB_HOME/pids" ]; do sleep 0.1; done; sed "s/^$$ /me /" seen`)
 	t.Monitor, t.CPULoadThreshold = "patient", new(30)
 	r.start(t).wantOutput("me ./patient 30\n")
 	r.awaitNoFamily()
 
-	t = resumable(`echo half >state; ` + idle)
-	t.Monitor = "strict"
-	r.start(t).wantMove(job.Move{Reason: job.ReasonPerformance})
-	r.equal("checkpoints", find(r.checkpoints(), "*"), []string{})
+	// What a killed job leaves is taken only if it replaces nothing.
+	t = sh(`echo $GW_RESTARTED >state; : >begun; ` + idle)
+	t.Monitor, t.RestartFiles = "strict", []string{"state"}
+	moved := job.Move{Reason: job.ReasonPerformance}
+	a := r.start(t).wantMove(moved).next().wantMove(moved)
+	r.wantFiles(r.latestOf(a), files{"state": "0\n"})
 
 	t.Monitor = "/absent"
 	r.start(t).wantFault(job.BlameJob, "cannot start", "MONITOR: /absent")

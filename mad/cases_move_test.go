@@ -131,7 +131,7 @@ func vacateWithOnlyStreams(r *rig) {
 		r.equal("files in the checkpoint", find(r.checkpoints(), "state"), []string{})
 		a = a.next()
 		a.wantOutput(want)
-		r.equal("stderr", a.log(job.Stderr), "attempt 0\nattempt 1\n")
+		r.equal("stderr", a.log(job.Stderr), want)
 	}
 }
 

@@ -109,7 +109,7 @@ func goesOn(r wire.Result) bool { return r.Vacated || r.Move != nil }
 func (a *attempt) saveLast(r wire.Result) (wire.Result, error) {
 	succeeded := !goesOn(r) && r.Fault == nil && r.Exit != nil && r.Exit.Code == 0
 	var err error
-	if r.Checkpoint > a.look().saved.number && !succeeded && !a.work.Spare && !a.cancelled() {
+	if r.Checkpoint > a.look().saved.number && !succeeded && !a.cancelled() {
 		a.report(job.PhaseStageOut, "", nil)
 		err = a.persist(a.wanted, job.PhaseStageOut, "checkpoint", func() error { return a.fetchCheckpoint(a.wanted, r.Checkpoint) })
 	}

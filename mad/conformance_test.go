@@ -68,7 +68,7 @@ var cases = []struct {
 	{"half a checkpoint", halfCheckpoint},
 	{"checkpoint after a failure", checkpointAfterFailure},
 	{"checkpoint URL", checkpointURL},
-	{"spare", spare},
+	{"spare and fresh", spareAndFresh},
 
 	{"pre-wrapper", preWrapper},
 	{"monitor", monitor},

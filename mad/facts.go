@@ -54,6 +54,9 @@ func facts(w *job.Work, h *host.Host, task *wire.Task) []string {
 		value, _ := w.Variables.Builtin(name)
 		env = append(env, "GW_"+name+"="+value)
 	}
+	if w.Spare {
+		env = append(env, "GW_SPARE=1")
+	}
 	for _, pair := range hostFacts {
 		if value, ok := h.Attributes[pair[1]]; ok {
 			env = append(env, pair[0]+"="+plain(value))

@@ -59,6 +59,11 @@ func (a *attempt) gather() (err error) {
 			return errors.Join(err, job.NewFault(job.BlameBusy, "cannot keep a copy of the array's inputs", err))
 		}
 	}
+	if a.work.Fresh {
+		if err := a.checkpoint().Drop(); err != nil {
+			return job.NewFault(job.BlameJob, "cannot remove the checkpoint", err)
+		}
+	}
 	if a.restore == nil && a.work.Restarts > 0 {
 		if a.restore, err = a.checkpoint().Restore(a.welcome); err != nil {
 			return job.NewFault(job.BlameJob, "cannot read the checkpoint", err)

@@ -64,8 +64,8 @@ func saving(w *job.Work) wire.Saving {
 	if t.Checkpoints() || s.Signal != "" {
 		s.Grace = t.Grace().Duration()
 	}
-	if t.Checkpoints() && !w.Spare {
-		s.Every = t.CheckpointEvery().Duration()
+	if t.Checkpoints() {
+		s.Every, s.Codes = t.CheckpointEvery().Duration(), t.RetryOnExit
 	}
 	return s
 }

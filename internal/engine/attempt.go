@@ -50,9 +50,9 @@ func (e *Engine) Report(now time.Time, r job.Report) {
 	}
 	e.advance(now, a, r.Phase)
 	if job.PhaseQueued.Before(a.Phase) {
-		t.Shun = ""
-		if a.Move != nil && a.Move.Verb == job.Revoke {
-			e.callOff(a) // it has started after all
+		t.Shun, t.Fresh = "", false
+		if a.Move != nil && (a.Move.Verb == job.Revoke || a.Stays != "") {
+			e.callOff(a) // it has started after all, or cannot leave
 		}
 	}
 	e.refresh(g, t)
@@ -61,7 +61,7 @@ func (e *Engine) Report(now time.Time, r job.Report) {
 // superseded reports whether another attempt is to give the job's result, if this one
 // ends with o. It then publishes nothing, so that only one does.
 func (e *Engine) superseded(now time.Time, s subject, o *job.Outcome) bool {
-	return s.t.rival(s.a) != nil && !ranToEnd(o) || e.reruns(now, s, o)
+	return s.t.rival(s.a) != nil && !success(o) || e.reruns(now, s, o)
 }
 
 // hear takes all from a report but its phase, and reports whether it is news.
@@ -70,7 +70,9 @@ func (a *Attempt) hear(now time.Time, r job.Report) bool {
 		return false
 	}
 	handle, saved := cmp.Or(r.Handle, a.Handle), r.Checkpoints > a.Checkpoints
-	news := saved || a.Stranded || r.Phase != a.Phase || r.Note != a.Note || handle != a.Handle || r.Starved != a.Starved
+	news := saved || a.Stranded || r.Phase != a.Phase || r.Note != a.Note || handle != a.Handle ||
+		r.Starved != a.Starved || r.Stays != "" && a.Stays == ""
+	a.Stays = cmp.Or(a.Stays, r.Stays)
 	a.Note, a.Handle, a.Starved, a.Stranded = r.Note, handle, r.Starved, false
 	if saved {
 		a.Checkpoints, a.CheckpointAt = r.Checkpoints, now

@@ -104,6 +104,7 @@ func (e *Engine) record(g *group, i int) *Task {
 func (g *group) work(t *Task, a *Attempt) *job.Work {
 	w := g.Work(t.ID, a)
 	w.Restarts, w.Generation = t.Dropped+slices.Index(t.Attempts, a), g.progress.Generation
+	w.Fresh = t.Fresh
 	w.Piped, w.Stint, w.Spare = len(g.perTask) > 0, a.Stint, a.Spare != ""
 	return w
 }

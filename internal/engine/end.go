@@ -20,8 +20,10 @@ func conclusive(o *job.Outcome) bool {
 	return !o.Cancelled && !sitesFault(o) && (o.Move == nil || o.Fault != nil)
 }
 
-// ranToEnd reports whether the program ended by itself, and left all that it should.
-func ranToEnd(o *job.Outcome) bool { return conclusive(o) && o.Fault == nil && o.Exit != nil }
+// success reports whether the program exited with 0, and left all that it should.
+func success(o *job.Outcome) bool {
+	return conclusive(o) && o.Fault == nil && o.Exit != nil && o.Exit.Code == 0
+}
 
 func lost(detail string) *job.Fault {
 	return &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: detail}
@@ -32,7 +34,7 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	// Some of a winner's outputs may have their names, so no attempt may follow it.
 	won, move, i := a.Phase == job.PhasePublish, a.Move, g.index(t.ID)
 	rerun := !won && e.reruns(now, subject{g, t, a}, o)
-	if ranToEnd(o) && !rerun {
+	if success(o) {
 		e.beatRival(now, g, t, a)
 	}
 	e.close(now, g, t, a, o)
@@ -72,6 +74,7 @@ func (e *Engine) close(now time.Time, g *group, t *Task, a *Attempt, o *job.Outc
 		e.grid.Doubt(a.Place)
 	}
 	a.Outcome, a.Note, a.Wish, a.Starved, a.Stranded = o, "", nil, false, false
+	t.Fresh = t.Fresh && o.Exit == nil
 	e.advance(now, a, job.PhaseEnded)
 	e.save(t)
 	e.touch(g)
@@ -80,7 +83,7 @@ func (e *Engine) close(now time.Time, g *group, t *Task, a *Attempt, o *job.Outc
 		g.spares--
 	} else {
 		delete(e.active, t.ID)
-		forget.Last = ranToEnd(o) && o.Exit.Code == 0 && (len(t.Attempts) > 1 || g.template().Checkpoints())
+		forget.Last = success(o) && (len(t.Attempts) > 1 || g.template().Checkpoints())
 	}
 	e.orders = append(e.orders, forget)
 }

@@ -27,7 +27,14 @@ const maxStagingOut = 256
 // capped reports whether the group may send no more jobs for now.
 func (g *group) capped() bool {
 	a := g.Request.Array
-	return a != nil && (a.MaxRunning > 0 && g.counts.active()+g.spares >= a.MaxRunning || g.counts[stagingOut] >= maxStagingOut)
+	return a != nil && (a.MaxRunning > 0 && g.counts.active()+g.spares >= a.MaxRunning || g.awaitsResults())
+}
+
+// awaitsResults reports whether the tasks that have exited are to come home before more
+// are sent: they are too many, or may be enough to reach MAX_FAILURES.
+func (g *group) awaitsResults() bool {
+	out, limit := int(g.counts[stagingOut]), g.template().MaxFailures
+	return out >= maxStagingOut || limit > 0 && out > 0 && out+g.counts.failures()-g.progress.Excused >= limit
 }
 
 func (l *lane) sendable() bool { return l.ready.count > 0 && !l.group.capped() }

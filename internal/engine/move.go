@@ -53,7 +53,7 @@ func (e *Engine) moveIntoSlack(now time.Time, watched []subject) {
 
 // movable reports whether the attempt has yet to end, is not leaving, and races no other.
 func (s subject) movable() bool {
-	return s.a.Phase.Before(job.PhaseStageOut) && s.a.Move == nil && !s.a.Killed && s.t.rival(s.a) == nil
+	return s.a.Phase.Before(job.PhaseStageOut) && s.a.Move == nil && !s.a.Killed && s.a.Stays == "" && s.t.rival(s.a) == nil
 }
 
 // gentlest returns the verb that ends no program which the decision did not know of.
@@ -121,4 +121,8 @@ func (e *Engine) isDrained(site string) bool { return slices.Contains(e.drained.
 // Holds reports whether a site has an attempt under way.
 func (e *Engine) Holds(site string) bool {
 	return slices.ContainsFunc(e.activeTasks(), func(t *Task) bool { return t.Lead().Site == site })
+}
+
+func (a *Attempt) whyStays() string {
+	return "it was left running, as it gave no checkpoint (" + a.Stays + "); gw kill and gw retry would start it again"
 }

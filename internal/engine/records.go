@@ -109,6 +109,10 @@ type Task struct {
 	Reruns   int `json:"reruns,omitempty"`
 	// Spent is the part of its wall time that a job in stages has used.
 	Spent job.Seconds `json:"spent,omitempty"`
+	// Fresh is set from a retry that is not to resume until the job has started.
+	Fresh bool `json:"fresh,omitempty"`
+	// Hops counts the job's own moves in a row that came soon after its start.
+	Hops int `json:"hops,omitempty"`
 	// Shun is the site that the job has left, until it runs again.
 	Shun string `json:"shun,omitempty"`
 	// These four, if set, replace the template's.
@@ -138,8 +142,10 @@ type Attempt struct {
 	Stint bool `json:"stint,omitempty"`
 	// Spare says why this attempt was started beside another. Beaten is set on the
 	// one of the two that does not count.
-	Spare        string    `json:"spare,omitempty"`
-	Beaten       bool      `json:"beaten,omitempty"`
+	Spare  string `json:"spare,omitempty"`
+	Beaten bool   `json:"beaten,omitempty"`
+	// Stays says why the attempt cannot be moved.
+	Stays        string    `json:"stays,omitempty"`
 	Starved      bool      `json:"starved,omitempty"`
 	Stranded     bool      `json:"stranded,omitempty"`
 	Checkpoints  int       `json:"checkpoints,omitempty"`

@@ -56,6 +56,8 @@ func (e *Engine) refuse(now time.Time, c job.Control, g *group, i int) string {
 		return "its program has ended"
 	case out:
 		return a.Site + " is out of reach; gw retry --force gives up on the attempt there"
+	case a.Stays != "":
+		return a.whyStays()
 	case c.Action == job.Stop:
 		return ""
 	case a.Move != nil:

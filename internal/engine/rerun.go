@@ -2,12 +2,20 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/scheduler"
+)
+
+// A job that asks to move so many times in a row, each so soon after its start, is
+// going round in a circle.
+const (
+	maxHops  = 25
+	quickHop = time.Minute
 )
 
 // reruns reports whether the template asks for another attempt after the job's own
@@ -47,6 +55,11 @@ func (e *Engine) renewNeed(g *group, t *Task, a *Attempt, rerun bool) (ok bool) 
 			t.Memory, t.Walltime = need.Resources.Memory, need.Resources.Walltime
 		}
 	}
+	if t.Hops++; o.Move == nil || o.Move.Reason == job.ReasonTimeLimit || o.Ran >= quickHop {
+		t.Hops = 0
+	} else if t.Hops >= maxHops {
+		return a.refuse(&job.Fault{Blame: job.BlameJob, Cause: "too many moves", Detail: fmt.Sprintf("it asked to move %d times in a row, each within a minute of its start", maxHops)})
+	}
 	switch a.Reason() {
 	case job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonPerformance:
 		t.Shun = a.Site
@@ -57,10 +70,7 @@ func (e *Engine) renewNeed(g *group, t *Task, a *Attempt, rerun bool) (ok bool) 
 		need := old
 		need.Requirements, need.Rank = cmp.Or(o.Move.Requirements, need.Requirements), cmp.Or(o.Move.Rank, need.Rank)
 		if _, err := e.lines.class(need); err != nil {
-			refused := *o
-			refused.Fault = job.NewFault(job.BlameJob, "bad gw_reqs or gw_rank", err)
-			a.Outcome = &refused
-			return false
+			return a.refuse(job.NewFault(job.BlameJob, "bad gw_reqs or gw_rank", err))
 		}
 		t.Requirements, t.Rank, t.Shun = need.Requirements, need.Rank, ""
 		if need == old {
@@ -69,4 +79,11 @@ func (e *Engine) renewNeed(g *group, t *Task, a *Attempt, rerun bool) (ok bool) 
 	default:
 	}
 	return true
+}
+
+// refuse makes a fault of an ended attempt's request to go on.
+func (a *Attempt) refuse(f *job.Fault) (ok bool) {
+	refused := *a.Outcome
+	refused.Fault, a.Outcome = f, &refused
+	return false
 }

@@ -219,7 +219,7 @@ func (a arguments) outcome() *job.Outcome {
 
 // report PHASE ATTEMPT... brings news from a site.
 func (w *world) report(a arguments) {
-	r := job.Report{Phase: job.Phase(a.names[0]), Note: a.text("note"), Starved: a.yes("starved"), Checkpoints: a.number("checkpoints")}
+	r := job.Report{Phase: job.Phase(a.names[0]), Note: a.text("note"), Stays: a.text("stays"), Starved: a.yes("starved"), Checkpoints: a.number("checkpoints")}
 	if job.PhaseStageOut.Before(r.Phase) {
 		r.Outcome = a.outcome()
 	}

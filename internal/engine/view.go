@@ -139,7 +139,7 @@ func (v *View) Reason(id job.ID, t *Task) string {
 
 func (v *View) whyPending(i int) string {
 	if g := v.group; g.capped() {
-		if g.counts[stagingOut] >= maxStagingOut {
+		if g.awaitsResults() {
 			return "waiting for the outputs of the array's other tasks to arrive"
 		}
 		return fmt.Sprintf("the array's cap of %d running tasks is reached", g.Request.Array.MaxRunning)
@@ -194,8 +194,12 @@ func (v *View) whyStuck(a *Attempt) string {
 		return "being stopped"
 	case a.Move != nil:
 		return "moving: " + a.Move.Why
+	case a.Stays != "":
+		return a.whyStays()
 	case a.Wish != nil:
 		return "it moves when " + cmp.Or(a.Wish.Site, "another site") + " has room"
+	case v.engine.isDrained(a.Site) && (a.Phase != job.PhaseRunning || v.group.template().Checkpoints()):
+		return "its site is drained, and it moves when another has room"
 	case a.Starved:
 		return "it gets too little CPU, and moves when another site has room"
 	}

@@ -106,6 +106,9 @@ type Report struct {
 	// Starved is set for as long as the program gets too little of the CPU that it
 	// asks for.
 	Starved bool `json:"starved,omitempty"`
+	// Stays says why the attempt goes on although it was told to vacate: it has no
+	// whole checkpoint. It takes no further such order.
+	Stays string `json:"stays,omitempty"`
 	// Checkpoints counts the attempt's checkpoints that have come home.
 	Checkpoints int `json:"checkpoints,omitempty"`
 	// Outcome is set with PhasePublish, which asks leave to publish, and with

@@ -71,6 +71,8 @@ type Control struct {
 	// Memory and Walltime, when set, replace the job's own on Retry.
 	Memory   Megabytes `json:"memory_mb,omitempty"`
 	Walltime Seconds   `json:"walltime,omitempty"`
+	// Fresh has Retry start the jobs from the beginning, not from their checkpoints.
+	Fresh bool `json:"fresh,omitempty"`
 	// To, on Migrate, is the one site that the jobs may go to. From narrows the
 	// selection to the jobs at a site; with no selection it names all of them.
 	To   string `json:"to,omitempty"`

@@ -13,7 +13,8 @@ const (
 	Cancel Verb = "cancel"
 	// Vacate has an attempt save its state and end. Its checkpoint comes home
 	// before it reports that it was cancelled, and it publishes nothing. A program
-	// that ends by itself first is reported as usual.
+	// that ends by itself first is reported as usual, and one that has RESTART_FILES
+	// but gives no whole checkpoint stays.
 	Vacate Verb = "vacate"
 	// Revoke is Vacate if the program has not started, and else does nothing.
 	Revoke Verb = "revoke"
@@ -54,8 +55,9 @@ type Work struct {
 	// Stint is set if Resources.Walltime is the queue's limit and not the job's. The
 	// job is to save its state before then, and end with a [Move].
 	Stint bool `json:"stint,omitempty"`
-	// Spare is set on a second attempt that races the first. It starts from the
-	// job's checkpoint, but brings none home.
+	// Fresh has the job's checkpoint dropped before the attempt is sent.
+	Fresh bool `json:"fresh,omitempty"`
+	// Spare is set on a second attempt that races the first.
 	Spare bool `json:"spare,omitempty"`
 	// Generation rises with each retry by the user, which takes the inputs that
 	// an array's tasks share afresh.

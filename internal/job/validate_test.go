@@ -81,7 +81,7 @@ func TestValidateControl(t *testing.T) {
 		t.Error(err)
 	}
 	for want, c := range map[string]Control{
-		`unknown action "stop"`: {Action: "stop", Selection: one},
+		`unknown action "pause"`: {Action: "pause", Selection: one},
 		"no job or array":       {Action: Kill},
 		"MEMORY: -1":            {Action: Retry, Selection: one, Memory: -1},
 	} {

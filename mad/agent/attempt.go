@@ -80,7 +80,8 @@ func (a *agent) amend(t *attempt, change func(*wire.Status)) {
 	defer a.mu.Unlock()
 	old, s := t.status, t.status
 	change(&s)
-	same := s.Phase == old.Phase && s.Note == old.Note && s.Handle == old.Handle && s.Starved == old.Starved && s.Checkpoint == old.Checkpoint
+	same := s.Phase == old.Phase && s.Note == old.Note && s.Handle == old.Handle &&
+		s.Starved == old.Starved && s.Stays == old.Stays && s.Checkpoint == old.Checkpoint
 	if same || s.Phase.Before(old.Phase) || old.Result != nil {
 		return
 	}

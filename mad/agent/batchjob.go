@@ -32,7 +32,7 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(granted))
 	defer cancel(nil)
-	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved}
+	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved, stays: dir.markStays}
 	if o.Task.Resumable() {
 		l.evict = granted.Done()
 	} else {
@@ -74,6 +74,12 @@ func (d attemptDir) markStarved(starved bool) {
 	}
 	if err != nil {
 		slog.Warn("note a job's share of the CPU", "error", err)
+	}
+}
+
+func (d attemptDir) markStays(why string) {
+	if err := save(d.stays(), why); err != nil {
+		slog.Warn("note that a job stays", "error", err)
 	}
 }
 

@@ -135,10 +135,6 @@ func (k *keeper) checkWhole(restart inventory, writing []string) error {
 			return fmt.Errorf("%w: %s is missing", errNotWhole, k.task.Saving.Files[i])
 		}
 	}
-	return checkClosed(restart, writing)
-}
-
-func checkClosed(restart inventory, writing []string) error {
 	for _, path := range writing {
 		open, err := os.Stat(path)
 		if err != nil || !open.Mode().IsRegular() {

@@ -66,23 +66,10 @@ func (x *execution) watch(ctx context.Context) (stop func(), err error) {
 	case task.MinShare > 0:
 		ctx, cancel := context.WithCancel(ctx)
 		options := procs.Options{Interval: cmp.Or(x.MonitorInterval, defaultMonitorInterval), Cores: task.Resources.Cores, MinShare: task.MinShare}
-		go procs.Watch(ctx, x.group, options, func(starved bool) { x.starved(starved && x.savable(ctx)) })
+		go procs.Watch(ctx, x.group, options, x.starved)
 		return cancel, nil
 	}
 	return func() {}, nil
-}
-
-// savable reports whether a move would keep the program's work. One that never closes
-// its restart files has no whole checkpoint, and is better off slow.
-func (x *execution) savable(ctx context.Context) bool {
-	if !x.keeper.carriesFiles() || x.Task.Saving.Signal != "" {
-		return true
-	}
-	err := insist(ctx, time.Now().Add(time.Minute), func() error {
-		restart, err := survey(x.inv.dir, x.Task.Saving.Files)
-		return cmp.Or(err, checkClosed(restart, procs.Writing(x.group)))
-	})
-	return err == nil
 }
 
 // dismiss ends the monitor of a program that has ended. If the monitor may have

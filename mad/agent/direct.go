@@ -95,6 +95,7 @@ func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
 		},
 		saved:   func(number int) { d.agent.amend(t, func(s *wire.Status) { s.Checkpoint = number }) },
 		starved: func(starved bool) { d.agent.amend(t, func(s *wire.Status) { s.Starved = starved }) },
+		stays:   func(why string) { d.agent.amend(t, func(s *wire.Status) { s.Stays = why }) },
 	})
 	if announce != nil {
 		announce.Stop()

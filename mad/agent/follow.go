@@ -40,6 +40,7 @@ type trail struct {
 	// silent is set if the runner has no news to give before its end.
 	silent     bool
 	starved    bool
+	stays      string
 	checkpoint int
 
 	// claimed means that the runner has started, and barred that it never can.
@@ -66,6 +67,11 @@ func (b *batcher) follow(ctx context.Context, t *attempt, tr trail) wire.Result 
 		if result, ok := tr.result(time.Now()); ok {
 			return tr.complete(result, t.dir)
 		}
+		if l.err != nil && tr.barred && tr.revoked && !tr.cancelled {
+			// The bar is proof enough, and the job need not wait for the batch system.
+			go b.bury(tr.handle)
+			return wire.Result{Cancelled: true, Vacated: true}
+		}
 		b.agent.update(t, tr.status(l))
 		tr.instruct(t)
 		switch {
@@ -87,6 +93,20 @@ func (b *batcher) follow(ctx context.Context, t *attempt, tr trail) wire.Result 
 			revoked = nil
 		case <-vacate:
 			vacate = nil
+		}
+	}
+}
+
+// bury cancels a barred job once the batch system answers again.
+func (b *batcher) bury(h batch.Handle) {
+	b.poller.join()
+	defer b.poller.leave()
+	for l := b.poller.listing(); h != ""; {
+		b.poller.doom(h)
+		<-l.next
+		l = b.poller.listing()
+		if e, listed := l.byHandle[h]; l.err == nil && (!listed || e.State == batch.Over) {
+			return
 		}
 	}
 }
@@ -146,6 +166,9 @@ func (tr *trail) readDirectory(dir attemptDir) {
 	} else if !tr.silent {
 		_, err := os.Stat(dir.starved())
 		tr.starved, tr.checkpoint = err == nil, max(tr.checkpoint, dir.latestCheckpoint())
+	}
+	if tr.told == job.Vacate && tr.stays == "" {
+		tr.stays, _ = load[string](dir.stays()) // absent unless it does
 	}
 }
 
@@ -213,7 +236,7 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 }
 
 func (tr *trail) status(l listing) wire.Status {
-	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle), Starved: tr.starved, Checkpoint: tr.checkpoint}
+	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle), Starved: tr.starved, Stays: tr.stays, Checkpoint: tr.checkpoint}
 	switch {
 	case tr.claimed:
 		s.Phase = job.PhaseRunning

@@ -58,6 +58,7 @@ func (d attemptDir) order() string   { return d.file("order") }   // what to run
 func (d attemptDir) handle() string  { return d.file("handle") }  // the batch system took it
 func (d attemptDir) claim() string   { return d.file("claim") }   // it started, or never may
 func (d attemptDir) control() string { return d.file("control") } // the verb that it is to obey
+func (d attemptDir) stays() string   { return d.file("stays") }   // it could not vacate
 func (d attemptDir) starved() string { return d.file("starved") } // it gets too little CPU
 func (d attemptDir) exit() string    { return d.file("exit") }    // the runner's word on its end
 func (d attemptDir) result() string  { return d.file("result") }  // the same with the batch system's

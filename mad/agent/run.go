@@ -3,7 +3,10 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -27,6 +30,7 @@ type liaison struct {
 	started func(group int)
 	saved   func(checkpoint int)
 	starved func(bool)
+	stays   func(why string)
 }
 
 // An execution is a task's program from its start to its result.
@@ -123,12 +127,14 @@ func (x *execution) conclude(ctx context.Context, cause error) wire.Result {
 	return x.interrupted(cause, r)
 }
 
-// needsCheckpoint reports whether another attempt may go on from this one's end.
+// needsCheckpoint reports whether another attempt is to go on from this one's end. A
+// job with no restart files begins again, streams and all, unless it moves itself. Any
+// other failure may have struck in the middle of a write.
 func (x *execution) needsCheckpoint(cause error, r wire.Result) bool {
-	if errors.Is(cause, errVacated) || r.Move != nil {
+	if r.Move != nil && r.Move.Reason == job.ReasonSelf {
 		return true
 	}
-	return x.Task.Resumable() && (cause != nil || r.Exit != nil && r.Exit.Code != 0)
+	return x.Task.Resumable() && (cause != nil || r.Move != nil || r.Exit != nil && slices.Contains(x.Task.Saving.Codes, r.Exit.Code))
 }
 
 // leftWhole reports whether a checkpoint may be taken after the program's end. One
@@ -138,10 +144,12 @@ func (x *execution) leftWhole(said word) bool {
 	switch exit := said.exit; {
 	case !x.keeper.carriesFiles():
 		return true
+	case said.move != nil && said.move.Reason == job.ReasonPerformance && x.keeper.number == 0 && len(x.Task.Restore) == 0:
+		return true // a monitor's kill is GridWay's way to move, and no whole set is at stake
 	case x.killed || said.killed || exit == nil || exit.Signal != "":
 		return false
-	case x.prompted && !closed(x.evict):
-		return true
+	case x.prompted && !closed(x.evict) && exit.Code == 128+int(unix.SignalNum(x.Task.Saving.Signal)):
+		return true // what a shell's wait gives when its trap has run
 	default: // a shell passes on its child's death by a signal in this way
 		return exit.Code <= 128 || exit.Code > 128+lastSignal
 	}

@@ -43,17 +43,24 @@ func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 			}
 			return context.Cause(ctx)
 		case <-timed.Done():
-			if !x.seize(ctx, time.Now()) && ctx.Err() == nil {
+			if running, _ := x.seize(ctx, time.Now()); !running && ctx.Err() == nil {
 				return nil
 			}
 			return context.Cause(timed)
 		case <-x.vacate:
-			return x.leave(ctx, errVacated, saving.Grace)
+			cause, unsaved := x.leave(ctx, errVacated, saving.Grace)
+			// With no checkpoint at all, leaving would throw the attempt's work away.
+			if unsaved == nil || x.killed || x.keeper.number > 0 || closed(x.ended) || ctx.Err() != nil {
+				return cause
+			}
+			x.vacate, x.prompted = nil, false
+			x.stays(unsaved.Error())
 		case <-stintOver:
-			return x.leave(ctx, errStintOver, stintGrace)
+			cause, _ := x.leave(ctx, errStintOver, stintGrace)
+			return cause
 		case <-x.evict:
 			x.await(ctx, time.Now().Add(evictionWait))
-			_ = x.leave(ctx, errEvicted, min(saving.Grace, evictionGrace)) // however it ends, it was cut short
+			_, _ = x.leave(ctx, errEvicted, min(saving.Grace, evictionGrace)) // however it ends, it was cut short
 			return errEvicted
 		case <-due:
 			if err := x.saveChanges(ctx); errors.Is(err, errNotWhole) {
@@ -92,17 +99,18 @@ func planStint(limit, wanted time.Duration) (work, grace time.Duration) {
 	return limit / 2, time.Duration(float64(limit/2) * float64(wanted) / float64(lead))
 }
 
-// leave gets a last checkpoint from the program. It returns cause, or nil if the
-// program has ended before it could know of it.
-func (x *execution) leave(ctx context.Context, cause error, grace time.Duration) error {
+// leave gets a last checkpoint from the program, or says why it could not. It returns
+// cause, or nil if the program has ended before it could know of it.
+func (x *execution) leave(ctx context.Context, cause error, grace time.Duration) (_, unsaved error) {
 	deadline := time.Now().Add(grace)
 	if x.Task.Saving.Signal != "" && x.prompt(ctx) {
 		x.await(ctx, deadline)
 	}
-	if !x.seize(ctx, deadline) && !x.prompted {
-		return context.Cause(ctx)
+	running, unsaved := x.seize(ctx, deadline)
+	if !running && !x.prompted {
+		return context.Cause(ctx), nil
 	}
-	return cause
+	return cause, unsaved
 }
 
 // prompt sends the checkpoint signal, unless the program has ended.
@@ -133,12 +141,13 @@ func (x *execution) prompt(ctx context.Context) bool {
 }
 
 // seize takes a checkpoint of the live program, which does not run on from it. It
-// reports false if the program has ended first.
-func (x *execution) seize(ctx context.Context, deadline time.Time) bool {
+// reports whether the program had not ended first, and why it took none.
+func (x *execution) seize(ctx context.Context, deadline time.Time) (running bool, unsaved error) {
 	if x.Task.Resumable() {
-		logUnsaved(insist(ctx, deadline, func() error { return x.saveLive(ctx, x.terminate) }))
+		unsaved = insist(ctx, deadline, func() error { return x.saveLive(ctx, x.terminate) })
+		logUnsaved(unsaved)
 	}
-	return x.killed || !closed(x.ended)
+	return x.killed || !closed(x.ended), unsaved
 }
 
 var errEnded = errors.New("the program has ended")

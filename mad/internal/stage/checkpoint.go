@@ -65,6 +65,11 @@ func (f *Files) DropCheckpoint(id job.ID) (remove func() error) {
 	return func() error { return errors.Join(err, f.sets.prune(dir)) }
 }
 
+// Drop leaves the job with no checkpoint.
+func (c Checkpoint) Drop() error {
+	return errors.Join(c.files.sets.drop(c.dir), c.files.sets.prune(c.dir))
+}
+
 // Receive makes an archive from a site the job's checkpoint, durably, if all of it
 // arrives and ctx has not ended by then. Otherwise the one before stays.
 func (c Checkpoint) Receive(ctx context.Context, r io.Reader) error {

@@ -62,6 +62,8 @@ type Task struct {
 
 // Saving says how a task saves its state.
 type Saving struct {
+	// Codes are the exit codes by which the program asks to be run again.
+	Codes []int `json:"codes,omitempty"`
 	// Files has a selector for each entry of RESTART_FILES.
 	Files []tree.Selector `json:"files,omitempty"`
 	// Every is the time between checkpoints, or 0 for none but the last.

@@ -131,6 +131,8 @@ type Status struct {
 	Handle  string    `json:"handle,omitempty"`
 	Note    string    `json:"note,omitempty"`
 	Starved bool      `json:"starved,omitempty"`
+	// Stays is why the program was left running in spite of a Vacate.
+	Stays string `json:"stays,omitempty"`
 	// Checkpoint is the number of the latest checkpoint. The first is 1.
 	Checkpoint int `json:"checkpoint,omitempty"`
 	// Need lists inputs that the cache lacks. The agent has not taken the task:
