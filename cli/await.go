@@ -86,7 +86,7 @@ func (a *app) awaitUntil(ctx context.Context, sel client.Selection, done func(co
 			}
 		})
 		if over {
-			return nil
+			return failure
 		}
 		return cmp.Or(failure, err)
 	})

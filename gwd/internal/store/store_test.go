@@ -31,7 +31,7 @@ func expect[T any](t *testing.T, want T) func(T, error) {
 	return func(got T, err error) {
 		t.Helper()
 		check(t, err)
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(engine.Task{})); diff != "" {
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(engine.Task{}, engine.Attempt{})); diff != "" {
 			t.Errorf("-want +got:\n%s", diff)
 		}
 	}
