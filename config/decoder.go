@@ -33,8 +33,27 @@ func (m mistake) Error() string {
 // A decoder reads YAML nodes, which know their line and how their value was
 // typed. It goes on after a mistake, so that one run reports them all.
 type decoder struct {
-	path     string
-	mistakes []mistake
+	path       string
+	mistakes   []mistake
+	valueBytes int
+}
+
+// afford counts a value that is about to be read, and reports whether it is
+// within the limit.
+func (d *decoder) afford(n *yaml.Node) bool {
+	if d.valueBytes > maxValueBytes {
+		return false
+	}
+	if d.valueBytes += len(resolve(n).Value) + 1; d.valueBytes > maxValueBytes {
+		d.reportf(n, "with aliases written out, the values pass the limit of %d MiB; repeat less", maxValueBytes>>20)
+		return false
+	}
+	return true
+}
+
+// exhausted reports whether reading on could add nothing to the report.
+func (d *decoder) exhausted() bool {
+	return len(d.mistakes) == maxMistakes || d.valueBytes > maxValueBytes
 }
 
 func (d *decoder) reportf(at *yaml.Node, format string, args ...any) {

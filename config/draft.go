@@ -27,10 +27,8 @@ var (
 	keyLinePattern = regexp.MustCompile(`^([^:]*:)[^#]*?(\s+#.*)?\n$`)
 )
 
+// newDraft takes text whose every line has its end.
 func newDraft(path string, text []byte) (*draft, error) {
-	if !bytes.HasSuffix(text, []byte("\n")) && len(text) > 0 {
-		text = append(slices.Clip(text), '\n')
-	}
 	document, err := parseYAML(path, text)
 	if err != nil {
 		return nil, err

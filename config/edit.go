@@ -1,9 +1,11 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -20,7 +22,7 @@ func AddSite(path string, s Site) (listedLocal bool, err error) {
 	if err := alone.err(); err != nil {
 		return false, err
 	}
-	err = edit(path, func(d *draft) error {
+	err = edit(path, s.Name, func(d *draft) error {
 		names, added := d.names(), []Site{s}
 		if listedLocal = !d.listsSites() && s.driver() != Local; listedLocal {
 			names, added = []string{thisMachine().Name}, []Site{thisMachine(), s}
@@ -36,7 +38,7 @@ func AddSite(path string, s Site) (listedLocal bool, err error) {
 // RemoveSite takes the named site out of the file at path. Without its last
 // site the file has an empty list.
 func RemoveSite(path, name string) error {
-	return edit(path, func(d *draft) error {
+	return edit(path, name, func(d *draft) error {
 		names := d.names()
 		if !d.listsSites() {
 			names = []string{thisMachine().Name}
@@ -55,8 +57,9 @@ func RemoveSite(path, name string) error {
 	})
 }
 
-// edit changes the file at path under a lock, and saves the result if it is valid.
-func edit(path string, change func(*draft) error) error {
+// edit adds or removes one site in the file at path under a lock, and saves the
+// result if it is valid.
+func edit(path, site string, change func(*draft) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return fmt.Errorf("make the configuration's directory: %w", err)
 	}
@@ -75,7 +78,7 @@ func edit(path string, change func(*draft) error) error {
 	if err != nil {
 		return err
 	}
-	after, err := rewrite(path, before, change)
+	after, err := rewrite(path, site, before, change)
 	if err != nil {
 		return err
 	}
@@ -85,7 +88,10 @@ func edit(path string, change func(*draft) error) error {
 	return nil
 }
 
-func rewrite(path string, before []byte, change func(*draft) error) ([]byte, error) {
+func rewrite(path, site string, before []byte, change func(*draft) error) ([]byte, error) {
+	if !bytes.HasSuffix(before, []byte("\n")) && len(before) > 0 {
+		before = append(slices.Clip(before), '\n')
+	}
 	d, err := newDraft(path, before)
 	if err != nil {
 		return nil, err
@@ -93,12 +99,30 @@ func rewrite(path string, before []byte, change func(*draft) error) ([]byte, err
 	if err := change(d); err != nil {
 		return nil, err
 	}
-	if _, err := parse(path, d.text()); err != nil {
+	old, oldErr := parse(path, before)
+	edited, err := parse(path, d.text())
+	switch {
+	case err != nil && oldErr != nil:
 		// The user can look up only the lines of the file as it is.
-		if _, old := parse(path, before); old != nil {
-			return nil, old
-		}
+		return nil, oldErr
+	case err != nil:
 		return nil, fmt.Errorf("the file is unchanged, since the result would not be valid: %w", err)
+	case oldErr == nil && !reflect.DeepEqual(d.untouched(old, site), d.untouched(edited, site)):
+		// Splicing lines cannot follow every layout that YAML allows.
+		return nil, fmt.Errorf("%s is unchanged, since the edit would alter more than the site %q; edit the file by hand", path, site)
 	}
 	return d.text(), nil
+}
+
+// untouched returns the part of c that adding or removing site must not alter.
+func (d *draft) untouched(c Config, site string) Config {
+	all := c.Sites
+	c.Sites = nil
+	for _, s := range all {
+		implied := !d.listsSites() && s.Name == thisMachine().Name
+		if s.Name != site && !implied {
+			c.Sites = append(c.Sites, s)
+		}
+	}
+	return c
 }

@@ -55,6 +55,7 @@ func TestAddSite(t *testing.T) {
 		"no value":      {"sites: # none yet\n", box, "sites: # none yet\n" + localText + boxText, true},
 		"no indent":     {"sites:\n- name: a\n\nlog:\n", box, "sites:\n- name: a\n- name: box\n  ssh: me@box\n\nlog:\n", false},
 		"braces":        {"{log: {level: warn}}", box, "log: {level: warn}\nsites:\n" + localText + boxText, true},
+		"no last end":   {"sites:\n  - name: a\n    setup: |\n      x", box, "sites:\n  - name: a\n    setup: |\n      x\n" + boxText, false},
 		"empty list":    {"sites: [] # none\n", box, "sites: # none\n" + boxText, false},
 		"comments":      {commented, box, strings.Replace(commented, "# Logging", boxText+"# Logging", 1), false},
 	} {
@@ -109,6 +110,9 @@ func TestARefusedEditChangesNothing(t *testing.T) {
 		{"sites: [\n", add(box), "config.yaml:1: not valid YAML"},
 		{"sites:\n" + boxText, remove("boxx"), "did you mean box?"},
 		{"sites: [&a {name: a}, {<<: *a, name: b}]", remove("a"), "the file is unchanged"},
+		{"<<: {sites: [{name: a}]}\n", add(box), `would alter more than the site "box"`},
+		{"sites:\n- name: a\n  setup: \"x\n# y\"\n", add(box), `would alter more than the site "box"`},
+		{"? sites\n:\n  - name: a\n", remove("a"), `would alter more than the site "a"`},
 	} {
 		path := write(t, c.before)
 		if err := c.edit(path); err == nil || !strings.Contains(err.Error(), c.want) {

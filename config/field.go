@@ -29,7 +29,7 @@ type parser[T any] func(text string) (T, error)
 // scalar reads a single value. It starts from the text as typed, since YAML's
 // own types would turn a site called 1.10 into 1.1.
 func scalar[T any](d *decoder, n *yaml.Node, key string, parse parser[T]) (value T, ok bool) {
-	if !d.is(resolve(n), yaml.ScalarNode, key, `one value, in quotes if it has [ ] { } or ": "`) {
+	if !d.is(resolve(n), yaml.ScalarNode, key, `one value, in quotes if it has [ ] { } or ": "`) || !d.afford(n) {
 		return value, false
 	}
 	value, err := parse(resolve(n).Value)

@@ -20,8 +20,9 @@ import (
 // Limits on a file, far above real use. Aliases can repeat a list for every
 // site, so its size alone does not bound the work.
 const (
-	maxFileBytes = 1 << 20
-	maxEntries   = 1000 // in any one list or mapping
+	maxFileBytes  = 1 << 20
+	maxEntries    = 1000    // in any one list or mapping
+	maxValueBytes = 4 << 20 // in all values, each counted as often as it is used
 )
 
 // Load reads the configuration at path, and the GW_* variables that override

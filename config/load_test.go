@@ -219,3 +219,11 @@ func TestASiteMayMergeItself(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAliasesCannotMultiplyTheWork(t *testing.T) {
+	text := "sites:\n- name: a\n  setup: [&line " + strings.Repeat("x", maxValueBytes/500) + strings.Repeat(", *line", 500) + "]\n- name: b\n"
+	const want = "config.yaml:3: with aliases written out, the values pass the limit of 4 MiB; repeat less"
+	if _, err := Load(write(t, text)); err == nil || !strings.HasSuffix(err.Error(), want) {
+		t.Errorf("error %v, want %s", err, want)
+	}
+}

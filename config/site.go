@@ -71,6 +71,9 @@ func (d *decoder) sites(n *yaml.Node) []Site {
 	var sites []Site
 	lines := map[string]int{}
 	for _, item := range d.list(n, "sites", `"- name: cluster1" on the next line`) {
+		if d.exhausted() {
+			break
+		}
 		s := d.site(item)
 		if first, ok := lines[s.Name]; ok && s.Name != "" {
 			d.reportf(item, "a site called %q is already on line %d; give each its own name", s.Name, first)
