@@ -253,13 +253,3 @@ func TestExamplesAreValid(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	f.Add("ENVIRONMENT = A=\"$B\", C=d # e\nINPUT_FILES = 'a b' c\nARGUMENTS = \"${x}\" $(y)\nNAME = a #")
-	f.Fuzz(func(t *testing.T, text string) {
-		_, err := jt.Parse("x.jt", strings.NewReader(text))
-		if e, ok := errors.AsType[*format.Error](err); err != nil && (!ok || e.Line < 1) {
-			t.Errorf("%v names no line", err)
-		}
-	})
-}

@@ -75,6 +75,18 @@ func (b *builder) add(line int, row ...string) error {
 	if len(b.cells)/len(b.columns) == job.MaxTasks {
 		return format.Errorf(b.name, line, "more rows than the limit of %d; split the file", job.MaxTasks)
 	}
+	if err := b.checkSize(line, row); err != nil {
+		return err
+	}
+	if b.cells == nil {
+		// Lines may be empty, so their number is trusted only so far.
+		b.cells = make([]string, 0, min(b.lines*len(row), job.MaxTasks))
+	}
+	b.cells = append(b.cells, row...)
+	return nil
+}
+
+func (b *builder) checkSize(line int, row []string) error {
 	size := 0
 	for _, value := range row {
 		size += len(value) + 1
@@ -82,11 +94,6 @@ func (b *builder) add(line int, row ...string) error {
 	if size > job.MaxTextBytes {
 		return format.Errorf(b.name, line, "the row holds more than %d KiB; put the data in a file, and its name here", job.MaxTextBytes>>10)
 	}
-	if b.cells == nil {
-		// Lines may be empty, so their number is trusted only so far.
-		b.cells = make([]string, 0, min(b.lines*len(row), job.MaxTasks))
-	}
-	b.cells = append(b.cells, row...)
 	return nil
 }
 

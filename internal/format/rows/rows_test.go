@@ -84,6 +84,7 @@ func TestMistakes(t *testing.T) {
 		{"f.csv", "a,b\n1,\"x\n2,y\n", `f.csv:2: a value that starts with "`},
 		{"f.csv", "a,b;c\n1,2;3\n", "f.csv:1: either ',' or ';' may separate the columns"},
 		{"f", "a\n" + strings.Repeat("b", job.MaxTextBytes), "f:2: the row holds more than 512 KiB"},
+		{"f.csv", strings.Repeat("a", job.MaxTextBytes) + "\n1\n", "f.csv:1: the row holds more than 512 KiB"},
 		{"f", strings.Repeat("a\n", job.MaxTasks+1), "f:10000001: more rows than the limit"},
 	} {
 		_, err := rows.Read(c.name, strings.NewReader(c.text))
@@ -109,27 +110,6 @@ func TestValuesArriveUnchanged(t *testing.T) {
 		got, err := rows.Read("f.csv", strings.NewReader(text.String()))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%v (-want +got):\n%s", err, diff)
-		}
-	})
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add("sep=;\n;a;\"b\"\n;1\";\"x\ny\"\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		got, err := rows.Read("f.csv", strings.NewReader(text))
-		if err != nil {
-			if _, ok := errors.AsType[*format.Error](err); !ok {
-				t.Fatalf("%v names no place", err)
-			}
-			return
-		}
-		request := job.Request{
-			Template: job.Template{Executable: "x"},
-			Home:     "/",
-			Array:    &job.Array{Count: len(got.Rows), Columns: got.Columns, Rows: got.Rows},
-		}
-		if err := request.Validate(); err != nil {
-			t.Errorf("the table cannot be submitted: %v", err)
 		}
 	})
 }

@@ -45,6 +45,9 @@ type header struct {
 }
 
 func (b *builder) addHeader(line int, record []string) (*header, error) {
+	if err := b.checkSize(line, record); err != nil {
+		return nil, err
+	}
 	h := &header{line: line}
 	seen := map[string]bool{}
 	for _, name := range record {
