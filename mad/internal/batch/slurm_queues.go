@@ -70,10 +70,10 @@ func parseSinfo(out string, visible []string) ([]host.Queue, error) {
 	byName := map[string]*partition{}
 	for _, row := range rows(out, sinfoColumns) {
 		counts := coreCounts.FindStringSubmatch(row[colCores])
-		if counts == nil {
+		name, isDefault := strings.CutSuffix(row[colPartition], "*")
+		if counts == nil || name == "" {
 			continue
 		}
-		name, isDefault := strings.CutSuffix(row[colPartition], "*")
 		p := byName[name]
 		if p == nil {
 			p = &partition{name: name, status: partitionStatus(row[colAvailable], slices.Contains(visible, name)), maxMinutes: minutes(row[colMaxTime])}
@@ -146,8 +146,11 @@ func partitionStatus(available string, visible bool) string {
 // number reads a count, after which sinfo puts + if some nodes have more. It
 // returns 0 for anything else.
 func number(text string) int {
-	n, _ := strconv.Atoi(strings.TrimSuffix(text, "+"))
-	return n
+	n, err := strconv.ParseUint(strings.TrimSuffix(text, "+"), 10, 31)
+	if err != nil {
+		return 0
+	}
+	return int(n)
 }
 
 // minutes reads [[days-]hours:]minutes:seconds. It returns 0, which is no limit,

@@ -207,6 +207,8 @@ main*|up|infinite|idle~|0/16/0/16|8|4000|(null)|(null)
 main*|up|infinite|maint|0/8/0/8|8|4000|(null)|(null)
 off|down|30:00|idle|0/8/0/8|8|4000|(null)|(null)
 old|inact|1:00:00|n/a|0/0/0/0|0|0|(null)|(null)
+old|inact|1:00:00|n/a|0/0/0/99999999999999999999|0|0|(null)|(null)
+*|up|30:00|idle|0/8/0/8|8|4000|(null)|(null)
 secret|up|0:30|idle|0/8/0/8|8|4000|(null)|(null)
 `, []string{"gpu", "main", "off", "old"})
 	var want []host.Queue
