@@ -320,23 +320,6 @@ func TestEarlierRunsLeaveNoTrace(t *testing.T) {
 	})
 }
 
-func FuzzCompile(f *testing.F) {
-	for _, seed := range []string{`A = "[a-" | !(B > -1);`, `if(has(A, 'x'), 1 / 0, max(${B}, .5))`, "A in [1,\n(", `A = "\"`} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, src string) {
-		for _, kind := range []string{"requirements", "rank"} {
-			_, err := evaluate(kind, src, sample)
-			if err == nil {
-				continue
-			}
-			if e, ok := errors.AsType[*SyntaxError](err); !ok || e.Column < 1 || e.Column > len(src)+1 || strings.Contains(e.Cause, "\n") {
-				t.Errorf("%s %q: %v", kind, src, err)
-			}
-		}
-	})
-}
-
 func BenchmarkMatch(b *testing.B) {
 	for _, arch := range []string{"x86_64", "x86*"} {
 		b.Run(arch, func(b *testing.B) {

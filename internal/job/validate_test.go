@@ -82,8 +82,8 @@ func TestValidateControl(t *testing.T) {
 	}
 	for want, c := range map[string]Control{
 		`unknown action "pause"`: {Action: "pause", Selection: one},
-		"no job or array":       {Action: Kill},
-		"MEMORY: -1":            {Action: Retry, Selection: one, Memory: -1},
+		"no job or array":        {Action: Kill},
+		"MEMORY: -1":             {Action: Retry, Selection: one, Memory: -1},
 	} {
 		if err := c.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

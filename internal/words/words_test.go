@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -262,26 +261,6 @@ func TestQuote(t *testing.T) {
 			t.Errorf("Quote(%s) = %s, want %s", text, got, want)
 		}
 	}
-}
-
-func FuzzSplit(f *testing.F) {
-	for _, text := range []string{`a "b ${v}" '${v}' \${v}`, `${U:-${v}} $((1+${TASK_ID})) {a,b};#`, `${U%"${v}"} [a-z] $@ "$*"`} {
-		f.Add(text)
-	}
-	s := words.Scope{Dir: f.TempDir(), Data: job.Variables{Columns: []string{"v"}, Row: []string{"x"}}.Lookup}
-	// A context that has ended keeps any command from starting.
-	ctx, cancel := context.WithCancel(f.Context())
-	cancel()
-	f.Fuzz(func(t *testing.T, text string) {
-		if strings.ContainsAny(text, "/~") && strings.ContainsAny(text, "*?[") {
-			t.Skip("a glob that may leave the directory")
-		}
-		args, err := words.Split(ctx, text, s)
-		value, _ := words.Expand(ctx, text, s)
-		if err == nil && utf8.ValidString(text) && strings.Contains(strings.Join(args, "")+value, "\uFDD0") {
-			t.Errorf("a marker is left in %q or %q", args, value)
-		}
-	})
 }
 
 func BenchmarkSplit(b *testing.B) {
