@@ -2,9 +2,11 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,11 +69,27 @@ func (d *direct) killSurvivors(live map[job.Token]entry) error {
 		// A process that has just gone gives -1, which is in no entry.
 		group, _ := unix.Getpgid(int(pid))
 		session, _ := unix.Getsid(int(pid))
-		if unfinished[process{d.self.Boot, session, group}] {
+		// An agent that died just after a fork has noted only its session.
+		unnoted := unfinished[process{d.self.Boot, session, 0}] && d.abandoned(session)
+		if group > 0 && (unnoted || unfinished[process{d.self.Boot, session, group}]) {
 			signalGroup(group, unix.SIGKILL)
 		}
 	}
 	return err
+}
+
+// abandoned reports whether a session's leader is dead, as an earlier agent is.
+// If it lives, the ID has passed to somebody else.
+func (d *direct) abandoned(session int) bool {
+	if session == d.self.Session {
+		return false
+	}
+	leader, err := ps.NewProcess(int32(session))
+	if err != nil {
+		return errors.Is(err, ps.ErrorProcessNotRunning)
+	}
+	status, _ := leader.Status() // in doubt it lives
+	return slices.Contains(status, ps.Zombie)
 }
 
 func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
@@ -83,7 +101,7 @@ func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
 	if len(gpus) > 0 {
 		o.Granted = []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(gpus, ",")}
 	}
-	if err := d.journal.write(entry{Token: t.token}); err != nil {
+	if err := d.journal.write(entry{Token: t.token, Process: &d.self}); err != nil {
 		return wire.Result{Fault: job.NewFault(job.BlameSite, "cannot write the journal", err)}
 	}
 	var announce *time.Timer

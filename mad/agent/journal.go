@@ -21,7 +21,7 @@ import (
 // An entry is a line of the journal. The last one with a token says all about it.
 type entry struct {
 	Token job.Token `json:"token"`
-	// Process is absent between the claim of a token and the fork.
+	// Process has no group between the claim of a token and the fork.
 	Process   *process     `json:"process,omitempty"`
 	Result    *wire.Result `json:"result,omitempty"`
 	Forgotten bool         `json:"forgotten,omitempty"`

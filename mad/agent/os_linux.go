@@ -14,8 +14,7 @@ func bootID() string {
 }
 
 // inGroup puts a child in a process group, which is a new one if group is 0.
-// The child also dies with the agent, which covers the instant between the fork
-// and the journal's note of it.
+// The child also dies with the agent. Its own children are left to the next one.
 func inGroup(group int) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pgid: group, Pdeathsig: syscall.SIGKILL}
 }

@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+func TestSurvivorsOfAnUnnotedFork(t *testing.T) {
+	for name, c := range map[string]struct {
+		leaderDies bool
+		want       string
+	}{
+		"the agent's session":       {true, ""},
+		"a session that has its ID": {false, "alive\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The leader's child repeats what it is told, for as long as it lives.
+			leader := exec.CommandContext(t.Context(), "sh", "-c", "cat <&3 & echo forked; wait")
+			leader.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+			told, tell, err := os.Pipe()
+			must(t, err)
+			defer told.Close()
+			heard, say, err := os.Pipe()
+			must(t, err)
+			defer heard.Close()
+			leader.ExtraFiles, leader.Stdout = []*os.File{told}, say
+			must(t, leader.Start())
+			must(t, say.Close())
+			answers := bufio.NewReader(heard)
+			_, err = answers.ReadString('\n')
+			must(t, err)
+			if c.leaderDies {
+				must(t, leader.Process.Kill())
+				_ = leader.Wait() // it was killed
+			} else {
+				defer func() { _ = leader.Wait() }()
+			}
+
+			d := direct{self: process{Boot: "boot"}}
+			must(t, d.killSurvivors(map[job.Token]entry{"a": {Process: &process{Boot: "boot", Session: leader.Process.Pid}}}))
+
+			_, err = tell.WriteString("alive\n")
+			must(t, err)
+			must(t, tell.Close())
+			said, err := io.ReadAll(answers)
+			must(t, err)
+			equal(t, "the child's answer", string(said), c.want)
+		})
+	}
+}
