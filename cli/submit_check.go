@@ -204,7 +204,7 @@ func (d *draft) lacks(key string, problem error, elsewhere func() bool) error {
 	default:
 		return &job.KeyError{Key: key, Err: problem}
 	}
-	d.warnings = append(d.warnings, fmt.Sprintf("%v; the job will fail %s", d.locate(&job.KeyError{Key: key, Err: problem}), hope))
+	d.warnf("%v; the job will fail %s", d.locate(&job.KeyError{Key: key, Err: problem}), hope)
 	return nil
 }
 

@@ -48,7 +48,7 @@ func (d *draft) warnOfUnknownVariables() {
 		})
 	}
 	for _, name := range names {
-		if !seen[name] && regexp.MustCompile(`\$`+regexp.QuoteMeta(name)+`\b`).MatchString(t.Arguments) {
+		if !seen[name] && strings.Contains(t.Arguments, "$"+name) && regexp.MustCompile(`\$`+regexp.QuoteMeta(name)+`\b`).MatchString(t.Arguments) {
 			d.warnf("$%s in ARGUMENTS is read from the site's environment; for the job's variable write ${%[1]s}", name)
 		}
 	}

@@ -124,7 +124,7 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 	s.attempt = streamsBegan(t, a, v.Request.Template.Checkpoints())
 	s.query.Work = v.Work(id, a)
 	switch ended := a.Phase == job.PhaseEnded; {
-	case ended && v.State(id).Finished() && a.Move == nil && a.Outcome.Move == nil:
+	case ended && v.State(id).Finished() && !a.Moved():
 		s.query.Outcome = a.Outcome
 	case ended, a.Phase.Before(job.PhaseRunning):
 		s.query.Saved = true
@@ -139,9 +139,7 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 func streamsBegan(t *engine.Task, a *engine.Attempt, resumes bool) int {
 	i := slices.Index(t.Attempts, a)
 	for ; i > 0 && t.Attempts[i].Spare == ""; i-- {
-		before := t.Attempts[i-1]
-		moved := before.Move != nil || before.Outcome != nil && before.Outcome.Move != nil
-		if !moved || !resumes && before.Reason() != job.ReasonSelf {
+		if before := t.Attempts[i-1]; !before.Moved() || !resumes && before.Reason() != job.ReasonSelf {
 			break
 		}
 	}

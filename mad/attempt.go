@@ -186,7 +186,7 @@ func (a *attempt) execute() (wire.Result, error) {
 		case a.cancelled():
 			return wire.Result{Cancelled: true}, nil
 		case job.PhaseStageIn.Before(a.reported.Phase):
-			return wire.Result{Fault: &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: "the site no longer knows the job"}}, nil
+			return wire.Result{Fault: job.Lost("the site no longer knows the job")}, nil
 		case a.welcome.Err() != nil:
 			return wire.Result{Cancelled: true}, nil
 		case now.outage != nil:

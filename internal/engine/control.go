@@ -199,7 +199,7 @@ func (e *Engine) retry(now time.Time, p pick, c job.Control) {
 		case s.active():
 			a := t.Lead()
 			e.beatRival(now, g, t, a)
-			e.close(now, g, t, a, &job.Outcome{Fault: lost("its user gave up on the site")})
+			e.close(now, g, t, a, &job.Outcome{Fault: job.Lost("its user gave up on the site")})
 		case s != killed:
 			g.countFailure(cause(t.Lead().Outcome), t.ID, -1)
 			g.progress.Excused = min(g.progress.Excused, g.counts.failures()-1)

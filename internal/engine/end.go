@@ -25,10 +25,6 @@ func success(o *job.Outcome) bool {
 	return conclusive(o) && o.Fault == nil && o.Exit != nil && o.Exit.Code == 0
 }
 
-func lost(detail string) *job.Fault {
-	return &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: detail}
-}
-
 // end closes an attempt, and decides what becomes of its job.
 func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcome) {
 	// Some of a winner's outputs may have their names, so no attempt may follow it.

@@ -86,5 +86,5 @@ func (e *Engine) giveUp(now time.Time, s subject) {
 		return
 	}
 	detail := fmt.Sprintf("%s was out of reach for %s", s.a.Site, job.Seconds(e.survey.lostAfter/time.Second))
-	e.end(now, s.g, s.t, s.a, &job.Outcome{Fault: lost(detail)})
+	e.end(now, s.g, s.t, s.a, &job.Outcome{Fault: job.Lost(detail)})
 }

@@ -113,7 +113,7 @@ func (e *Engine) facts(now time.Time, s subject) migration.Attempt {
 		f.Waited = now.Sub(a.QueuedAt)
 	}
 	for _, past := range s.t.Attempts {
-		if past.Phase == job.PhaseEnded && (past.Move != nil || past.Outcome.Move != nil) {
+		if past.Phase == job.PhaseEnded && past.Moved() {
 			f.Left = append(f.Left, migration.Departure{Site: past.Site, Queue: past.Queue, Reason: past.Reason(), Ago: now.Sub(past.EndedAt)})
 		}
 	}

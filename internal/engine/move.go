@@ -118,6 +118,11 @@ func (e *Engine) Drain(now time.Time, site string, drained bool) {
 
 func (e *Engine) isDrained(site string) bool { return slices.Contains(e.drained.Sites, site) }
 
+// drains reports whether an attempt is at a drained site, and loses nothing by leaving.
+func (e *Engine) drains(g *group, a *Attempt) bool {
+	return e.isDrained(a.Site) && (a.Phase != job.PhaseRunning || g.template().Checkpoints())
+}
+
 // Holds reports whether a site has an attempt under way.
 func (e *Engine) Holds(site string) bool {
 	return slices.ContainsFunc(e.activeTasks(), func(t *Task) bool { return t.Lead().Site == site })

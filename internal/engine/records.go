@@ -223,6 +223,10 @@ func (t *Task) rival(a *Attempt) *Attempt {
 	return nil
 }
 
+// Moved reports whether the attempt has left its site or is leaving it, by the
+// daemon's order or the job's own wish.
+func (a *Attempt) Moved() bool { return a.Move != nil || a.Outcome != nil && a.Outcome.Move != nil }
+
 // Reason returns why the attempt ended, or "" if it has not.
 func (a *Attempt) Reason() job.Reason {
 	switch o := a.Outcome; {

@@ -118,9 +118,7 @@ func (e *Engine) look(now time.Time) (watched []subject) {
 // mustLeave reports whether an attempt is to move as soon as there is room.
 func (e *Engine) mustLeave(now time.Time, s subject) bool {
 	a := s.a
-	return a.Wish != nil ||
-		e.isDrained(a.Site) && (a.Phase != job.PhaseRunning || s.g.template().Checkpoints()) ||
-		a.Phase == job.PhaseQueued && e.facts(now, s).Overdue()
+	return a.Wish != nil || e.drains(s.g, a) || a.Phase == job.PhaseQueued && e.facts(now, s).Overdue()
 }
 
 // mayLeave reports whether a rule might come to move or to double an attempt.

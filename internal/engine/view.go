@@ -198,7 +198,7 @@ func (v *View) whyStuck(a *Attempt) string {
 		return a.whyStays()
 	case a.Wish != nil:
 		return "it moves when " + cmp.Or(a.Wish.Site, "another site") + " has room"
-	case v.engine.isDrained(a.Site) && (a.Phase != job.PhaseRunning || v.group.template().Checkpoints()):
+	case v.engine.drains(v.group, a):
 		return "its site is drained, and it moves when another has room"
 	case a.Starved:
 		return "it gets too little CPU, and moves when another site has room"

@@ -63,6 +63,9 @@ func NewFault(blame Blame, cause string, err error) *Fault {
 	return &Fault{Blame: blame, Cause: cause, Detail: err.Error()}
 }
 
+// Lost returns the fault of an attempt that has vanished.
+func Lost(detail string) *Fault { return &Fault{Blame: BlameLost, Cause: "lost", Detail: detail} }
+
 // An Exit is how a process ended.
 type Exit struct {
 	// Code is 128 + the signal's number after a signal, as a shell gives it.

@@ -152,8 +152,11 @@ func (t *Template) Validate() error {
 		if err := checkText(f.values); err != nil {
 			return &KeyError{f.key, err}
 		}
+		if !f.files {
+			continue
+		}
 		for _, name := range f.values {
-			if err := checkFileName(name); f.files && err != nil {
+			if err := checkFileName(name); err != nil {
 				return &KeyError{f.key, err}
 			}
 		}

@@ -211,7 +211,3 @@ func (d attemptDir) written() (sizes [len(job.Streams)]int64) {
 	}
 	return sizes
 }
-
-func lost(detail string) *job.Fault {
-	return &job.Fault{Blame: job.BlameLost, Cause: "lost", Detail: detail}
-}

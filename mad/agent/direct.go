@@ -45,7 +45,7 @@ func newDirect(a *agent) (*direct, error) {
 	}
 	for token, e := range live {
 		if e.Result == nil {
-			e.Result = &wire.Result{Fault: lost("the agent on " + a.node + " was stopped while the job ran"), Checkpoint: a.attempt(token).latestCheckpoint()}
+			e.Result = &wire.Result{Fault: job.Lost("the agent on " + a.node + " was stopped while the job ran"), Checkpoint: a.attempt(token).latestCheckpoint()}
 		}
 		a.adopt(context.Background(), wire.Status{Token: token, Phase: job.PhaseStageOut, Result: e.Result}, true, nil)
 	}
@@ -155,7 +155,7 @@ func (d *direct) watchForeign(ctx context.Context, t *attempt, other layout) wir
 		case e.Result != nil:
 			return *e.Result
 		case err == nil && !listed:
-			return wire.Result{Fault: lost("the agent on " + other.node + " no longer knows the job")}
+			return wire.Result{Fault: job.Lost("the agent on " + other.node + " no longer knows the job")}
 		}
 		select {
 		case <-time.After(d.agent.site.current().PollInterval):

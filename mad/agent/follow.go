@@ -198,7 +198,7 @@ func (tr *trail) result(now time.Time) (r wire.Result, certain bool) {
 	case verdict != nil:
 		r.Fault, certain = verdict, now.Sub(tr.goneAt) >= lateExitExplained
 	default:
-		r.Fault, certain = lost("the job left the batch system with no record of its exit"), now.Sub(tr.goneAt) >= lateExit
+		r.Fault, certain = job.Lost("the job left the batch system with no record of its exit"), now.Sub(tr.goneAt) >= lateExit
 	}
 	if tr.cancelled {
 		r.Cancelled, r.Fault = true, nil

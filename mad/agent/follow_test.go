@@ -32,9 +32,9 @@ func TestTrailResult(t *testing.T) {
 	var (
 		zero, killed = &job.Exit{}, &job.Exit{Code: 143, Signal: "SIGTERM"}
 		memory       = batch.Entry{Fault: &job.Fault{Blame: job.BlameJob, Cause: job.CauseOutOfMemory}}
-		preempted    = batch.Entry{Fault: lost("preempted")}
+		preempted    = batch.Entry{Fault: job.Lost("preempted")}
 		ownLimit     = &job.Fault{Blame: job.BlameJob, Cause: job.CauseTimeLimit}
-		stopped      = &wire.Result{Exit: killed, Fault: lost("the batch system ended the job")}
+		stopped      = &wire.Result{Exit: killed, Fault: job.Lost("the batch system ended the job")}
 	)
 	for name, c := range map[string]struct {
 		trail trail
@@ -64,7 +64,7 @@ func TestTrailResult(t *testing.T) {
 		},
 		"the record may be late": {trail{claimed: true, goneAt: now.Add(-lateExitExplained)}, nil},
 		"no record came": {
-			trail{claimed: true, goneAt: now.Add(-lateExit)}, &wire.Result{Fault: lost("the job left the batch system with no record of its exit")},
+			trail{claimed: true, goneAt: now.Add(-lateExit)}, &wire.Result{Fault: job.Lost("the job left the batch system with no record of its exit")},
 		},
 		"no record, but a verdict": {trail{claimed: true, goneAt: now.Add(-lateExitExplained), entry: memory}, &wire.Result{Fault: memory.Fault}},
 		"never started": {

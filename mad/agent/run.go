@@ -171,7 +171,7 @@ func (x *execution) interrupted(cause error, r wire.Result) wire.Result {
 	case errors.Is(cause, errTimeLimit):
 		r.Fault = &job.Fault{Blame: job.BlameJob, Cause: job.CauseTimeLimit, Detail: "it ran past its WALLTIME of " + limit.String()}
 	default:
-		r.Fault = lost(errEvicted.Error())
+		r.Fault = job.Lost(errEvicted.Error())
 	}
 	return r
 }
