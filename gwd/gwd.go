@@ -38,7 +38,7 @@ type daemon struct {
 	owner     engine.Owner
 	startedAt time.Time
 	log       *logger
-	drivers   *mad.Set
+	drivers   drivers
 	inbox     *inbox
 	stop      context.CancelFunc
 
@@ -50,6 +50,19 @@ type daemon struct {
 	// The rows and the request keys of the submissions that are not stored yet.
 	newRows map[job.ID]store.Rows
 	newKeys map[string]job.ID
+}
+
+func newDaemon(dir home.Dir, log *logger) *daemon {
+	return &daemon{
+		home:      dir,
+		owner:     currentUser(),
+		startedAt: time.Now(),
+		log:       log,
+		inbox:     newInbox(),
+		watchers:  map[*call]struct{}{},
+		newRows:   map[job.ID]store.Rows{},
+		newKeys:   map[string]job.ID{},
+	}
 }
 
 // Run runs a daemon until ctx ends or a client stops it.
@@ -70,16 +83,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer release()
 
-	d := &daemon{
-		home:      o.Home,
-		owner:     currentUser(),
-		startedAt: time.Now(),
-		log:       newLogger(o.Home.Log(), o.Console, cfg.Log),
-		inbox:     newInbox(),
-		watchers:  map[*call]struct{}{},
-		newRows:   map[job.ID]store.Rows{},
-		newKeys:   map[string]job.ID{},
-	}
+	d := newDaemon(o.Home, newLogger(o.Home.Log(), o.Console, cfg.Log))
 	defer d.log.close()
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
@@ -96,12 +100,13 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 		return err
 	}
 	defer func() { err = errors.Join(err, d.store.Close()) }()
-	d.drivers, err = mad.Open(ctx, mad.Options{Dir: string(d.home), Instance: d.store.Instance(), Emit: d.inbox.emit, Log: d.log.Logger})
+	set, err := mad.Open(ctx, mad.Options{Dir: string(d.home), Instance: d.store.Instance(), Emit: d.inbox.emit, Log: d.log.Logger})
 	if err != nil {
 		return err
 	}
-	defer d.drivers.Close()
-	if err := d.recover(); err != nil {
+	defer set.Close()
+	d.drivers = set
+	if err := d.recover(time.Now()); err != nil {
 		return fmt.Errorf("read the store %s: %w", d.home.Store(), err)
 	}
 	d.configure(time.Now(), cfg)
@@ -129,45 +134,6 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 	if server.Shutdown(patience) != nil {
 		_ = server.Close() // the rest are streams, whose clients resume
 	}
-	return err
-}
-
-// recover loads the unfinished submissions, and has the drivers take up their
-// attempts.
-func (d *daemon) recover() error {
-	counters, err := d.store.Counters()
-	if err != nil {
-		return err
-	}
-	d.engine = engine.New(d.store.Instance(), counters)
-	firsts, err := d.store.Live()
-	if err != nil {
-		return err
-	}
-	var recorded []job.ID
-	for _, first := range firsts {
-		ids, err := d.adopt(first)
-		if err != nil {
-			return err
-		}
-		recorded = append(recorded, ids...)
-		// A parent is older than its child, so an unfinished one is loaded by now.
-		if err := d.loadParents(d.engine.View(d.startedAt, first).Request.After); err != nil {
-			return err
-		}
-	}
-	tasks, err := d.readTasks(recorded)
-	if err != nil {
-		return err
-	}
-	drained, err := d.store.Drained()
-	if err != nil {
-		return err
-	}
-	if err := d.engine.Resume(tasks, drained); err != nil {
-		return err
-	}
-	_, err = d.advance(time.Now())
 	return err
 }
 

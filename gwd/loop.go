@@ -37,7 +37,7 @@ func (d *daemon) loop(ctx context.Context) error {
 			timer.Reset(spaceRetry)
 			continue
 		}
-		wake, err := d.turn(calls)
+		wake, err := d.turn(time.Now(), calls)
 		if err != nil {
 			return err
 		}
@@ -48,8 +48,7 @@ func (d *daemon) loop(ctx context.Context) error {
 }
 
 // turn takes all that has come, and makes one step of it.
-func (d *daemon) turn(calls []*call) (wake time.Time, err error) {
-	now := time.Now()
+func (d *daemon) turn(now time.Time, calls []*call) (wake time.Time, err error) {
 	for _, e := range d.inbox.takeEvents() {
 		d.hear(now, e)
 	}
