@@ -1,9 +1,12 @@
-// Bench measures gw side by side with what a user would otherwise run.
+// Bench measures gw against its goals, each beside a baseline from the same run.
 //
-//	go run ./bench [-rounds N] [-tasks N] [-gw PATH]
+//	go run ./bench [-rows REGEXP] [-shrink N] [-rounds N] [-gw PATH]
 //
-// docs/performance.md describes the method. To add a row, add a comparison to
-// the list in comparisons.go.
+// The measurements are this package's tests, so that they have the servers and
+// the private network of package testbed. go test runs them at a tiny size; this
+// command runs them at the size asked for, and prints their table.
+//
+// docs/performance.md describes the method.
 package main
 
 import (
@@ -12,27 +15,40 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
-	"runtime"
+	"path/filepath"
+	"regexp"
 	"syscall"
-	"text/tabwriter"
-	"time"
 )
 
+const module = "github.com/gridwright/gridwright"
+
+// The test binary has these flags too, and is passed them as they were typed.
+var (
+	rowsFlag   = flag.String("rows", "", "measure only the groups of rows whose name matches this `regexp`")
+	shrinkFlag = flag.Int("shrink", 1, "divide every size by `n`")
+	roundsFlag = flag.Int("rounds", 3, "take the median of `n` rounds")
+	gwFlag     = flag.String("gw", "", "measure the binary at this `path`, not one built from the source")
+)
+
+// tableVariable names the file to which the test binary writes the table.
+const tableVariable = "BENCH_TABLE"
+
 func main() {
-	rounds := flag.Int("rounds", 5, "rounds of each comparison")
-	tasks := flag.Int("tasks", 10000, "tasks in the array")
-	gw := flag.String("gw", "", "measure this binary, not one built from the source")
 	flag.Parse()
-	if err := run(*gw, *rounds, *tasks); err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(gw string, rounds, tasks int) (err error) {
-	if rounds < 1 || tasks < 1 || flag.NArg() > 0 {
-		return errors.New("-rounds and -tasks must be at least 1, and there are no other arguments")
+func run() error {
+	if *shrinkFlag < 1 || *roundsFlag < 1 || flag.NArg() > 0 {
+		return errors.New("-shrink and -rounds must be at least 1, and there are no other arguments")
+	}
+	if _, err := regexp.Compile(*rowsFlag); err != nil {
+		return fmt.Errorf("-rows: %w", err)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -40,47 +56,28 @@ func run(gw string, rounds, tasks int) (err error) {
 	if err != nil {
 		return err
 	}
-	r := &rig{dir: dir, gw: gw}
-	defer func() { err = errors.Join(err, r.close()) }()
-	if err := r.prepare(ctx); err != nil {
+	defer func() { _ = os.RemoveAll(dir) }()
+
+	binary, table := filepath.Join(dir, "bench.test"), filepath.Join(dir, "table.md")
+	if err := goTool(ctx, "test", "-c", "-o", binary, module+"/bench"); err != nil {
 		return err
 	}
-
-	fmt.Printf("%s/%s, %d cores, %s; median wall time (least to most)\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "WORK\tROUNDS\tGW\tBASELINE\t\tRESULT")
-	for _, c := range comparisons(r, tasks) {
-		fmt.Fprintf(os.Stderr, "Measuring %s\n", c.name)
-		n := rounds * c.repeats
-		ours, baseline, err := interleave(ctx, n, c.ours, c.baseline)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\n", c.name, n, ours, baseline, c.baselineName, c.judge(ours.median(), baseline.median()))
-	}
-	return table.Flush()
+	tests := exec.CommandContext(ctx, binary, append([]string{"-test.run=^TestTable$"}, os.Args[1:]...)...)
+	tests.Env = append(os.Environ(), tableVariable+"="+table, "TMPDIR="+dir)
+	tests.Stdout, tests.Stderr = os.Stderr, os.Stderr
+	err = tests.Run()
+	// Even after a failure, the rows that were measured are worth having.
+	text, _ := os.ReadFile(table)
+	fmt.Printf("%s", text)
+	return err
 }
 
-// A judge states how gw's time stands to the baseline's, and to the goal.
-type judge func(ours, baseline time.Duration) string
-
-func withinFactor(goal float64) judge {
-	return func(ours, baseline time.Duration) string {
-		ratio := ours.Seconds() / baseline.Seconds()
-		return fmt.Sprintf("%.2fx, %s the goal of %gx", ratio, verdict(ratio <= goal), goal)
+// goTool runs the go command, with cgo off as it is when gw is installed.
+func goTool(ctx context.Context, args ...string) error {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
-}
-
-func withinMargin(goal time.Duration) judge {
-	return func(ours, baseline time.Duration) string {
-		extra := ours - baseline
-		return fmt.Sprintf("%s more, %s the goal of %s", rounded(extra), verdict(extra <= goal), goal)
-	}
-}
-
-func verdict(met bool) string {
-	if met {
-		return "within"
-	}
-	return "OVER"
+	return nil
 }

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/testbed"
+)
+
+// slots is how many tasks run at once, under gw and under what it is compared with.
+const slots = 8
+
+// A site is the one entry of a rig's configuration.
+type site struct {
+	Name        string   `json:"name"`
+	Slots       int      `json:"slots"`
+	SSH         string   `json:"ssh,omitempty"`
+	SSHOptions  []string `json:"ssh_options,omitempty"`
+	SharedPaths []string `json:"shared_paths,omitempty"`
+}
+
+var local = site{Name: "local", Slots: slots}
+
+// A rig is a daemon of its own, with everything but its site at the default.
+type rig struct {
+	*bench
+	binary, home string
+	// dir is where commands run.
+	dir string
+	api *client.Client
+}
+
+// newRig returns a rig that has run one job, so that its daemon and agent are up.
+func (b *bench) newRig(s site) *rig {
+	binary, err := filepath.Abs(*gwFlag)
+	b.must(err)
+	r := &rig{bench: b, binary: binary, home: b.scratch(), dir: b.scratch()}
+	config, err := json.Marshal(map[string][]site{"sites": {s}}) // JSON is YAML
+	b.must(err)
+	b.must(os.WriteFile(home.Dir(r.home).Config(), config, 0o600))
+	r.api, err = client.New(client.Options{Home: r.home})
+	b.must(err)
+	b.Cleanup(func() {
+		defer r.api.Close()
+		if err := r.api.Stop(context.Background()); err != nil {
+			b.Error(err)
+		}
+	})
+	r.gw("submit", "--wait", "--", "true")
+	return r
+}
+
+// scratch returns a directory whose removal, unlike that of TempDir, outlasts an
+// agent that is still leaving.
+func (b *bench) scratch() string {
+	dir, err := os.MkdirTemp("", "rig")
+	b.must(err)
+	b.Cleanup(func() {
+		testbed.Eventually(b, dir+" is removed", func() bool { return os.RemoveAll(dir) == nil })
+	})
+	return dir
+}
+
+// gw runs a command, which must succeed, and returns its time from start to exit.
+func (r *rig) gw(args ...string) time.Duration {
+	r.Helper()
+	cmd := exec.CommandContext(r.Context(), r.binary, args...)
+	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "GW_HOME="+r.home, "HOME="+r.home)
+	return r.run(cmd)
+}
+
+func (r *rig) status() client.Status {
+	status, err := r.api.Status(r.Context())
+	r.must(err)
+	return status
+}
+
+// latest returns the newest submission.
+func (r *rig) latest() client.Submission {
+	for s, err := range r.api.Submissions(r.Context(), client.Selection{}, 1) {
+		r.must(err)
+		return s
+	}
+	r.Fatal("the daemon lists no submission")
+	return client.Submission{}
+}
+
+// expect fails unless a count is as it would be had all the work been done.
+func (b *bench) expect(what string, got, want int) {
+	b.Helper()
+	if got != want {
+		b.Fatalf("%s: got %d, want %d", what, got, want)
+	}
+}
