@@ -23,6 +23,8 @@ type attempt struct {
 	life, wanted, welcome     context.Context
 	abandon, withdraw, recall context.CancelFunc
 	wake                      chan struct{}
+	// sent is closed once the attempt has been offered to the agent, or will not be.
+	sent chan struct{}
 
 	// Guarded by the site's mutex.
 	status     *wire.Status // nil if the current session's agent has said nothing
@@ -34,6 +36,8 @@ type attempt struct {
 	reported job.Report
 	// offered is set if an agent may have been told to start the task.
 	offered bool
+	// follows is the sent of the attempt before, if this one must not pass it.
+	follows <-chan struct{}
 	inputs  []stage.Input
 	// restore is the checkpoint that is on offer with the inputs.
 	restore  *stage.Restore
@@ -41,7 +45,10 @@ type attempt struct {
 }
 
 func newAttempt(s *site, o job.Order) *attempt {
-	a := &attempt{site: s, token: o.Token, submission: o.Submission, work: *o.Work, wake: make(chan struct{}, 1)}
+	a := &attempt{site: s, token: o.Token, submission: o.Submission, work: *o.Work, wake: make(chan struct{}, 1), sent: make(chan struct{})}
+	if a.work.Ahead {
+		a.follows = s.lastSent
+	}
 	a.life, a.abandon = context.WithCancel(s.set.life)
 	a.wanted, a.withdraw = context.WithCancel(a.life)
 	a.welcome, a.recall = context.WithCancel(a.wanted)
@@ -113,8 +120,18 @@ func (a *attempt) report(phase job.Phase, note string, outcome *job.Outcome) {
 	}
 }
 
+// letPass lets the next attempt go to the agent.
+func (a *attempt) letPass() {
+	select {
+	case <-a.sent:
+	default:
+		close(a.sent)
+	}
+}
+
 func (a *attempt) run() {
 	outcome, err := a.conduct()
+	a.letPass()
 	if err == nil {
 		a.report(job.PhaseEnded, "", outcome)
 		return
@@ -200,6 +217,7 @@ func (a *attempt) execute() (wire.Result, error) {
 				a.offered, offeredTo = true, now.session
 			}
 		}
+		a.letPass()
 		if err := a.sleep(); err != nil {
 			return wire.Result{}, err
 		}

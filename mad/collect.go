@@ -1,6 +1,7 @@
 package mad
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func (a *attempt) fetch(ctx context.Context, r wire.Result, o *job.Outcome) erro
 	delivery := a.plan()
 	return s.transfer(ctx, func() error {
 		for i, span := range [...]*job.Span{&o.Stdout, &o.Stderr} {
-			if err := a.fetchStream(ctx, s, job.Streams[i], r.Written[i], span); err != nil {
+			if err := a.fetchStream(ctx, s, job.Streams[i], r.Written[i], r.Brief[i], span); err != nil {
 				return err
 			}
 		}
@@ -105,14 +106,14 @@ func (a *attempt) fetch(ctx context.Context, r wire.Result, o *job.Outcome) erro
 }
 
 // fetchStream brings a stream to its file, or to the packed log, where span then
-// says that it is.
-func (a *attempt) fetchStream(ctx context.Context, s *session, stream job.Stream, length int64, span *job.Span) (err error) {
+// says that it is. brief is the stream, if it came with the result.
+func (a *attempt) fetchStream(ctx context.Context, s *session, stream job.Stream, length int64, brief []byte, span *job.Span) (err error) {
 	file, packed := a.work.Template.Destination(stream)
 	if file == "" && (!packed || span.Length == length) || stream == job.Stderr && joined(a.delivery) {
 		return nil
 	}
-	var content io.Reader
-	if length > 0 {
+	var content io.Reader = bytes.NewReader(brief)
+	if int64(len(brief)) < length {
 		answer, err := s.request(ctx, http.MethodGet, streamPath(a.token, stream, 0, false), nil)
 		if err != nil {
 			return err

@@ -1,17 +1,20 @@
 package mad_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gridwright/gridwright/internal/testbed"
 )
 
-// cases is what must hold at every kind of site. To add one, write a function
-// that takes a rig, and list it here.
-var cases = []struct {
+type conformanceCase struct {
 	name string
 	run  func(*rig)
-}{
+}
+
+// cases is what must hold at every kind of site. To add one, write a function
+// that takes a rig, and list it here.
+var cases = []conformanceCase{
 	{"exit code and signal", exitCodeAndSignal},
 	{"arguments", arguments},
 	{"scripts", scripts},
@@ -75,6 +78,12 @@ var cases = []struct {
 	{"wrapper", wrapper},
 }
 
+// directCases is what must hold as well where the agent runs tasks itself.
+var directCases = []conformanceCase{
+	{"ahead in order", aheadInOrder},
+	{"ahead out of touch", aheadOutOfTouch},
+}
+
 func TestConformance(t *testing.T) {
 	for _, kind := range []struct {
 		name       string
@@ -92,8 +101,11 @@ func TestConformance(t *testing.T) {
 				server := testbed.SSH(t)
 				site.SSH, site.SSHOptions = server.Destination, server.Options
 			}
+			cases := cases
 			if kind.slurm {
 				site.Batch, site.ToolEnv = "slurm", testbed.Slurm(t, "alpha").Env
+			} else {
+				cases = slices.Concat(cases, directCases)
 			}
 			for _, c := range cases {
 				t.Run(c.name, func(t *testing.T) {

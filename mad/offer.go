@@ -39,6 +39,13 @@ func (a *attempt) offer(now sight) error {
 	task.Outputs, task.Join = outputs, joined(delivery)
 	task.Inputs, task.Restore, task.Saving.Files = onWire(a.inputs), onWire(a.restore.Inputs()), restartFiles
 
+	if a.follows != nil {
+		select {
+		case <-a.follows:
+		case <-a.welcome.Done():
+		}
+	}
+
 	// Under the lock, so that a start cannot follow the order to forget.
 	a.site.mu.Lock()
 	defer a.site.mu.Unlock()

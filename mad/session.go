@@ -33,6 +33,8 @@ type session struct {
 	outbox *wire.Outbox
 	news   codec.Reader
 	http   *http.Client
+	// roundTrip is measured once, before any work can queue ahead of the ping.
+	roundTrip time.Duration
 
 	transfers chan struct{}
 	uploads   singleflight.Group
@@ -77,7 +79,10 @@ func (s *session) greet(settings Settings) (w wire.Welcome, err error) {
 		WriteBufferSize:       64 << 10,
 	}}
 	wire.Send(s.outbox, wire.Hello{Version: wire.Version, Settings: settings})
-	return codec.Next[wire.Welcome](s.news)
+	if w, err = codec.Next[wire.Welcome](s.news); err == nil && w.Version == wire.Version {
+		s.roundTrip, err = s.mux.Ping()
+	}
+	return w, err
 }
 
 func (s *session) send(r wire.Request) { wire.Send(s.outbox, r) }

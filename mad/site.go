@@ -40,6 +40,8 @@ type site struct {
 	hangUp   context.CancelFunc
 	link     link
 	attempts map[job.Token]*attempt
+	// lastSent is the sent of the newest attempt.
+	lastSent <-chan struct{}
 }
 
 // A link is how the connection to a site stands.
@@ -163,6 +165,9 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 		if err != nil {
 			return true, &host.Outage{Step: host.StepConnect, Message: session.abort(err)}
 		}
+		if news.Host != nil {
+			news.Host.RoundTrip = session.roundTrip
+		}
 		s.hear(ctx, news)
 	}
 }
@@ -246,7 +251,7 @@ func (s *site) run(o job.Order) {
 	}
 	if s.attempts[o.Token] == nil {
 		a := newAttempt(s, o)
-		s.attempts[o.Token] = a
+		s.attempts[o.Token], s.lastSent = a, a.sent
 		s.set.tasks.Go(a.run)
 	}
 }

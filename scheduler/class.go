@@ -61,17 +61,17 @@ func NewClass(need Need) (*Class, error) {
 // Need returns what the class was compiled from.
 func (c *Class) Need() Need { return c.need }
 
-// fit returns the class's match with q, which is the i-th queue of the grid.
-func (c *Class) fit(i int, q *queue) fit {
-	if i >= len(c.fits) {
-		c.fits = append(c.fits, make([]fit, i+1-len(c.fits))...)
+// fit returns the class's match with q.
+func (c *Class) fit(q *queue) fit {
+	if q.index >= len(c.fits) {
+		c.fits = append(c.fits, make([]fit, q.index+1-len(c.fits))...)
 	}
-	f := &c.fits[i]
+	f := &c.fits[q.index]
 	if f.at >= q.touched {
 		return *f
 	}
 	if f.at < q.reshaped || slices.ContainsFunc(c.names, func(name string) bool { return f.at < q.changed[name] }) {
-		f.match = q.misfit(c.need) == "" && c.requirements.Match(q.scope)
+		f.match = c.requirements.Match(q.scope) && q.misfit(c.need) == ""
 		f.rank = c.rank.Value(q.scope)
 	}
 	f.at = q.touched

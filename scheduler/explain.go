@@ -26,26 +26,26 @@ type Verdict struct {
 // that has told of none.
 func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 	var verdicts []Verdict
-	i, shun := 0, g.shunned(now, c)
+	g.queues() // which numbers them
+	shun := g.shunned(now, c)
 	for _, s := range g.sites {
 		if len(s.queues) == 0 {
 			reason := cmp.Or(s.view(now).Complaint(now), "the site has no queues")
 			verdicts = append(verdicts, Verdict{Place: Place{Site: s.Name}, Reason: reason})
 		}
 		for _, q := range s.queues {
-			v := c.verdict(now, i, q)
+			v := c.verdict(now, q)
 			if v.Match && s == shun {
 				v.Reason = "the job has just left this site"
 			}
 			verdicts = append(verdicts, v)
-			i++
 		}
 	}
 	return verdicts
 }
 
-func (c *Class) verdict(now time.Time, i int, q *queue) Verdict {
-	f := c.fit(i, q)
+func (c *Class) verdict(now time.Time, q *queue) Verdict {
+	f := c.fit(q)
 	v := Verdict{Place: q.place(), Match: f.match, Rank: f.rank, Free: q.free()}
 	switch {
 	case f.match:
@@ -60,8 +60,8 @@ func (c *Class) verdict(now time.Time, i int, q *queue) Verdict {
 
 // Matches reports whether any known queue could ever run the class's jobs.
 func (g *Grid) Matches(c *Class) bool {
-	for i, q := range g.queues {
-		if c.fit(i, q).match {
+	for _, q := range g.queues() {
+		if c.fit(q).match {
 			return true
 		}
 	}

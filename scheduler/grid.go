@@ -35,10 +35,13 @@ type Place struct {
 type Grid struct {
 	sites  []*site // the configured ones, in their order
 	byName map[string]*site
-	queues []*queue // those of sites, in the same order
+	// layout holds the queues of sites, if laidOut is set.
+	layout  []*queue
+	laidOut bool
 	// clock ticks at each change that may alter a match, which lets a class tell
 	// whether what it cached is still good.
 	clock stamp
+	cycle cycle
 }
 
 type stamp uint64
@@ -65,29 +68,37 @@ func (g *Grid) site(name string) *site {
 // Configure sets the sites that may get jobs. A new one gets none until its
 // first report.
 func (g *Grid) Configure(now time.Time, terms []Terms) {
-	before := g.sites
-	g.sites = nil
-	for _, t := range terms {
-		s := g.site(t.Name)
-		if !slices.Contains(before, s) {
-			s.expect(now)
+	sites := make([]*site, len(terms))
+	for i, t := range terms {
+		if sites[i] = g.site(t.Name); !sites[i].configured {
+			sites[i].expect(now)
 		}
-		s.Terms = t
-		g.sites = append(g.sites, s)
+		sites[i].Terms = t
 	}
-	g.layOut()
+	for _, s := range g.sites {
+		s.configured = false
+	}
+	for _, s := range sites {
+		s.configured = true
+	}
+	g.sites, g.laidOut = sites, false
 }
 
-// layOut numbers the queues, and so voids every cached match.
-func (g *Grid) layOut() {
-	g.queues = nil
+// queues returns those of the configured sites, in order. Numbering them afresh voids
+// every cached match, and is put off so that a thousand first reports cost it once.
+func (g *Grid) queues() []*queue {
+	if g.laidOut {
+		return g.layout
+	}
+	g.layout, g.laidOut = nil, true
 	now := g.tick()
 	for _, s := range g.sites {
 		for _, q := range s.queues {
-			q.reshaped, q.touched = now, now
-			g.queues = append(g.queues, q)
+			q.index, q.reshaped, q.touched = len(g.layout), now, now
+			g.layout = append(g.layout, q)
 		}
 	}
+	return g.layout
 }
 
 // Expect notes that the site is being set up afresh, and pardons its past.
@@ -106,7 +117,7 @@ func (g *Grid) Observe(h host.Host) {
 		for _, hq := range h.Queues {
 			s.queues = append(s.queues, newQueue(s, hq.Name))
 		}
-		g.layOut()
+		g.laidOut = false
 	}
 	for i, q := range s.queues {
 		q.observe(h.Scope(i), g.tick())

@@ -130,7 +130,7 @@ func TestObstacles(t *testing.T) {
 		g, class := gridOf(c.site), classOf(t, Need{Resources: c.asks})
 		c.before(g)
 		v := g.Explain(epoch, class)[0]
-		if _, picked := g.Pick(epoch, class); v.Reason != c.want || !v.Match || picked != (c.want == "") {
+		if _, picked := g.Pick(epoch, class, false); v.Reason != c.want || !v.Match || picked != (c.want == "") {
 			t.Errorf("got %+v, picked %t; want %q", v, picked, c.want)
 		}
 	}
@@ -151,7 +151,7 @@ func TestTieBreaks(t *testing.T) {
 	} {
 		g := gridOf(c.sites...)
 		g.Advance(Place{"a", here.Queue}, oneCore, "", job.PhaseQueued)
-		if got, _ := g.Pick(epoch, classOf(t, Need{Rank: "SPEED"})); got.Site != c.want || got.Among != 2 {
+		if got, _ := g.Pick(epoch, classOf(t, Need{Rank: "SPEED"}), false); got.Site != c.want || got.Among != 2 {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
 	}
@@ -197,7 +197,7 @@ func TestAMatchIsKeptWhileWhatItReadsStands(t *testing.T) {
 	class.fits[0].rank = planted
 	g.Observe(direct(here.Site, numbers{"SPEED": 5, host.Load: 2}).host())
 	g.Advance(here, oneCore, "", job.PhaseRunning)
-	if got, _ := g.Pick(epoch, class); got.Rank != planted {
+	if got, _ := g.Pick(epoch, class, false); got.Rank != planted {
 		t.Error("the class was matched again")
 	}
 }

@@ -13,8 +13,8 @@ type Offer struct {
 // Offers returns where a job that is already at a site could go instead, in the
 // order of the configuration. It keeps nothing free.
 func (g *Grid) Offers(now time.Time, c *Class) (offers []Offer) {
-	for i, q := range g.queues {
-		if f := c.fit(i, q); f.match && q.obstacle(now, c.need.Resources) == none {
+	for _, q := range g.openQueues(now) {
+		if f := c.fit(q); f.match && q.obstacle(now, c.need.Resources) == none {
 			offers = append(offers, Offer{q.choice(f.rank, 0), q.site.Batch, q.hasIdle(c.need.Resources.Cores)})
 		}
 	}
@@ -26,9 +26,9 @@ func (g *Grid) Offers(now time.Time, c *Class) (offers []Offer) {
 
 // Rank returns the class's rank of a queue as it is now, if the queue is known.
 func (g *Grid) Rank(c *Class, p Place) (float64, bool) {
-	for i, q := range g.queues {
+	for _, q := range g.queues() {
 		if q.place() == p {
-			return c.fit(i, q).rank, true
+			return c.fit(q).rank, true
 		}
 	}
 	return 0, false

@@ -18,47 +18,51 @@ type Choice struct {
 	Limit job.Seconds `json:"limit,omitempty"`
 	// Among counts the queues that matched and had room.
 	Among int `json:"among,omitempty"`
-}
-
-// NewCycle starts a round of picks, which the caller makes for its most urgent
-// jobs first.
-func (g *Grid) NewCycle() {
-	for _, q := range g.queues {
-		q.reserved = usage{}
-	}
+	// Ahead is set if the queue has no slot free yet.
+	Ahead bool `json:"ahead,omitempty"`
 }
 
 // Pick returns the best-ranked queue that matches the class and has room for
-// one job of it. The caller enters the job in the books with [Grid.Advance].
+// one job of it. Failing that, and if ahead is set, it returns one to send the
+// job ahead to. The caller enters the job in the books with [Grid.Advance].
 //
 // If there is none, it keeps the job's share of one queue free until the next
-// cycle, so that a stream of small jobs cannot starve a large one.
-func (g *Grid) Pick(now time.Time, c *Class) (Choice, bool) {
-	if c.need.Rank != "" && !g.Settled(now) {
+// cycle, so that a stream of small jobs cannot starve a large one. The choice then
+// names that place, if there is one.
+func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
+	open := g.openQueues(now)
+	if c.need.Rank != "" && !g.cycle.settled {
 		return Choice{}, false
 	}
-	var best, hope candidate
-	among, shun := 0, g.shunned(now, c)
-	for i, q := range g.queues {
-		f := c.fit(i, q)
+	var best, early, hope candidate
+	among, shun, r := 0, g.shunned(now, c), c.need.Resources
+	for _, q := range open {
+		f := c.fit(q)
 		if !f.match || q.site == shun {
 			continue
 		}
-		this := candidate{q, f.rank, c.need.Resources.Cores}
-		switch q.obstacle(now, c.need.Resources) {
-		case none:
+		this := candidate{q, f.rank, r.Cores}
+		switch o := q.obstacle(now, r); {
+		case o == none:
 			among++
 			best = better(best, this)
-		case noCores, noMemory, noGPUs, kept:
+		case o == noCores && ahead && q.takesAhead(now, r):
+			early = better(early, this)
+		case o >= noCores:
 			hope = better(hope, this)
-		default:
 		}
 	}
-	if best.queue != nil {
+	switch {
+	case best.queue != nil:
+		g.cycle.picked = best.queue
 		return best.queue.choice(best.rank, among), true
-	}
-	if hope.queue != nil {
-		hope.queue.reserved.add(waiting, c.need.Resources, +1)
+	case early.queue != nil:
+		choice := early.queue.choice(early.rank, 0)
+		choice.Ahead = true
+		return choice, true
+	case hope.queue != nil:
+		hope.queue.reserved.add(waiting, r, +1)
+		return Choice{Place: hope.queue.place()}, false
 	}
 	return Choice{}, false
 }
@@ -72,8 +76,8 @@ func (g *Grid) shunned(now time.Time, c *Class) *site {
 	if c.need.Shun == "" {
 		return nil
 	}
-	for i, q := range g.queues {
-		if q.site.Name != c.need.Shun && c.fit(i, q).match && q.inOrder(now, c.need.Resources) {
+	for _, q := range g.queues() {
+		if q.site.Name != c.need.Shun && c.fit(q).match && q.inOrder(now, c.need.Resources) {
 			return g.byName[c.need.Shun]
 		}
 	}

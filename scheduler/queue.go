@@ -13,6 +13,8 @@ type queue struct {
 	site *site
 	name string
 	load *load
+	// index is the queue's place in Grid.queues.
+	index int
 
 	// scope is what expressions read. Its QUEUE_FREENODECOUNT is kept net of
 	// what was sent since the report, which gave idle.
@@ -128,7 +130,7 @@ const (
 	tooManyJobs
 	tooManyWaiting
 	windowFull
-	noCores
+	noCores // from here on, the end of one of our jobs may be all that it takes
 	noMemory
 	noGPUs
 	kept // there is room, but it is reserved
@@ -203,7 +205,7 @@ func (q *queue) describe(now time.Time, o obstacle, r job.Resources) string {
 	case windowFull:
 		return fmt.Sprintf("it shows too few idle cores, and %d of our jobs wait there", q.load.waiting)
 	case noCores:
-		return fmt.Sprintf("%d of its %d cores are in use", q.load.cores, q.shape.cores)
+		return fmt.Sprintf("%d of its %d cores are in use", q.coresInUse(), q.shape.cores)
 	case noMemory:
 		return fmt.Sprintf("%s of its %s of memory are spoken for", q.load.memory, q.shape.nodeMemory)
 	case noGPUs:

@@ -24,6 +24,7 @@ const (
 
 type site struct {
 	Terms
+	configured   bool
 	link         link
 	awaitedUntil time.Time
 	outage       host.Outage
@@ -120,6 +121,7 @@ type load struct {
 	// doubted is set from when a job is taken back until one starts. A queue that
 	// starts nothing may still report idle cores.
 	doubted bool
+	pace    pace
 }
 
 // A Health says whether a site takes jobs.
@@ -206,6 +208,7 @@ func (s *site) view(now time.Time) SiteView {
 		v.Until = s.fullUntil
 	}
 	for i, q := range s.queues {
+		v.Cores -= q.load.cores - q.coresInUse()
 		v.Queues = append(v.Queues, QueueView{Queue: s.host.Queues[i], Slots: q.shape.cores, Free: q.free()})
 	}
 	return v

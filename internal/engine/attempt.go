@@ -84,10 +84,13 @@ func (a *Attempt) hear(now time.Time, r job.Report) bool {
 func (e *Engine) refresh(g *group, t *Task) {
 	a := t.Lead()
 	s := statusOfPhase[a.Phase]
-	if a.Stranded {
+	switch {
+	case a.Stranded:
 		s = stranded
-	} else if a.Move != nil {
+	case a.Move != nil && a.Move.Reason != "":
 		s = migrating
+	case a.waitsAhead():
+		s = queued
 	}
 	e.save(t)
 	e.touch(g) // even with the same status, for those who follow its attempts

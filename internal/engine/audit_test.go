@@ -123,16 +123,20 @@ func (w *world) admit(o job.Order) {
 	requirements := cmp.Or(w.disk.read(id)[0].Requirements, o.Work.Template.Requirements)
 	site, h := w.hosts[o.Site], w.holding(o.Site)
 	scope := site.Scope(0)
-	terms := w.terms[slices.IndexFunc(w.terms, func(t scheduler.Terms) bool { return t.Name == o.Site })]
+	terms := w.termsOf(o.Site)
 	over := func(n, limit int) bool { return limit > 0 && n > limit }
 	has := func(name string) int { return int(scope[name].Number) }
 	switch {
 	case !must(host.CompileRequirements(requirements)).Match(scope):
 		w.fatalf("%s goes to %s against its REQUIREMENTS", o.Token, o.Site)
 	case over(h.waiting+h.running, terms.MaxJobs), over(h.waiting, terms.MaxQueued),
-		!terms.Batch && (h.Cores > has(host.QueueNodeCount) || h.GPUs > has(host.QueueNodeGPUs) || over(int(h.Memory), has(host.QueueNodeMemMB))):
+		!terms.Batch && (h.Cores > has(host.QueueNodeCount) && !o.Work.Ahead || h.GPUs > has(host.QueueNodeGPUs) || over(int(h.Memory), has(host.QueueNodeMemMB))):
 		w.fatalf("%s takes %s past a limit: %+v", o.Token, o.Site, h)
 	}
+}
+
+func (w *world) termsOf(site string) scheduler.Terms {
+	return w.terms[slices.IndexFunc(w.terms, func(t scheduler.Terms) bool { return t.Name == site })]
 }
 
 // audit checks what must hold after every step.
@@ -153,7 +157,11 @@ func (w *world) audit() {
 		}
 	}
 	for _, s := range e.Grid().Sites(w.now) {
-		if h := w.booked(s.Name); s.Waiting != h.waiting || s.Running != h.running || s.Cores != h.Cores {
+		h := w.booked(s.Name)
+		if len(s.Queues) > 0 && !w.termsOf(s.Name).Batch {
+			h.Cores = min(h.Cores, s.Queues[0].Slots) // the rest were sent ahead
+		}
+		if s.Waiting != h.waiting || s.Running != h.running || s.Cores != h.Cores {
 			w.fatalf("the books of %s say %+v, and it holds %+v", s.Name, s, h)
 		}
 	}

@@ -89,7 +89,7 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 	renewed := map[*group]bool{}
 	for p := range e.picks(c.Selection) {
 		g, i := p.group, p.index
-		if !p.named && !allows(c, g.status(i)) {
+		if !p.named && !e.allows(c, g, i) {
 			continue // without the cost of saying why
 		}
 		if why := e.refuse(now, c, g, i); why != "" {
@@ -119,6 +119,10 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 
 func (e *Engine) apply(now time.Time, c job.Control, p pick) {
 	g, i := p.group, p.index
+	if (c.Action == job.Hold || c.Action == job.Release) && g.status(i).active() {
+		e.holdAhead(g, e.tasks[g.id(i)], c.Action == job.Hold)
+		return
+	}
 	switch c.Action {
 	case job.Kill:
 		e.kill(now, g, i, c.Force)

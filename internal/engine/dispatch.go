@@ -20,6 +20,9 @@ func (e *Engine) dispatch(now time.Time) {
 			l.stand()
 		}
 	}
+	if len(e.lines.all) == 0 || e.grid.Exhausted(now) {
+		return
+	}
 	var fronts laneHeap
 	for _, l := range e.lines.all {
 		if front := l.front(); front != nil {
@@ -27,15 +30,18 @@ func (e *Engine) dispatch(now time.Time) {
 		}
 	}
 	heap.Init(&fronts)
-	for len(fronts) > 0 {
+	for len(fronts) > 0 && !e.grid.Exhausted(now) {
 		l := heap.Pop(&fronts).(*lane)
 		// Another lane of the same array may have used up its cap meanwhile.
 		if l.sendable() {
-			choice, ok := e.grid.Pick(now, l.line.class)
+			g, i := l.group, l.ready.lowest()
+			choice, ok := e.grid.Pick(now, l.line.class, g.mayGoAhead(i))
+			if !ok || choice.Ahead {
+				e.makeWay(choice.Place, g.Request.Priority)
+			}
 			if !ok {
 				continue
 			}
-			g, i := l.group, l.ready.lowest()
 			e.set(g, i, stagingIn)
 			e.send(now, g, e.record(g, i), choice, "")
 		}
@@ -71,6 +77,9 @@ func (e *Engine) send(now time.Time, g *group, t *Task, choice scheduler.Choice,
 		t.Attempts, t.Dropped = t.Attempts[1:], t.Dropped+1
 	}
 	e.active[t.ID] = t
+	if a.Ahead {
+		e.bets.add(subject{g, t, a})
+	}
 	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
 	e.order(job.Run, g, a, g.work(t, a))
 	e.refresh(g, t)
@@ -104,7 +113,7 @@ func (e *Engine) record(g *group, i int) *Task {
 func (g *group) work(t *Task, a *Attempt) *job.Work {
 	w := g.Work(t.ID, a)
 	w.Restarts, w.Generation = t.Dropped+slices.Index(t.Attempts, a), g.progress.Generation
-	w.Fresh = t.Fresh
+	w.Fresh, w.Ahead = t.Fresh, a.Ahead
 	w.Piped, w.Stint, w.Spare = len(g.perTask) > 0, a.Stint, a.Spare != ""
 	return w
 }

@@ -37,6 +37,10 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	survives := sitesFault(o) && !won && !a.Killed && e.blame(now, g, t, a)
 	if !o.Cancelled && !sitesFault(o) && o.Exit != nil {
 		e.grid.Succeed(now, a.Site, a.DispatchedAt)
+		e.grid.Ran(now, a.Place, a.Resources, o.Ran)
+	}
+	if a.cameBack() {
+		t.erase(a)
 	}
 
 	switch {
@@ -51,6 +55,8 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 		e.finish(g, t, a.Outcome)
 	case move != nil && move.Reason == job.ReasonStop:
 		e.set(g, i, stopped)
+	case move != nil && move.Hold:
+		e.set(g, i, held)
 	case o.Cancelled && move != nil && move.To != nil && e.takes(now, move.To.Site):
 		e.send(now, g, t, *move.To, "")
 	default:
@@ -130,11 +136,16 @@ func (e *Engine) blame(now time.Time, g *group, t *Task, a *Attempt) bool {
 		Tries:     template.Tries(),
 	})
 	if a.Outcome.Fault.Blame == job.BlameBusy {
-		t.Attempts = slices.DeleteFunc(t.Attempts, func(other *Attempt) bool { return other == a })
+		t.erase(a)
 		return true
 	}
 	t.Failures++
 	return t.Failures < template.Tries() || template.Reschedules() && t.Failures < maxFailures
+}
+
+// erase takes out of the history an attempt in which nothing ran.
+func (t *Task) erase(a *Attempt) {
+	t.Attempts = slices.DeleteFunc(t.Attempts, func(other *Attempt) bool { return other == a })
 }
 
 // cause gives the few words by which an outcome that is no success is grouped.

@@ -33,6 +33,7 @@ type Engine struct {
 	// active holds those of tasks that have an attempt under way.
 	active  map[job.ID]*Task
 	survey  survey
+	bets    bets
 	drained Drained
 
 	unfinished int
@@ -78,12 +79,13 @@ type Output struct {
 // Step sends to sites every job that can go, moves those that should, and returns
 // all that has changed since the last step.
 func (e *Engine) Step(now time.Time) Output {
-	e.grid.NewCycle()
 	watched := e.look(now)
+	e.reviewBets(now)
+	e.grid.NewCycle()
 	e.moveUrgent(now)
 	e.dispatch(now)
 	e.moveIntoSlack(now, watched)
-	out := Output{Wake: earlier(e.survey.wake, e.grid.Wake(now))}
+	out := Output{Wake: earlier(earlier(e.survey.wake, e.bets.due()), e.grid.Wake(now))}
 	if e.drainedDirty {
 		out.Records.Drained, e.drainedDirty = &e.drained, false
 	}

@@ -56,6 +56,8 @@ type line struct {
 	lanes  laneHeap
 	// users counts the lanes that belong to the line, in the heap or not.
 	users int
+	// index is its place in lines.all.
+	index int
 }
 
 // front returns the line's most urgent lane with a job to send, or nil.
@@ -99,7 +101,7 @@ func (ls *lines) join(need scheduler.Need) *line {
 	l := ls.byNeed[need]
 	if l == nil {
 		ls.serial++
-		l = &line{class: ls.mustClass(need), serial: ls.serial}
+		l = &line{class: ls.mustClass(need), serial: ls.serial, index: len(ls.all)}
 		ls.byNeed[need] = l
 		ls.all = append(ls.all, l)
 	}
@@ -110,7 +112,10 @@ func (ls *lines) join(need scheduler.Need) *line {
 func (ls *lines) leave(l *line) {
 	if l.users--; l.users == 0 {
 		delete(ls.byNeed, l.class.Need())
-		ls.all = slices.DeleteFunc(ls.all, func(other *line) bool { return other == l })
+		last := len(ls.all) - 1
+		ls.all[last].index = l.index
+		ls.all[l.index] = ls.all[last]
+		ls.all = slices.Delete(ls.all, last, last+1)
 	}
 }
 

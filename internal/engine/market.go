@@ -24,7 +24,7 @@ type market struct {
 // caller must take that room.
 func (m *market) decide(s subject, decide rule) (d migration.Decision, to scheduler.Choice, ok bool) {
 	e := m.engine
-	class := e.laneOf(s.g, s.g.index(s.t.ID)).line.class
+	class := s.class(e)
 	offers := m.offersFor(class)
 	if _, out := e.grid.OutOfReach(s.a.Site); out || len(offers) == 0 {
 		return d, to, false
@@ -37,7 +37,6 @@ func (m *market) decide(s subject, decide rule) (d migration.Decision, to schedu
 	if d, ok = decide(facts, priced); !ok {
 		return d, to, false
 	}
-	clear(m.offers)
 	chosen := slices.IndexFunc(offers, func(o scheduler.Offer) bool { return o.Site == d.To.Site && o.Queue == d.To.Queue })
 	return d, offers[chosen].Choice, true
 }
@@ -55,9 +54,19 @@ func (m *market) offersFor(class *scheduler.Class) []scheduler.Offer {
 // move starts an attempt's move, if the rule finds it somewhere to go.
 func (m *market) move(s subject, verb job.Verb, decide rule) {
 	if d, to, ok := m.decide(s, decide); ok {
-		m.engine.grid.Advance(to.Place, s.a.Resources, "", job.PhaseStageIn)
-		m.engine.leave(s, &Move{Reason: d.Reason, Why: d.Why, Verb: verb, To: &to})
+		m.book(s, &Move{Reason: d.Reason, Why: d.Why, Verb: verb, To: &to})
 	}
+}
+
+// book takes the room that a move needs, and starts it.
+func (m *market) book(s subject, move *Move) {
+	clear(m.offers)
+	m.engine.grid.Advance(move.To.Place, s.a.Resources, "", job.PhaseStageIn)
+	m.engine.leave(s, move)
+}
+
+func (s subject) class(e *Engine) *scheduler.Class {
+	return e.laneOf(s.g, s.g.index(s.t.ID)).line.class
 }
 
 // speculate starts a second attempt of the slowest tasks of arrays that have no
@@ -70,6 +79,7 @@ func (m *market) speculate(watched []subject) {
 			continue
 		}
 		if d, to, ok := m.decide(s, migration.Straggler); ok {
+			clear(m.offers)
 			m.engine.send(m.now, s.g, s.t, to, d.Why)
 		}
 	}

@@ -48,6 +48,7 @@ func (e *Engine) moveIntoSlack(now time.Time, watched []subject) {
 			m.move(s, job.Vacate, migration.Discovery)
 		}
 	}
+	m.shareOut()
 	m.speculate(watched)
 }
 
@@ -81,7 +82,7 @@ func (e *Engine) callOff(a *Attempt) {
 func (e *Engine) freeRoom(a *Attempt) {
 	if m := a.Move; m != nil && m.To != nil {
 		e.grid.Advance(m.To.Place, a.Resources, job.PhaseStageIn, job.PhaseEnded)
-		a.Move = &Move{Reason: m.Reason, Why: m.Why, Verb: m.Verb}
+		a.Move = &Move{Reason: m.Reason, Why: m.Why, Verb: m.Verb, Hold: m.Hold}
 	}
 }
 

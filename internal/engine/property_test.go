@@ -34,7 +34,7 @@ func TestAnyStory(t *testing.T) {
 		s.tell("site other batch=yes slots=8 idle=4 max-queued=2 QUEUE_MAXTIME=60 SPEED=4")
 		s.tell("config lost-after=1m")
 		s.submit()
-		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.progress, s.progress, s.progress, s.upset, s.wait, s.race, s.strand}
+		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.progress, s.progress, s.progress, s.upset, s.wait, s.race, s.strand, s.rush}
 		for range rapid.IntRange(20, 100).Draw(t, "length") {
 			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 			// The daemon takes all that has come in one step.
@@ -161,6 +161,18 @@ func (s *story) race() {
 		news := s.oneOf("publish", "publish exit=1", "ended exit=1", "ended blame=site", "running")
 		s.tell(fmt.Sprintf("report %s %d.%s", news, first+1, s.oneOf("1", "2")))
 	}
+}
+
+// rush has short jobs end at a pace that gets the next ones sent ahead.
+func (s *story) rush() {
+	first := s.world.engine.Counters().Job
+	s.tell(allUp)
+	s.tell("submit n=12 priority=3 requirements=SPEED<3", s.oneOf("", "workdir=/home", "restart-files=state"))
+	s.tell("step")
+	for id := first; id < first+6; id++ {
+		s.tell(fmt.Sprintf("report ended %d.1 ran=1ms", id))
+	}
+	s.tell("step")
 }
 
 // strand has a site go out of reach while its jobs are leaving it.

@@ -170,6 +170,7 @@ type Wish struct {
 
 // A Move is an attempt's order to leave its site.
 type Move struct {
+	// Reason is empty if the attempt was sent ahead, and is only being taken back.
 	Reason job.Reason `json:"reason"`
 	Why    string     `json:"why"`
 	// Verb is Vacate or Revoke.
@@ -177,6 +178,8 @@ type Move struct {
 	// To is where room is kept for the next attempt. It is nil for a stop, and
 	// once the attempt has been stranded.
 	To *scheduler.Choice `json:"to,omitempty"`
+	// Hold has the job held when it is back.
+	Hold bool `json:"hold,omitempty"`
 }
 
 // Stored is a submission as the store gives it back.

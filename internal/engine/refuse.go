@@ -9,8 +9,13 @@ import (
 	"github.com/gridwright/gridwright/scheduler"
 )
 
-// allows reports whether a control can apply to a job with status s.
-func allows(c job.Control, s status) bool {
+// allows reports whether a control can apply to the job at index i.
+func (e *Engine) allows(c job.Control, g *group, i int) bool {
+	s := g.status(i)
+	if s == queued && (c.Action == job.Hold || c.Action == job.Release) {
+		a := e.tasks[g.id(i)].Lead()
+		return a.waitsAhead() && !a.Killed && (a.Move != nil && a.Move.Hold) == (c.Action == job.Release)
+	}
 	switch c.Action {
 	case job.Kill:
 		return !s.finished()
@@ -35,10 +40,10 @@ func allows(c job.Control, s status) bool {
 // refuse says why a control does not apply to the job at index i, or returns "".
 func (e *Engine) refuse(now time.Time, c job.Control, g *group, i int) string {
 	s := g.status(i)
-	if !allows(c, s) {
+	if !e.allows(c, g, i) {
 		return wrongStatus(c.Action, s)
 	}
-	if !s.active() || c.Action == job.Kill {
+	if !s.active() || c.Action == job.Kill || c.Action == job.Hold || c.Action == job.Release {
 		return ""
 	}
 	a := e.tasks[g.id(i)].Lead()

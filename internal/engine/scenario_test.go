@@ -76,6 +76,8 @@ func (w *world) checkOrders(want []string) (got, _ []string) {
 			text += " for " + o.Work.Resources.Walltime.String()
 		case o.Work != nil && o.Work.Spare:
 			text += " as a spare"
+		case o.Work != nil && o.Work.Ahead:
+			text += " ahead"
 		}
 		got = append(got, text)
 	}

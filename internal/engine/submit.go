@@ -118,6 +118,9 @@ func (e *Engine) resume(t *Task, a *Attempt) {
 		g.spares++
 	}
 	e.active[t.ID], e.survey.wanted = t, true
+	if a.waitsAhead() {
+		e.bets.add(subject{g, t, a})
+	}
 	if a.Move != nil && a.Move.To != nil {
 		e.grid.Advance(a.Move.To.Place, a.Resources, "", job.PhaseStageIn)
 	}

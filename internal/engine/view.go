@@ -192,6 +192,10 @@ func (v *View) whyStuck(a *Attempt) string {
 		return fmt.Sprintf("moving to %s: %s", a.Move.To.Site, a.Move.Why)
 	case a.Move != nil && a.Move.Reason == job.ReasonStop:
 		return "being stopped"
+	case a.Move != nil && a.Move.Hold:
+		return "being held"
+	case a.Move != nil && a.Move.Reason == "":
+		return "being taken back: " + a.Move.Why
 	case a.Move != nil:
 		return "moving: " + a.Move.Why
 	case a.Stays != "":
@@ -200,6 +204,8 @@ func (v *View) whyStuck(a *Attempt) string {
 		return "it moves when " + cmp.Or(a.Wish.Site, "another site") + " has room"
 	case v.engine.drains(v.group, a):
 		return "its site is drained, and it moves when another has room"
+	case a.waitsAhead():
+		return "it was sent ahead, for a slot that is about to be free"
 	case a.Starved:
 		return "it gets too little CPU, and moves when another site has room"
 	}

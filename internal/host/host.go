@@ -2,6 +2,8 @@
 // REQUIREMENTS and RANK expressions that read them.
 package host
 
+import "time"
+
 // A Value is an attribute's value, either a number or a text. Values compare
 // with ==.
 type Value struct {
@@ -24,6 +26,8 @@ type Host struct {
 	Name       string     `json:"name"`
 	Attributes Attributes `json:"attributes"`
 	Queues     []Queue    `json:"queues"`
+	// RoundTrip is the time that a message takes to the site and back.
+	RoundTrip time.Duration `json:"round_trip,omitempty"`
 }
 
 // A Queue is a place at a host that takes jobs.

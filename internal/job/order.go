@@ -59,6 +59,9 @@ type Work struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Spare is set on a second attempt that races the first.
 	Spare bool `json:"spare,omitempty"`
+	// Ahead is set if the site has no slot for the attempt yet. It starts after those
+	// sent before it, and is cancelled if the connection breaks first.
+	Ahead bool `json:"ahead,omitempty"`
 	// Generation rises with each retry by the user, which takes the inputs that
 	// an array's tasks share afresh.
 	Generation int `json:"generation,omitempty"`

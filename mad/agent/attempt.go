@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -22,7 +23,10 @@ type attempt struct {
 	token job.Token
 	dir   attemptDir
 	// here is set if the task's process is this agent's child.
-	here   bool
+	here bool
+	// ahead is set if it is not to start once the daemon is out of touch, which could
+	// not take it back. Only the session that has the turn uses it.
+	ahead  bool
 	cancel context.CancelCauseFunc
 	// welcome ends when the program is no longer to start. Nothing heeds it once
 	// the attempt is claimed.
@@ -46,11 +50,11 @@ func (t *attempt) over() bool { return closed(t.done) }
 func (t *attempt) needsAgent() bool { return t.forgotten || (t.here || t.cancelled) && !t.over() }
 
 // adopt enters an attempt, unless it is known, and has see bring it to its end.
-func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see func(context.Context, *attempt) wire.Result) {
+func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see func(context.Context, *attempt) wire.Result) *attempt {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.attempts[first.Token] != nil {
-		return
+	if t := a.attempts[first.Token]; t != nil {
+		return t
 	}
 	t := &attempt{token: first.Token, dir: a.attempt(first.Token), here: here, vacate: make(chan struct{}), done: make(chan struct{}), status: first}
 	a.attempts[t.token] = t
@@ -58,12 +62,14 @@ func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see fun
 	t.welcome, t.revoke = context.WithCancel(ctx)
 	if first.Result != nil {
 		close(t.done)
-		return
+		return t
 	}
 	go func() {
 		result := see(ctx, t)
+		result.Brief = t.dir.brief(result.Written)
 		a.update(t, wire.Status{Phase: job.PhaseStageOut, Result: &result})
 	}()
+	return t
 }
 
 // update sets an attempt's status.
@@ -87,7 +93,8 @@ func (a *agent) amend(t *attempt, change func(*wire.Status)) {
 	}
 	t.status = s
 	if a.outbox != nil {
-		wire.Send(a.outbox, wire.News{Status: &s})
+		// News can wait while the slots have more work in line than it would tell of.
+		wire.Gather(a.outbox, wire.News{Status: &s}, a.direct.slots.waiting())
 	}
 	if s.Result != nil {
 		close(t.done)
@@ -129,7 +136,14 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		return
 	}
 	here := settings.Batch == ""
-	a.adopt(ctx, first, here, func(ctx context.Context, t *attempt) wire.Result {
+	var turn *ticket
+	if here {
+		turn = a.direct.slots.ask(task.Resources)
+	}
+	t := a.adopt(ctx, first, here, func(ctx context.Context, t *attempt) wire.Result {
+		if here {
+			defer turn.release()
+		}
 		ready, err := a.site.await(t.welcome)
 		if err != nil {
 			return wire.Result{Cancelled: true}
@@ -146,10 +160,11 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 			return wire.Result{Fault: startFault(err)}
 		}
 		if here {
-			return a.direct.run(ctx, t, o)
+			return a.direct.run(ctx, t, o, turn)
 		}
 		return a.batch.run(ctx, t, o, ready.system)
 	})
+	t.ahead = task.Ahead
 }
 
 func (a *agent) cancel(token job.Token) {
@@ -210,4 +225,21 @@ func (d attemptDir) written() (sizes [len(job.Streams)]int64) {
 		sizes[i] = sizeOf(d.stream(s))
 	}
 	return sizes
+}
+
+// longestBrief is the longest stream that travels with its task's result.
+const longestBrief = 4 << 10
+
+// brief returns the short streams among those of the given sizes.
+func (d attemptDir) brief(sizes [len(job.Streams)]int64) (streams [len(job.Streams)][]byte) {
+	for i, s := range job.Streams {
+		if sizes[i] == 0 || sizes[i] > longestBrief {
+			continue
+		}
+		// One that does not show in full here yet is asked for later.
+		if content, err := os.ReadFile(d.stream(s)); err == nil && int64(len(content)) == sizes[i] {
+			streams[i] = content
+		}
+	}
+	return streams
 }

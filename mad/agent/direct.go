@@ -92,12 +92,11 @@ func (d *direct) abandoned(session int) bool {
 	return slices.Contains(status, ps.Zombie)
 }
 
-func (d *direct) run(ctx context.Context, t *attempt, o order) wire.Result {
-	gpus, release, err := d.slots.take(t.welcome, o.Task.Resources)
+func (d *direct) run(ctx context.Context, t *attempt, o order, turn *ticket) wire.Result {
+	gpus, err := turn.await(t.welcome)
 	if err != nil {
 		return wire.Result{Cancelled: true}
 	}
-	defer release()
 	if len(gpus) > 0 {
 		o.Granted = []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(gpus, ",")}
 	}

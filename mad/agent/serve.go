@@ -252,6 +252,11 @@ func (a *agent) part(session *yamux.Session, bye bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.outbox = nil
+	for _, t := range a.attempts {
+		if t.ahead {
+			t.revoke()
+		}
+	}
 	if a.session != session {
 		return
 	}

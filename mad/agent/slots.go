@@ -8,72 +8,89 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 )
 
-// slots hands out a machine's cores and GPUs. The daemon sends no more than
-// fits, so a task waits here only for one that was killed to finish dying.
+// slots hands out a machine's cores and GPUs, in the order in which they were asked
+// for. A task waits here if it was sent ahead, or for one that was killed to finish
+// dying.
 type slots struct {
 	mu        sync.Mutex
 	cores     int
 	gpus      []string
 	usedCores int
 	usedGPUs  []string
-	// changed, if anyone waits, is closed at the next change.
-	changed chan struct{}
+	line      []*ticket
+}
+
+// A ticket is a task's place in line, and then its hold on what it needs.
+type ticket struct {
+	slots *slots
+	need  job.Resources
+	// granted is closed once gpus names those that are the task's alone.
+	granted chan struct{}
+	gpus    []string
 }
 
 func (s *slots) resize(cores int, gpus []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cores, s.gpus = cores, gpus
-	s.announce()
+	s.serve()
 }
 
-func (s *slots) announce() {
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
-}
-
-// take waits until r fits, and returns the GPUs that are the task's alone.
-func (s *slots) take(ctx context.Context, r job.Resources) (gpus []string, release func(), err error) {
-	for ctx.Err() == nil {
-		gpus, changed := s.try(r)
-		if changed == nil {
-			return gpus, func() { s.give(r.Cores, gpus) }, nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return nil, nil, ctx.Err()
-}
-
-// try takes r, or returns a channel that tells when to try again.
-func (s *slots) try(r job.Resources) (gpus []string, changed <-chan struct{}) {
+// ask puts a task in line. The caller must release the ticket, granted or not.
+func (s *slots) ask(need job.Resources) *ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, gpu := range s.gpus {
-		if len(gpus) < r.GPUs && !slices.Contains(s.usedGPUs, gpu) {
-			gpus = append(gpus, gpu)
-		}
-	}
-	// A task sent just before the site was made smaller still runs, alone.
-	if s.usedCores > 0 && s.usedCores+r.Cores > s.cores || len(gpus) < r.GPUs {
-		if s.changed == nil {
-			s.changed = make(chan struct{})
-		}
-		return nil, s.changed
-	}
-	s.usedCores += r.Cores
-	s.usedGPUs = append(s.usedGPUs, gpus...)
-	return gpus, nil
+	t := &ticket{slots: s, need: need, granted: make(chan struct{})}
+	s.line = append(s.line, t)
+	s.serve()
+	return t
 }
 
-func (s *slots) give(cores int, gpus []string) {
+func (s *slots) waiting() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.usedCores -= cores
-	s.usedGPUs = slices.DeleteFunc(s.usedGPUs, func(gpu string) bool { return slices.Contains(gpus, gpu) })
-	s.announce()
+	return len(s.line)
+}
+
+// serve grants the tickets at the head of the line, for as long as they fit.
+func (s *slots) serve() {
+	for len(s.line) > 0 {
+		t := s.line[0]
+		var gpus []string
+		for _, gpu := range s.gpus {
+			if len(gpus) < t.need.GPUs && !slices.Contains(s.usedGPUs, gpu) {
+				gpus = append(gpus, gpu)
+			}
+		}
+		// A task sent just before the site was made smaller still runs, alone.
+		if s.usedCores > 0 && s.usedCores+t.need.Cores > s.cores || len(gpus) < t.need.GPUs {
+			return
+		}
+		s.usedCores, s.usedGPUs = s.usedCores+t.need.Cores, append(s.usedGPUs, gpus...)
+		s.line, t.gpus = s.line[1:], gpus
+		close(t.granted)
+	}
+}
+
+// await returns the task's GPUs once it is its turn, unless ctx ends first.
+func (t *ticket) await(ctx context.Context) (gpus []string, err error) {
+	select {
+	case <-t.granted:
+		return t.gpus, ctx.Err()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (t *ticket) release() {
+	s := t.slots
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if closed(t.granted) {
+		s.usedCores -= t.need.Cores
+		s.usedGPUs = slices.DeleteFunc(s.usedGPUs, func(gpu string) bool { return slices.Contains(t.gpus, gpu) })
+	} else {
+		s.line = slices.DeleteFunc(s.line, func(other *ticket) bool { return other == t })
+	}
+	s.serve()
 }

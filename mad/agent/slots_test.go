@@ -1,55 +1,44 @@
 package agent
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
 func TestSlots(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var s slots
-		s.resize(3, []string{"0", "1", "2"})
-		ctx, cancel := context.WithCancel(t.Context())
-		type grant struct {
-			gpus    []string
-			release func()
-			err     error
+	var s slots
+	s.resize(3, []string{"0", "1", "2"})
+	ask := func(cores, gpus int) *ticket { return s.ask(job.Resources{Cores: cores, GPUs: gpus}) }
+	granted := func(tickets ...*ticket) (list []bool) {
+		for _, t := range tickets {
+			list = append(list, closed(t.granted))
 		}
-		ask := func(cores, gpus int) chan grant {
-			answer := make(chan grant, 1)
-			go func() {
-				gpus, release, err := s.take(ctx, job.Resources{Cores: cores, GPUs: gpus})
-				answer <- grant{gpus, release, err}
-			}()
-			synctest.Wait()
-			return answer
-		}
-		first, second := <-ask(1, 1), <-ask(1, 1)
-		equal(t, "GPUs", [][]string{first.gpus, second.gpus}, [][]string{{"0"}, {"1"}})
+		return list
+	}
+	first, second := ask(1, 1), ask(1, 1)
+	equal(t, "GPUs", [][]string{first.gpus, second.gpus}, [][]string{{"0"}, {"1"}})
 
-		forGPUs, forCores := ask(1, 2), ask(4, 0)
-		equal(t, "granted beyond what is free", len(forGPUs)+len(forCores), 0)
-		first.release()
-		third := <-forGPUs
-		equal(t, "GPUs after a release", third.gpus, []string{"0", "2"})
+	forGPUs, small, large := ask(1, 2), ask(1, 0), ask(4, 0)
+	equal(t, "granted out of turn", granted(forGPUs, small, large), []bool{false, false, false})
+	first.release()
+	equal(t, "granted after a release", granted(forGPUs, small, large), []bool{true, true, false})
+	equal(t, "GPUs after a release", forGPUs.gpus, []string{"0", "2"})
 
-		// One that is larger than the machine runs alone.
-		second.release()
-		third.release()
-		must(t, (<-forCores).err)
-		last := ask(1, 0)
-		cancel()
-		if (<-last).err == nil {
-			t.Error("a task ran beside one that has all the cores")
-		}
-	})
+	// One that is larger than the machine runs alone.
+	second.release()
+	forGPUs.release()
+	small.release()
+	withdrawn, last := ask(3, 0), ask(1, 0)
+	equal(t, "granted beside the large one", granted(large, withdrawn, last), []bool{true, false, false})
+	withdrawn.release()
+	large.release()
+	equal(t, "granted at the end", granted(withdrawn, last), []bool{false, true})
 }
 
 func TestFindGPUs(t *testing.T) {
@@ -87,5 +76,5 @@ func TestNothingOverridesGrantedGPUs(t *testing.T) {
 	}
 	inv, err := o.resolve(t.Context(), "/")
 	must(t, err)
-	equal(t, "devices", getenv(inv.env, "CUDA_VISIBLE_DEVICES"), "1")
+	equal(t, "devices", shell.Getenv(inv.env, "CUDA_VISIBLE_DEVICES"), "1")
 }

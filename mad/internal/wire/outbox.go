@@ -3,6 +3,7 @@ package wire
 import (
 	"io"
 	"sync"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/codec"
 )
@@ -13,27 +14,46 @@ type Outbox struct {
 	mu      sync.Mutex
 	pending []byte
 	closed  bool
-	wake    chan struct{}
-	done    chan struct{}
+	// gathered counts the pending messages that wait for company, until alarm rings.
+	gathered int
+	alarm    *time.Timer
+	wake     chan struct{}
+	done     chan struct{}
 }
 
 // NewOutbox starts sending to w. It closes w when a write fails, or after the
 // last message once the outbox is closed.
 func NewOutbox(w io.WriteCloser) *Outbox {
 	o := &Outbox{wake: make(chan struct{}, 1), done: make(chan struct{})}
+	o.alarm = time.AfterFunc(GatherFor, o.signal)
+	o.alarm.Stop()
 	go o.drain(w)
 	return o
 }
 
 // Send queues a message. It is dropped if the connection has failed, which the
 // reading side learns of too.
-func Send[M Hello | Welcome | Request | News](o *Outbox, m M) {
-	data := codec.Encode(m)
+func Send[M Hello | Welcome | Request | News](o *Outbox, m M) { o.put(codec.Encode(m), 0) }
+
+// GatherFor is the longest that [Gather] keeps news back.
+const GatherFor = 25 * time.Millisecond
+
+// Gather is [Send] for news that may wait until there are so many others. The daemon
+// then wakes, and writes to its store, once for them all.
+func Gather(o *Outbox, n News, others int) { o.put(codec.Encode(n), others) }
+
+func (o *Outbox) put(data []byte, others int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.closed {
-		o.pending = append(o.pending, data...)
+	if o.closed {
+		return
+	}
+	o.pending = append(o.pending, data...)
+	switch o.gathered++; {
+	case o.gathered > others:
 		o.signal()
+	case o.gathered == 1:
+		o.alarm.Reset(GatherFor)
 	}
 }
 
@@ -61,6 +81,8 @@ func (o *Outbox) drain(w io.WriteCloser) {
 		<-o.wake
 		o.mu.Lock()
 		batch, o.pending, closed = o.pending, batch[:0], o.closed
+		o.gathered = 0
+		o.alarm.Stop()
 		o.mu.Unlock()
 		if _, err := w.Write(batch); err != nil {
 			o.Close()

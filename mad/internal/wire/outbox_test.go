@@ -5,6 +5,8 @@ import (
 	"io"
 	"strconv"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
@@ -29,6 +31,29 @@ func TestOutboxKeepsOrderAndNeverWaits(t *testing.T) {
 	if got, err := codec.Next[Request](requests); !errors.Is(err, io.EOF) {
 		t.Errorf("after the close came %+v, error %v", got, err)
 	}
+}
+
+func TestGatheredNewsWaitsForCompanyOrItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		o, news := NewOutbox(w), codec.NewReader(r)
+		defer o.Close()
+		defer r.Close()
+		for _, c := range []struct {
+			count, others int
+			want          time.Duration
+		}{{1, 0, 0}, {2, 2, GatherFor}, {3, 2, 0}, {1, 5, GatherFor}} {
+			began := time.Now()
+			for range c.count {
+				Gather(o, News{}, c.others)
+			}
+			for range c.count {
+				if _, err := codec.Next[News](news); err != nil || time.Since(began) != c.want {
+					t.Errorf("%+v: it came after %s, error %v", c, time.Since(began), err)
+				}
+			}
+		}
+	})
 }
 
 func TestHashIsNoPath(t *testing.T) {

@@ -18,6 +18,8 @@ type Task struct {
 	Token     job.Token     `json:"token"`
 	Queue     string        `json:"queue"`
 	Resources job.Resources `json:"resources"`
+	// Ahead is set if the task is to wait for a slot, and only while the session lasts.
+	Ahead bool `json:"ahead,omitempty"`
 	// Copies is how many processes to start, if more than one.
 	Copies int `json:"copies,omitempty"`
 

@@ -155,6 +155,8 @@ type Result struct {
 	Checkpoint int `json:"checkpoint,omitempty"`
 	// Written is the size of each of job.Streams.
 	Written [len(job.Streams)]int64 `json:"written"`
+	// Brief holds each stream that is so short that it is not worth a request.
+	Brief [len(job.Streams)][]byte `json:"brief,omitzero"`
 	// Missing holds the indexes of the task's outputs that the program left out.
 	Missing []int `json:"missing,omitempty"`
 }

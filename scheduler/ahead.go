@@ -1,0 +1,72 @@
+package scheduler
+
+import (
+	"math"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A slot that waited for the daemon's word after each job would stand idle for a
+// round trip and a write to the store. So a site with no batch system, whose jobs
+// end quickly, gets as many ahead of its free slots as it finishes in a lead time.
+const (
+	// leastLead covers the write, and the time for which an agent gathers its news.
+	leastLead = 60 * time.Millisecond
+	// The lead holds more than the one round trip that it hides, so that the number
+	// sent ahead can grow to what the site would take.
+	leadTrips = 3
+	// LongestLead bounds how long a job that is sent ahead is meant to wait.
+	LongestLead = time.Second
+
+	// A stray short job or two are no pace.
+	strayEnds = 2
+	mostAhead = 1024
+)
+
+// A pace counts the cores that short jobs have freed. The count fades with time, so
+// that it stands for those of the last lead time.
+type pace struct {
+	freed float64
+	at    time.Time
+}
+
+func (p pace) count(now time.Time, lead time.Duration) float64 {
+	if p.freed == 0 {
+		return 0
+	}
+	// A clock that went back says as little as one that went on.
+	return p.freed * math.Exp(-now.Sub(p.at).Abs().Seconds()/lead.Seconds())
+}
+
+func (s *site) lead() time.Duration { return min(leastLead+leadTrips*s.host.RoundTrip, LongestLead) }
+
+// Ran notes that a job which took r has run to its end at p, for so long.
+func (g *Grid) Ran(now time.Time, p Place, r job.Resources, ran time.Duration) {
+	s := g.site(p.Site)
+	if s.Batch || ran <= 0 {
+		return
+	}
+	// Long jobs that started together end together, and say nothing of the next instant.
+	l, weight := s.load(p.Queue), min(1, s.lead().Seconds()/ran.Seconds())
+	l.pace = pace{l.pace.count(now, s.lead()) + weight*float64(r.Cores), now}
+}
+
+// ahead returns the cores that the queue may be sent beyond those that it has.
+func (q *queue) ahead(now time.Time) int {
+	return min(max(0, int(q.load.pace.count(now, q.site.lead()))-strayEnds), mostAhead)
+}
+
+// takesAhead reports whether a job that lacks only cores may wait for them at the
+// site. It may not pass one that is waiting here.
+func (q *queue) takesAhead(now time.Time, r job.Resources) bool {
+	return q.reserved == usage{} && q.load.cores+r.Cores <= q.shape.cores+q.ahead(now)
+}
+
+// coresInUse leaves out those of the jobs that were sent ahead.
+func (q *queue) coresInUse() int {
+	if q.site.Batch {
+		return q.load.cores
+	}
+	return min(q.load.cores, q.shape.cores)
+}

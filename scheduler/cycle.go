@@ -1,0 +1,61 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A cycle is a round of picks. Room only shrinks during one, so the full queues are
+// set aside once, and no class looks at them.
+type cycle struct {
+	begun   bool
+	settled bool
+	open    []*queue // in the order of Grid.queues
+	// picked is the queue that the last job went to, and may have filled.
+	picked *queue
+}
+
+// NewCycle starts a round of picks, which the caller makes for its most urgent
+// jobs first. Room that is freed during one may go unseen until the next.
+func (g *Grid) NewCycle() {
+	for _, q := range g.cycle.open {
+		q.reserved = usage{}
+	}
+	g.cycle = cycle{open: g.cycle.open[:0]}
+}
+
+// openQueues returns those in which this cycle may place a job, or keep room for one.
+func (g *Grid) openQueues(now time.Time) []*queue {
+	if c := &g.cycle; !c.begun {
+		c.begun, c.settled = true, g.Settled(now)
+		for _, q := range g.queues() {
+			if q.isOpen(now) {
+				c.open = append(c.open, q)
+			}
+		}
+	}
+	if q := g.cycle.picked; q != nil && !q.isOpen(now) {
+		q.reserved = usage{}
+		g.cycle.open = slices.DeleteFunc(g.cycle.open, func(open *queue) bool { return open == q })
+	}
+	g.cycle.picked = nil
+	return g.cycle.open
+}
+
+// Exhausted reports whether no more picks of this cycle can have any effect.
+func (g *Grid) Exhausted(now time.Time) bool { return len(g.openQueues(now)) == 0 }
+
+// isOpen reports whether the queue has room for the smallest job, or could make some
+// by giving back those that it was sent ahead.
+func (q *queue) isOpen(now time.Time) bool {
+	switch q.obstacle(now, job.Resources{Cores: 1}) {
+	case none, refused, kept:
+		return true
+	case noCores:
+		return q.load.cores > q.shape.cores || q.ahead(now) > 0
+	default:
+		return false
+	}
+}
