@@ -71,8 +71,27 @@ func (s *Store) commit(writes []write) error {
 	return s.redo()
 }
 
-func (s *Store) transact(writes []write) error {
-	return s.db.Update(func(txn *badger.Txn) error { return apply(txn, writes) })
+func (s *Store) transact(writes []write) error { return s.medium().transact(writes) }
+
+// A medium takes the store's writes.
+type medium interface {
+	// transact makes all of the writes or none, and none if they are too many.
+	transact([]write) error
+	// spread makes any number of writes, of which a crash may leave only some.
+	spread([]write) error
+}
+
+// direct is the medium that writes straight to the database.
+type direct struct{ db *badger.DB }
+
+func (d direct) transact(writes []write) error {
+	return d.db.Update(func(txn *badger.Txn) error { return apply(txn, writes) })
+}
+
+func (d direct) spread(writes []write) error {
+	batch := d.db.NewWriteBatch()
+	defer batch.Cancel()
+	return errors.Join(apply(batch, writes), batch.Flush())
 }
 
 type writer interface {
@@ -129,9 +148,7 @@ func (s *Store) redo() error {
 	if err != nil {
 		return err
 	}
-	batch := s.db.NewWriteBatch()
-	defer batch.Cancel()
-	if err := errors.Join(apply(batch, writes), batch.Flush()); err != nil {
+	if err := s.medium().spread(writes); err != nil {
 		return err
 	}
 	return s.transact(drops)
