@@ -15,6 +15,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/words"
 	"github.com/gridwright/gridwright/mad/internal/procs"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 // GridWay's names in a job's directory. A program's streams are stdout.NAME and
@@ -122,7 +123,7 @@ func (o order) writeJobEnv(inv invocation) error {
 	var text strings.Builder
 	for _, v := range overlay(own) {
 		if name := nameOf(v); shellName.MatchString(name) {
-			fmt.Fprintf(&text, "export %s=%s\n", name, words.Quote(getenv(inv.env, name)))
+			fmt.Fprintf(&text, "export %s=%s\n", name, words.Quote(shell.Getenv(inv.env, name)))
 		}
 	}
 	return os.WriteFile(filepath.Join(inv.dir, jobEnvFile), []byte(text.String()), 0o600)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -30,7 +32,7 @@ var sessionVariables = []string{"_", "SHLVL", "PWD", "OLDPWD", "SSH_AUTH_SOCK", 
 
 // logIn runs the set-up lines in a login shell. The first that fails, fails it.
 func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error) {
-	shell, err := exec.LookPath("bash")
+	bash, err := exec.LookPath("bash")
 	if err != nil {
 		return env, errors.New("the site has no bash, which reads its login environment")
 	}
@@ -53,7 +55,7 @@ func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error
 
 	ctx, cancel := context.WithTimeoutCause(ctx, setupTimeout, fmt.Errorf("still running after %s", setupTimeout))
 	defer cancel()
-	cmd := exec.CommandContext(ctx, shell, "-l", "-c", script)
+	cmd := exec.CommandContext(ctx, bash, "-l", "-c", script)
 	if home, err := os.UserHomeDir(); err == nil && unix.Access(home, unix.X_OK) == nil {
 		cmd.Dir = home
 	}
@@ -62,7 +64,7 @@ func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGTERM) }
 	cmd.WaitDelay = time.Second // a login may start a daemon that keeps the output open
 	if said, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return env, fmt.Errorf("%s (%w)", lastWords(said), errors.Join(context.Cause(ctx), err))
+		return env, fmt.Errorf("%s (%w)", cmp.Or(shell.LastWords(string(said)), "it printed nothing"), errors.Join(context.Cause(ctx), err))
 	}
 	if env.login, err = loadEnv(before); err == nil {
 		env.setUp, err = loadEnv(after)
@@ -91,7 +93,7 @@ func (e siteEnv) forJob(inherit []string) []string {
 			continue
 		}
 		name, value, _ := strings.Cut(v, "=")
-		if old, theirs := getenv(e.login, name), getenv(inherit, name); old != "" && theirs != "" {
+		if old, theirs := shell.Getenv(e.login, name), shell.Getenv(inherit, name); old != "" && theirs != "" {
 			// The colons make it match whole entries only.
 			list := strings.Replace(":"+value+":", ":"+old+":", ":"+theirs+":", 1)
 			value = list[1 : len(list)-1]
@@ -106,7 +108,7 @@ func (e siteEnv) forTools(s wire.Settings) []string {
 	if s.ToolPath == "" {
 		return overlay(e.setUp, s.ToolEnv)
 	}
-	return overlay(e.forJob([]string{"PATH=" + s.ToolPath + ":" + getenv(e.login, "PATH")}), s.ToolEnv)
+	return overlay(e.forJob([]string{"PATH=" + s.ToolPath + ":" + shell.Getenv(e.login, "PATH")}), s.ToolEnv)
 }
 
 // overlay merges lists of NAME=value. A later value of a name replaces an
@@ -128,28 +130,4 @@ func overlay(layers ...[]string) []string {
 func nameOf(variable string) string {
 	name, _, _ := strings.Cut(variable, "=")
 	return name
-}
-
-func getenv(env []string, name string) string {
-	value, _ := lookupEnv(env, name)
-	return value
-}
-
-func lookupEnv(env []string, name string) (string, bool) {
-	for _, v := range slices.Backward(env) {
-		if n, value, _ := strings.Cut(v, "="); n == name {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-// lastWords returns the end of a command's output, on one line.
-func lastWords(output []byte) string {
-	const limit = 1000
-	tail := strings.TrimSpace(string(output[max(0, len(output)-limit):]))
-	if tail == "" {
-		return "it printed nothing"
-	}
-	return strings.ReplaceAll(tail, "\n", "; ")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -227,7 +228,7 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 	}
 	fault := *r.Fault
 	if said, err := os.ReadFile(dir.file(batch.OutputFile)); err == nil {
-		fault.Detail = lastWords(said)
+		fault.Detail = cmp.Or(shell.LastWords(string(said)), "it printed nothing")
 	} else {
 		fault.Detail = "it wrote no output in " + string(dir) + "; the site's workdir must be shared with its compute nodes"
 	}

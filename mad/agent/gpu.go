@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 // maxGPUs bounds a configured count, which is a number that a user typed.
@@ -16,7 +18,7 @@ const maxGPUs = 1024
 // findGPUs returns the NVIDIA devices that jobs may use, as CUDA_VISIBLE_DEVICES
 // names them, and the model of the first.
 func findGPUs(ctx context.Context, env []string) (ids []string, model string) {
-	if tool, err := lookPath("nvidia-smi", "/", env); err == nil {
+	if tool, err := shell.LookPath("nvidia-smi", "/", env); err == nil {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, tool, "--query-gpu=index,name", "--format=csv,noheader")
@@ -28,7 +30,7 @@ func findGPUs(ctx context.Context, env []string) (ids []string, model string) {
 		ids, model = parseGPUs(string(listing))
 	}
 	// Whoever set this has granted us some devices only.
-	if granted, ok := lookupEnv(env, "CUDA_VISIBLE_DEVICES"); ok && len(ids) > 0 {
+	if granted, ok := shell.LookupEnv(env, "CUDA_VISIBLE_DEVICES"); ok && len(ids) > 0 {
 		ids = strings.FieldsFunc(granted, func(r rune) bool { return r == ',' || r == ' ' })
 		// CUDA stops reading at the first entry that names no device.
 		if i := slices.IndexFunc(ids, func(id string) bool { return id == "-1" || id == "NoDevFiles" }); i >= 0 {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -55,13 +54,13 @@ func (o order) resolve(ctx context.Context, dir string) (invocation, error) {
 	if o.Task.Wrapper != "" {
 		return inv.of(o.Task.Wrapper, inv.argv...), nil
 	}
-	inv.path, err = lookPath(inv.argv[0], dir, inv.env)
+	inv.path, err = shell.LookPath(inv.argv[0], dir, inv.env)
 	return inv, err
 }
 
 // of returns the invocation of another program in the same surroundings.
 func (inv invocation) of(program string, arguments ...string) invocation {
-	inv.path, inv.argv = under(inv.dir, program), append([]string{program}, arguments...)
+	inv.path, inv.argv = shell.Under(inv.dir, program), append([]string{program}, arguments...)
 	return inv
 }
 
@@ -79,7 +78,7 @@ func (o order) surround(ctx context.Context, dir string) (inv invocation, err er
 		inv.env = overlay(inv.env, []string{v.Name + "=" + value}, o.Granted)
 	}
 	if task.DotInPath {
-		inv.env = overlay(inv.env, []string{"PATH=.:" + getenv(inv.env, "PATH")})
+		inv.env = overlay(inv.env, []string{"PATH=.:" + shell.Getenv(inv.env, "PATH")})
 	}
 	return inv, o.writeJobEnv(inv)
 }
@@ -102,27 +101,4 @@ func (o order) launcher() []string {
 		return nil
 	}
 	return strings.Fields(strings.ReplaceAll(o.MPILauncher, "${NP}", strconv.Itoa(ranks)))
-}
-
-// lookPath finds a program as a shell in dir with the environment env would.
-// exec.LookPath knows only this process's.
-func lookPath(name, dir string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		return under(dir, name), nil
-	}
-	search := getenv(env, "PATH")
-	for _, entry := range filepath.SplitList(search) {
-		path := under(dir, filepath.Join(cmp.Or(entry, "."), name))
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s: not found in the site's PATH (%s)", name, search)
-}
-
-func under(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

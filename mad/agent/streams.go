@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -29,7 +30,7 @@ type streams struct {
 func openStreams(task *wire.Task, cwd string, dir attemptDir) (*streams, error) {
 	s := new(streams)
 	var err error
-	if s.child[0], err = os.Open(under(cwd, cmp.Or(task.Stdin, os.DevNull))); err != nil {
+	if s.child[0], err = os.Open(shell.Under(cwd, cmp.Or(task.Stdin, os.DevNull))); err != nil {
 		return nil, fmt.Errorf("standard input: %w", err)
 	}
 	for i, stream := range job.Streams {

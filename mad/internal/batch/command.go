@@ -6,17 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
-const (
-	// commandTimeout is well above the time that a busy controller takes.
-	commandTimeout = time.Minute
-	// maxMessage bounds how much of a command's complaint is kept, in bytes.
-	maxMessage = 2000
-)
+// commandTimeout is well above the time that a busy controller takes.
+const commandTimeout = time.Minute
 
 // A command is one call of a batch system's program.
 type command struct {
@@ -43,9 +40,9 @@ func (e *commandError) Error() string {
 
 // run returns the command's standard output. Its error is a *commandError.
 func (c command) run(ctx context.Context) (string, error) {
-	path, err := lookPath(c.program, getenv(c.env, "PATH"))
+	path, err := shell.LookPath(c.program, "/", c.env)
 	if err != nil {
-		return "", &commandError{program: c.program, message: err.Error()}
+		return "", &commandError{program: c.program, message: err.Error() + "; add its directory in the site's setup or env"}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, commandTimeout, fmt.Errorf("no answer within %s", commandTimeout))
 	defer cancel()
@@ -60,48 +57,13 @@ func (c command) run(ctx context.Context) (string, error) {
 		return stdout.String(), nil
 	}
 	if ctx.Err() != nil {
-		return "", &commandError{program: c.program, message: oneLine(context.Cause(ctx).Error() + "\n" + stderr.String()), interrupted: true}
+		return "", &commandError{program: c.program, message: shell.LastWords(context.Cause(ctx).Error() + "\n" + stderr.String()), interrupted: true}
 	}
 	return "", &commandError{
 		program:     c.program,
-		message:     cmp.Or(oneLine(stderr.String()), oneLine(stdout.String()), err.Error()),
+		message:     cmp.Or(shell.LastWords(stderr.String()), shell.LastWords(stdout.String()), err.Error()),
 		interrupted: cmd.ProcessState != nil && !cmd.ProcessState.Exited(),
 	}
-}
-
-// lookPath is exec.LookPath for a PATH that is not this process's own.
-func lookPath(program, path string) (string, error) {
-	for _, dir := range filepath.SplitList(path) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if found, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
-			return found, nil
-		}
-	}
-	return "", fmt.Errorf("not found in the site's PATH (%s); add its directory in the site's setup or env", path)
-}
-
-// getenv returns the last value that env gives name, which is the one that counts.
-func getenv(env []string, name string) (value string) {
-	for _, entry := range env {
-		if v, ok := strings.CutPrefix(entry, name+"="); ok {
-			value = v
-		}
-	}
-	return value
-}
-
-// oneLine makes a command's output fit in a message. It keeps the end, because
-// the verdict follows any banner.
-func oneLine(text string) string {
-	var lines []string
-	for line := range strings.Lines(text[max(0, len(text)-maxMessage):]) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return strings.ToValidUTF8(strings.Join(lines, "; "), "?")
 }
 
 // rows splits output into rows of n fields that are separated by "|". The last

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 // slurm drives one Slurm cluster through its commands.
@@ -50,7 +51,7 @@ var billingVariables = map[string]string{
 func slurmEnv(env []string, options []sbatchOption) ([]string, error) {
 	cluster, ok := optionValue(options, "clusters")
 	if !ok {
-		cluster = getenv(env, "SBATCH_CLUSTERS")
+		cluster = shell.Getenv(env, "SBATCH_CLUSTERS")
 	}
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -65,7 +66,7 @@ func slurmEnv(env []string, options []sbatchOption) ([]string, error) {
 		env = append(env, "SLURM_CLUSTERS="+cluster)
 	}
 	// Job IDs are unique only within a cluster.
-	if cluster = getenv(env, "SLURM_CLUSTERS"); cluster == "all" || strings.Contains(cluster, ",") {
+	if cluster = shell.Getenv(env, "SLURM_CLUSTERS"); cluster == "all" || strings.Contains(cluster, ",") {
 		return nil, fmt.Errorf("%q names several Slurm clusters; add a site for each, with --clusters=NAME in its submit_options", cluster)
 	}
 	return env, nil
@@ -108,7 +109,7 @@ func (s *slurm) List(ctx context.Context) ([]Entry, error) {
 func parseSqueue(out string) ([]Entry, error) {
 	table := rows(out, 4)
 	if !slices.ContainsFunc(table, func(row []string) bool { return row[0] == "JOBID" && row[1] == "STATE" }) {
-		return nil, fmt.Errorf("squeue did not print the columns that were asked for: %q", oneLine(out))
+		return nil, fmt.Errorf("squeue did not print the columns that were asked for: %q", shell.LastWords(out))
 	}
 	var entries []Entry
 	for _, row := range table {

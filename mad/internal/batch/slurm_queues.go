@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 // The columns of sinfoFormat. A row stands for like nodes of one partition.
@@ -87,7 +88,7 @@ func parseSinfo(out string, visible []string) ([]host.Queue, error) {
 		p.addNodes(row, number(counts[1]), number(counts[2]))
 	}
 	if len(order) == 0 {
-		return nil, fmt.Errorf("sinfo listed no partitions: %q", oneLine(out))
+		return nil, fmt.Errorf("sinfo listed no partitions: %q", shell.LastWords(out))
 	}
 	queues := make([]host.Queue, len(order))
 	for i, p := range order {

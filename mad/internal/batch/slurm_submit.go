@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 func (s *slurm) Submit(ctx context.Context, j Job) (Handle, error) {
@@ -36,7 +37,7 @@ func parseSbatch(out string) (Handle, error) {
 		ids = append(ids, Handle(m[1]))
 	}
 	if ids = slices.Compact(ids); len(ids) != 1 {
-		return "", fmt.Errorf("sbatch did not print one job ID: %q", oneLine(out))
+		return "", fmt.Errorf("sbatch did not print one job ID: %q", shell.LastWords(out))
 	}
 	return ids[0], nil
 }
