@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/tree"
@@ -206,6 +207,7 @@ func (a *agent) forget(token job.Token) {
 	t.cancel(errCancelled)
 	go func() {
 		<-t.done
+		_ = syscall.Rmdir(t.dir.work()) // if it is empty, that saves a search of the whole
 		if err := tree.Remove(string(t.dir)); err != nil {
 			slog.Warn("clean up", "error", err)
 		}

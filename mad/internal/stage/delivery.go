@@ -3,7 +3,6 @@ package stage
 import (
 	"archive/tar"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/tree"
@@ -22,10 +19,10 @@ import (
 )
 
 // A Delivery brings one attempt's outputs home in two steps. They are first
-// fetched into a hidden directory beside their targets; once the daemon has
+// fetched under hidden names beside their targets; once the daemon has
 // recorded that this attempt is the job's result, Publish renames them.
 //
-// The hidden directories follow from the job and the token alone, so a daemon
+// The hidden names follow from the job and the token alone, so a daemon
 // that crashed between the steps finds them again.
 type Delivery struct {
 	outputs []target
@@ -48,6 +45,9 @@ func (f *Files) Delivery(token job.Token, w *job.Work) *Delivery {
 	plan := func(e entry) target {
 		e.dir = job.LocalPath(w.Home, e.dir)
 		path := filepath.Join(e.dir, e.As)
+		if d.err = cmp.Or(d.err, job.CheckShared(path)); !exists(path) {
+			return target{e, filepath.Join(e.dir, tree.Holding+string(token)), w.Umask}
+		}
 		d.err = cmp.Or(d.err, checkLinks(path))
 		// A link is written through, as a shell's > would.
 		if resolved, err := filepath.EvalSymlinks(path); err == nil && e.Pattern == "" && e.As != "." {
@@ -115,8 +115,24 @@ func (d *Delivery) StreamFile(s job.Stream) string {
 // ReceiveStream fetches the stream that has a file.
 func (d *Delivery) ReceiveStream(s job.Stream, content io.Reader, length int64) error {
 	t := d.streams[slices.Index(job.Streams[:], s)]
-	return t.receive(t.As, &tar.Header{Typeflag: tar.TypeReg, Mode: 0o666, Size: length}, content)
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	path := t.heldStream(s)
+	file, err := os.OpenFile(path, flags, 0o600)
+	if err != nil { // the directory is missing, or an earlier fetch was cut short
+		_ = os.Remove(path)
+		if err = os.MkdirAll(filepath.Dir(path), 0o777&^t.umask); err == nil {
+			file, err = os.OpenFile(path, flags, 0o600)
+		}
+	}
+	if err != nil {
+		return local(err)
+	}
+	return t.fill(file, 0o666, content, length)
 }
+
+// heldStream returns where a stream waits for its name. Most tasks have no other
+// output, and a directory would cost more than all else about them.
+func (t *target) heldStream(s job.Stream) string { return t.holding + "." + string(s) }
 
 // ReceiveOutputs fetches an archive in which directory i holds the output whose
 // index is asked[i].
@@ -178,112 +194,11 @@ func (t *target) receive(name string, h *tar.Header, content io.Reader) error {
 	if err != nil {
 		return local(err)
 	}
+	return t.fill(file, h.FileInfo().Mode().Perm(), content, h.Size)
+}
+
+func (t *target) fill(file *os.File, mode fs.FileMode, content io.Reader, length int64) error {
 	// The submitter's umask counts, not the daemon's. Some file systems have no modes.
-	_ = file.Chmod(h.FileInfo().Mode().Perm() &^ t.umask)
-	return fill(file, file, content, h.Size)
-}
-
-// holdings returns one target for each holding directory.
-func (d *Delivery) holdings() []target {
-	all := slices.Clone(d.outputs)
-	for _, t := range d.streams {
-		if t != nil {
-			all = append(all, *t)
-		}
-	}
-	slices.SortFunc(all, func(a, b target) int { return strings.Compare(a.holding, b.holding) })
-	return slices.CompactFunc(all, func(a, b target) bool { return a.holding == b.holding })
-}
-
-func (t *target) holds() bool {
-	_, err := os.Stat(t.holding)
-	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
-}
-
-// Publish gives the fetched files their names. It may be repeated after a crash
-// or an error, and then moves what is left.
-func (d *Delivery) Publish(ctx context.Context) error {
-	var errs []error
-	for _, t := range d.holdings() {
-		if t.holds() {
-			errs = append(errs, merge(ctx, t.holding, t.dir))
-		}
-	}
-	return local(errors.Join(errs...))
-}
-
-// Discard removes what was fetched and not published.
-func (d *Delivery) Discard() error {
-	var errs []error
-	for _, t := range d.holdings() {
-		if t.holds() {
-			errs = append(errs, tree.Remove(t.holding))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// merge moves all in the directory from into the directory to, and removes from.
-// One file that cannot be moved does not hold back the others.
-func merge(ctx context.Context, from, to string) error {
-	entries, err := os.ReadDir(from)
-	errs := []error{err}
-	for _, e := range entries {
-		errs = append(errs, move(ctx, filepath.Join(from, e.Name()), filepath.Join(to, e.Name()), e.IsDir()))
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	// The site's copy goes once the job is done, so the new names must be on disk.
-	syncDir(to)
-	return os.Remove(from)
-}
-
-// syncDir puts a directory's names on disk. Some file systems cannot, and need not.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_, _ = dir.Sync(), dir.Close()
-	}
-}
-
-func move(ctx context.Context, from, to string, isDir bool) error {
-	if isDir {
-		// The tasks of an array may all bring a directory of one name.
-		if err := os.MkdirAll(to, 0o777); err != nil {
-			return err
-		}
-		return merge(ctx, from, to)
-	}
-	if isSpecial(to) {
-		return pour(ctx, from, to)
-	}
-	if info, err := os.Lstat(to); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a directory; end the target with / to put a file in it", to)
-	}
-	return os.Rename(from, to)
-}
-
-var errNoReader = errors.New("the pipe has no reader")
-
-// pour copies a file into a device or a pipe, which a rename would replace.
-func pour(ctx context.Context, from, to string) error {
-	// An open that waited for a reader could not be interrupted.
-	sink, err := os.OpenFile(to, os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	if info, _ := os.Stat(to); errors.Is(err, syscall.ENXIO) && info != nil && info.Mode().Type() == fs.ModeNamedPipe {
-		return fmt.Errorf("%s: %w", to, errNoReader)
-	}
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, func() { _ = sink.Close() })()
-	// Where the runtime cannot wait on the file, as with a pipe on macOS, the
-	// writes have to.
-	if errors.Is(sink.SetDeadline(time.Time{}), os.ErrNoDeadline) {
-		_ = syscall.SetNonblock(int(sink.Fd()), false) // else a write will tell
-	}
-	_, err = copyFile(sink, from)
-	if err := errors.Join(err, sink.Close()); err != nil {
-		return err
-	}
-	return os.Remove(from)
+	_ = file.Chmod(mode &^ t.umask)
+	return fill(file, file, content, length)
 }
