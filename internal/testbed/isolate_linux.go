@@ -36,6 +36,7 @@ func isolate(tests func() int) (status int, err error) {
 	case stage == stageInit && os.Getpid() == 1:
 		return beInit(), nil
 	case stage == stageTests && os.Getppid() == 1:
+		joinMounter()
 		return tests(), nil
 	}
 	return enterNamespaces()
@@ -92,7 +93,10 @@ func beInit() int {
 	const complaintFD = 3
 	unix.CloseOnExec(complaintFD)
 	tests := again(stageTests)
-	err := furnish()
+	line, err := serveMounts()
+	if err == nil {
+		tests.ExtraFiles, err = []*os.File{line}, furnish()
+	}
 	if err == nil {
 		err = tests.Start()
 	}

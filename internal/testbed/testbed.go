@@ -1,5 +1,5 @@
 // Package testbed starts real servers for tests: OpenSSH behind a jump host, and
-// Slurm clusters.
+// Slurm clusters. It also makes disks that can be filled.
 //
 // These servers believe any caller, so they start only inside the namespaces
 // that Main sets up, where the only network is a private loopback and no process
@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -29,6 +30,11 @@ var errExposed = errors.New("TestMain does not call testbed.Main")
 // namespaces of its own, so whatever TestMain does before the call is done more
 // than once. Elsewhere the tests run in place, and those that need a server skip.
 func Main(m *testing.M) int {
+	// A worker of go test -fuzz is a child of the tests, and so isolated already. Run
+	// again, it would lose the descriptors by which it gets its inputs.
+	if slices.Contains(os.Args, "-test.fuzzworker") {
+		return m.Run()
+	}
 	status, err := isolate(func() int {
 		errExposed = nil
 		return m.Run()
