@@ -144,6 +144,8 @@ func (s *session) put(ctx context.Context, in stage.Input) error {
 		return ctx.Err()
 	case refused && strings.Contains(err.Error(), wire.ErrWrongHash.Error()):
 		return &job.Fault{Blame: job.BlameJob, Cause: "input changed", Detail: in.Source + " was changed after the job's inputs were fixed; gw retry takes it afresh"}
+	case refused && strings.HasPrefix(err.Error(), wire.ErrFull.Error()):
+		return job.NewFault(job.BlameBusy, "cannot send an input", err)
 	case s.broken():
 		return err
 	}

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -29,6 +31,7 @@ const (
 // A session is one connection to an agent.
 type session struct {
 	conn   transport.Conn
+	pulse  *pulse
 	mux    *yamux.Session
 	outbox *wire.Outbox
 	news   codec.Reader
@@ -46,7 +49,7 @@ func openSession(ctx context.Context, programs *transport.Programs, t transport.
 	if err != nil {
 		return nil, wire.Welcome{}, err
 	}
-	s := &session{conn: conn, transfers: make(chan struct{}, maxTransfers)}
+	s := &session{conn: conn, pulse: &pulse{ReadWriteCloser: conn}, transfers: make(chan struct{}, maxTransfers)}
 	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -63,7 +66,7 @@ func openSession(ctx context.Context, programs *transport.Programs, t transport.
 }
 
 func (s *session) greet(settings Settings) (w wire.Welcome, err error) {
-	if s.mux, err = yamux.Client(s.conn, wire.Mux()); err != nil {
+	if s.mux, err = yamux.Client(s.pulse, wire.Mux()); err != nil {
 		return w, err
 	}
 	control, err := s.mux.Open()
@@ -141,6 +144,7 @@ func (s *session) request(ctx context.Context, method, path string, body io.Read
 	}
 	if method == http.MethodPut {
 		req.Header.Set("Expect", "100-continue")
+		req.Header.Set(wire.SizeHeader, strconv.FormatInt(sizeOf(body), 10))
 	}
 	resp, err := s.http.Do(req)
 	if err != nil {
@@ -161,6 +165,16 @@ func (s *session) ask(ctx context.Context, method, path string, body io.Reader) 
 	defer r.Close()
 	text, err := io.ReadAll(r)
 	return string(text), err
+}
+
+// sizeOf returns the size of a body that is a file, and else 0.
+func sizeOf(body io.Reader) int64 {
+	if file, ok := body.(fs.File); ok {
+		if info, err := file.Stat(); err == nil {
+			return info.Size()
+		}
+	}
+	return 0
 }
 
 func encoded[T any](v T) io.Reader { return bytes.NewReader(codec.Encode(v)) }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
@@ -89,10 +90,23 @@ func Open(ctx context.Context, o Options) (*Set, error) {
 	return s, nil
 }
 
-// Close takes leave of the sites. Their jobs go on.
+// closePatience is longer than taking leave of a site that hangs.
+const closePatience = 5 * time.Second
+
+// Close takes leave of the sites. Their jobs go on. A read or write of a user's file
+// that hangs is left behind, as a crash would leave it.
 func (s *Set) Close() {
 	s.stop()
-	s.tasks.Wait()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		s.tasks.Wait()
+	}()
+	select {
+	case <-done:
+	case <-time.After(closePatience):
+		s.Log.Warn("stopping without the work on a file that does not answer")
+	}
 	s.programs.Close()
 }
 

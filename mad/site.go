@@ -158,6 +158,7 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 		return false, outage
 	}
 	s.reconcile(session, welcome)
+	go s.watchSilence(ctx, session)
 	defer s.change(func(l *link) { l.session, l.host = nil, nil })
 	defer context.AfterFunc(ctx, func() { session.leave(s.lastSession(c)) })()
 	for {

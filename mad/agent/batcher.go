@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -61,8 +62,8 @@ func (b *batcher) run(ctx context.Context, t *attempt, o order, system batch.Sys
 }
 
 func (b *batcher) submit(ctx context.Context, dir attemptDir, o order, system batch.System) (batch.Handle, error) {
-	if err := errors.Join(os.MkdirAll(string(dir), 0o700), save(dir.order(), o)); err != nil {
-		return "", job.NewFault(job.BlameSite, "cannot make the work directory", err)
+	if err := cmp.Or(os.MkdirAll(string(dir), 0o700), save(dir.order(), o)); err != nil {
+		return "", setUpFault(job.BlameSite, "cannot make the work directory", err)
 	}
 	// A submit is never cut short, which would only leave its outcome unknown.
 	handle, err := system.Submit(context.WithoutCancel(ctx), b.job(o.Task))

@@ -24,7 +24,8 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 	}
 	// A job that was taken back, or that the batch system has started a second
 	// time, must not run.
-	if won, err := dir.take(); !won {
+	h, won := hold{patient: granted}, false
+	if err := h.do(func() (err error) { won, err = dir.take(); return err }); !won {
 		return err
 	}
 	given := slices.DeleteFunc(os.Environ(), func(v string) bool { return slices.Contains(o.Withheld, nameOf(v)) })
@@ -41,7 +42,8 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 	vacate := make(chan struct{})
 	l.vacate = vacate
 	go dir.heed(ctx, l.evict, vacate, cancel)
-	return save[wire.Result](dir.exit(), o.run(ctx, dir, l))
+	result := o.run(ctx, dir, l)
+	return h.do(func() error { return save[wire.Result](dir.exit(), result) })
 }
 
 // heed carries out what the control file says, until ctx ends. It looks at once

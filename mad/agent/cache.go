@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -82,6 +83,10 @@ func (c *cache) put(h wire.Hash, content io.Reader) error {
 // checkpoint over it. All are copies, as a job may change them.
 func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) error {
 	if task.Staged() {
+		// Programs that started on a full disk would fail one after another.
+		if err := disk.Room(c.dir, 0); err != nil {
+			return err
+		}
 		if err := fill(ctx, dir.work(), task.Inputs, c.place); err != nil {
 			return err
 		}
@@ -158,7 +163,7 @@ func inputFault(err error) *job.Fault {
 			return job.NewFault(job.BlameJob, "bad input name", err)
 		}
 	}
-	return job.NewFault(job.BlameSite, "cannot make the work directory", err)
+	return setUpFault(job.BlameSite, "cannot make the work directory", err)
 }
 
 // sweep removes what was leased until before now. A file that is still arriving

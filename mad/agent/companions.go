@@ -59,7 +59,11 @@ func (o order) runPreWrapper(ctx context.Context, dir attemptDir) error {
 func (x *execution) watch(ctx context.Context) (stop func(), err error) {
 	switch task := x.Task; {
 	case task.Monitor != "":
-		f, err := x.inv.of(task.Monitor, strconv.Itoa(x.group)).accompany(ofMonitor)
+		var f *family
+		err := x.hold.do(func() (err error) {
+			f, err = x.inv.of(task.Monitor, strconv.Itoa(x.group)).accompany(ofMonitor)
+			return err
+		})
 		if err != nil {
 			return nil, fmt.Errorf("MONITOR: %w", err)
 		}

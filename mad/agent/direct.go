@@ -101,7 +101,7 @@ func (d *direct) run(ctx context.Context, t *attempt, o order, turn *ticket) wir
 		o.Granted = []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(gpus, ",")}
 	}
 	if err := d.journal.write(entry{Token: t.token, Process: &d.self}); err != nil {
-		return wire.Result{Fault: job.NewFault(job.BlameSite, "cannot write the journal", err)}
+		return wire.Result{Fault: setUpFault(job.BlameSite, "cannot write the journal", err)}
 	}
 	var announce *time.Timer
 	result := o.run(ctx, t.dir, liaison{
@@ -113,6 +113,7 @@ func (d *direct) run(ctx context.Context, t *attempt, o order, turn *ticket) wir
 		saved:   func(number int) { d.agent.amend(t, func(s *wire.Status) { s.Checkpoint = number }) },
 		starved: func(starved bool) { d.agent.amend(t, func(s *wire.Status) { s.Starved = starved }) },
 		stays:   func(why string) { d.agent.amend(t, func(s *wire.Status) { s.Stays = why }) },
+		held:    func(note string) { d.agent.amend(t, func(s *wire.Status) { s.Note = note }) },
 	})
 	if announce != nil {
 		announce.Stop()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -43,6 +44,8 @@ type trail struct {
 	starved    bool
 	stays      string
 	checkpoint int
+	// full is set while the directory's disk is. The runner could not write that down.
+	full error
 
 	// claimed means that the runner has started, and barred that it never can.
 	claimed, barred bool
@@ -156,6 +159,9 @@ func (tr *trail) readListing(l listing, name string) {
 }
 
 func (tr *trail) readDirectory(dir attemptDir) {
+	if tr.full = nil; tr.claimed || !tr.goneAt.IsZero() {
+		tr.full = disk.Room(string(dir), 0)
+	}
 	if !tr.claimed && !tr.barred {
 		tr.claimed, tr.barred = dir.holder(tr.cancelled || tr.revoked || !tr.goneAt.IsZero())
 	}
@@ -194,10 +200,14 @@ func (tr *trail) result(now time.Time) (r wire.Result, certain bool) {
 		return r, false
 	case tr.barred && tr.revoked && !tr.cancelled:
 		return wire.Result{Cancelled: true, Vacated: true}, true
+	case !tr.claimed && tr.full != nil && verdict == nil:
+		r.Fault, certain = job.NewFault(job.BlameBusy, wire.ErrFull.Error(), tr.full), tr.barred || now.Sub(tr.goneAt) >= lateExitExplained
 	case tr.barred:
 		r.Fault, certain = cmp.Or(verdict, tr.neverStarted()), true
 	case verdict != nil:
 		r.Fault, certain = verdict, now.Sub(tr.goneAt) >= lateExitExplained
+	case tr.entry.Failed: // a runner that has written its record succeeds
+		r.Fault, certain = job.Lost("the batch job failed with no record of the program's exit"), now.Sub(tr.goneAt) >= lateExitExplained
 	default:
 		r.Fault, certain = job.Lost("the job left the batch system with no record of its exit"), now.Sub(tr.goneAt) >= lateExit
 	}
@@ -239,6 +249,8 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 func (tr *trail) status(l listing) wire.Status {
 	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle), Starved: tr.starved, Stays: tr.stays, Checkpoint: tr.checkpoint}
 	switch {
+	case tr.claimed && tr.exit == nil && tr.full != nil:
+		s.Phase, s.Note = job.PhaseRunning, heldNote(tr.full)
 	case tr.claimed:
 		s.Phase = job.PhaseRunning
 	case l.err != nil:

@@ -66,6 +66,17 @@ func TestTrailResult(t *testing.T) {
 		"no record came": {
 			trail{claimed: true, goneAt: now.Add(-lateExit)}, &wire.Result{Fault: job.Lost("the job left the batch system with no record of its exit")},
 		},
+		"the runner was killed": {
+			trail{claimed: true, goneAt: now.Add(-lateExitExplained), entry: batch.Entry{Failed: true}},
+			&wire.Result{Fault: job.Lost("the batch job failed with no record of the program's exit")},
+		},
+		"the runner was killed after its record": {
+			trail{exit: &wire.Result{Exit: killed}, goneAt: now, entry: batch.Entry{Failed: true}}, &wire.Result{Exit: killed},
+		},
+		"no room to start": {
+			trail{handle: "1", barred: true, goneAt: now, full: errors.New("no inodes")},
+			&wire.Result{Fault: &job.Fault{Blame: job.BlameBusy, Cause: wire.ErrFull.Error(), Detail: "no inodes"}},
+		},
 		"no record, but a verdict": {trail{claimed: true, goneAt: now.Add(-lateExitExplained), entry: memory}, &wire.Result{Fault: memory.Fault}},
 		"never started": {
 			trail{handle: "1", barred: true, goneAt: now},

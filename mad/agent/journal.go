@@ -15,6 +15,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -121,4 +122,12 @@ func (j *journal) close() {
 		_ = j.file.Close() // the next write starts a new file from memory
 		j.file = nil
 	}
+}
+
+// behind reports whether the file lacks entries for want of space, after one more
+// try. They would be lost if the agent left.
+func (j *journal) behind() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.file == nil && len(j.live) > 0 && disk.Full(j.rewrite())
 }

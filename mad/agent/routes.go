@@ -17,6 +17,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -67,7 +68,16 @@ func (a *agent) putBlob(_ io.Writer, r *http.Request) error {
 	if a.cache.has(hash) {
 		return nil
 	}
-	return a.cache.put(hash, r.Body)
+	// To refuse now keeps a large file from crossing the network in vain.
+	size, _ := strconv.ParseInt(r.Header.Get(wire.SizeHeader), 10, 64) // an older daemon does not say
+	err := disk.Room(a.cache.dir, size)
+	if err == nil {
+		err = a.cache.put(hash, r.Body)
+	}
+	if disk.Full(err) {
+		return fmt.Errorf("%w: %w", wire.ErrFull, err)
+	}
+	return err
 }
 
 func (a *agent) sendScript(w io.Writer, r *http.Request) error {

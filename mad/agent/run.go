@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,6 +32,8 @@ type liaison struct {
 	saved   func(checkpoint int)
 	starved func(bool)
 	stays   func(why string)
+	// held, if set, gets why the program waits for the disk, and then "".
+	held func(note string)
 }
 
 // An execution is a task's program from its start to its result.
@@ -41,6 +44,9 @@ type execution struct {
 	inv    invocation
 	files  *streams
 	keeper *keeper
+	hold   hold
+	// giveUp ends the waits for a full disk.
+	giveUp context.CancelFunc
 	// The wall time counts from beganAt. The program started a little later.
 	beganAt, startedAt time.Time
 	// prompted is set if the program was sent its checkpoint signal.
@@ -56,7 +62,9 @@ func (o order) run(ctx context.Context, dir attemptDir, l liaison) wire.Result {
 		timed, cancel = context.WithTimeoutCause(ctx, limit.Duration(), errTimeLimit)
 		defer cancel()
 	}
-	x := &execution{order: o, liaison: l}
+	x := &execution{order: o, liaison: l, hold: hold{tell: l.held}}
+	x.hold.patient, x.giveUp = context.WithCancel(ctx)
+	defer x.giveUp()
 	err := x.start(timed, dir)
 	if x.family == nil {
 		return x.interrupted(context.Cause(timed), wire.Result{Fault: startFault(err)})
@@ -84,7 +92,7 @@ func (x *execution) start(ctx context.Context, dir attemptDir) (err error) {
 		return err
 	}
 	x.keeper = newKeeper(ctx, x.Task, dir, x.inv.dir)
-	if x.files, err = openStreams(x.Task, x.inv.dir, dir); err != nil {
+	if x.files, err = openStreams(ctx, x.Task, x.inv.dir, dir, &x.hold); err != nil {
 		return err
 	}
 	x.startedAt = time.Now()
@@ -101,20 +109,21 @@ func (x *execution) start(ctx context.Context, dir attemptDir) (err error) {
 
 // conclude gathers what a program has left. cause is nil if it ended unasked.
 func (x *execution) conclude(ctx context.Context, cause error) wire.Result {
+	full := x.checkOutputs(cause)
 	said := x.lastWord()
 	r := wire.Result{Exit: said.exit, Ran: x.endedAt.Sub(x.startedAt)}
 	if cause == nil {
 		r.Move, r.Fault = said.move, said.fault
 	}
-	if ctx.Err() == nil && x.needsCheckpoint(cause, r) && x.leftWhole(said) {
+	if ctx.Err() == nil && full == nil && x.needsCheckpoint(cause, r) && x.leftWhole(said) {
 		x.saveRemains(ctx)
 	}
 	var err error
 	if r.Written, err = x.files.finish(x.kill); err == nil {
-		err = x.adoptStreams(&r)
+		err = x.hold.do(func() error { return x.adoptStreams(&r) })
 	}
-	if r.Checkpoint = x.keeper.number; err != nil {
-		r.Move, r.Fault = nil, job.NewFault(job.BlameSite, "cannot save the output", err)
+	if r.Checkpoint = x.keeper.number; full != nil || err != nil {
+		r.Move, r.Fault = nil, job.NewFault(job.BlameSite, "cannot save the output", cmp.Or(full, err))
 	}
 	for i, out := range x.Task.Outputs {
 		if !out.Under(x.inv.dir).Exists() {

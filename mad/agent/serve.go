@@ -112,6 +112,9 @@ func (a *agent) stay(ctx context.Context) {
 		a.mu.Unlock()
 		var timeout <-chan time.Time
 		if alone && a.count((*attempt).needsAgent) == 0 {
+			if left <= 0 && a.direct.journal.behind() {
+				left = spaceRetry
+			}
 			if left <= 0 && a.closeDoor() {
 				return
 			}

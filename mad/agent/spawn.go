@@ -176,5 +176,5 @@ func startFault(err error) *job.Fault {
 			return job.NewFault(job.BlameSite, "cannot start processes", err)
 		}
 	}
-	return job.NewFault(job.BlameJob, "cannot start", err)
+	return setUpFault(job.BlameJob, "cannot start", err)
 }

@@ -2,8 +2,12 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,14 +27,15 @@ const flushGrace = time.Second
 type streams struct {
 	child    [3]*os.File
 	captures [len(job.Streams)]*capture
-	// flushBy is set once the program has ended.
-	flushBy time.Time
+	hold     *hold
+	// endedAt is set once the program has ended.
+	endedAt time.Time
 }
 
-func openStreams(task *wire.Task, cwd string, dir attemptDir) (*streams, error) {
-	s := new(streams)
+func openStreams(ctx context.Context, task *wire.Task, cwd string, dir attemptDir, h *hold) (*streams, error) {
+	s := &streams{hold: h}
 	var err error
-	if s.child[0], err = os.Open(shell.Under(cwd, cmp.Or(task.Stdin, os.DevNull))); err != nil {
+	if s.child[0], err = openInput(ctx, shell.Under(cwd, cmp.Or(task.Stdin, os.DevNull))); err != nil {
 		return nil, fmt.Errorf("standard input: %w", err)
 	}
 	for i, stream := range job.Streams {
@@ -38,7 +43,7 @@ func openStreams(task *wire.Task, cwd string, dir attemptDir) (*streams, error) 
 		case stream == job.Stderr && task.Join:
 			s.child[1+i] = s.child[i]
 		case task.Capture[i]:
-			s.captures[i], s.child[1+i], err = newCapture(dir.stream(stream), len(task.Restore) > 0)
+			s.captures[i], s.child[1+i], err = newCapture(dir.stream(stream), len(task.Restore) > 0, h)
 		default:
 			s.child[1+i], err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 		}
@@ -50,6 +55,30 @@ func openStreams(task *wire.Task, cwd string, dir attemptDir) (*streams, error) 
 	return s, nil
 }
 
+// openInput opens a file to read. A named pipe waits for a writer, until ctx ends.
+func openInput(ctx context.Context, path string) (*os.File, error) {
+	if path == os.DevNull {
+		return os.Open(path)
+	}
+	returned := make(chan struct{})
+	defer close(returned)
+	stop := context.AfterFunc(ctx, func() {
+		if info, err := os.Stat(path); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
+			return
+		}
+		// Nothing but a writer ends that wait.
+		if writer, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
+			defer writer.Close()
+			<-returned
+		}
+	})
+	file, err := os.Open(path)
+	if !stop() && err == nil {
+		return nil, errors.Join(ctx.Err(), file.Close())
+	}
+	return file, err
+}
+
 // handOver closes the agent's copies of the child's ends.
 func (s *streams) handOver() {
 	for _, file := range s.child {
@@ -57,18 +86,19 @@ func (s *streams) handOver() {
 	}
 }
 
-// patience returns what is left of flushGrace, which starts at the first call.
+// patience returns what is left of flushGrace. That starts at the first call, and
+// anew after a full disk, which has held the children up too.
 func (s *streams) patience() time.Duration {
-	if s.flushBy.IsZero() {
-		s.flushBy = time.Now().Add(flushGrace)
+	if s.endedAt.IsZero() {
+		s.endedAt = time.Now()
 	}
-	return time.Until(s.flushBy)
+	return flushGrace - min(time.Since(s.endedAt), time.Since(s.hold.last()))
 }
 
 // settle gives the streams of a program that has ended their time to end too.
 func (s *streams) settle() {
 	for _, c := range s.captures {
-		if c != nil {
+		for c != nil && !closed(c.done) && s.patience() > 0 {
 			select {
 			case <-c.done:
 			case <-time.After(s.patience()):
@@ -80,17 +110,13 @@ func (s *streams) settle() {
 // finish waits for the end of the streams once the program has ended, and calls
 // kill to be rid of what it left running.
 func (s *streams) finish(kill func()) (written [len(job.Streams)]int64, err error) {
-	kill = sync.OnceFunc(kill)
-	defer kill()
-	late := time.AfterFunc(s.patience(), func() {
-		kill()
-		for _, c := range s.captures {
-			if c != nil { // a writer may have left the process group
-				_ = c.pipe.SetReadDeadline(time.Now().Add(flushGrace))
-			}
+	s.settle()
+	kill()
+	for _, c := range s.captures {
+		if c != nil && !closed(c.done) { // a writer may have left the process group
+			_ = c.pipe.SetReadDeadline(time.Now().Add(flushGrace))
 		}
-	})
-	defer late.Stop()
+	}
 	for i, c := range s.captures {
 		if c != nil {
 			<-c.done
@@ -106,6 +132,7 @@ type capture struct {
 	path string
 	pipe *os.File
 	raw  syscall.RawConn
+	hold *hold
 	// earlier is how much of the file is from earlier attempts.
 	earlier int64
 	// done is closed when written and err are final.
@@ -116,6 +143,9 @@ type capture struct {
 	file    *os.File
 	written int64
 	err     error
+	// sum is that of this attempt's bytes. doubted is set once a write has failed.
+	sum     uint32
+	doubted bool
 }
 
 // pipeSize is what a pipe holds by default, and largestPipe what a program may raise
@@ -127,8 +157,8 @@ const (
 
 var buffers = sync.Pool{New: func() any { return new([pipeSize]byte) }}
 
-func newCapture(path string, resumed bool) (c *capture, writeEnd *os.File, err error) {
-	c = &capture{path: path, done: make(chan struct{})}
+func newCapture(path string, resumed bool, h *hold) (c *capture, writeEnd *os.File, err error) {
+	c = &capture{path: path, hold: h, done: make(chan struct{})}
 	if resumed {
 		c.earlier = sizeOf(path)
 		c.written = c.earlier
@@ -169,6 +199,9 @@ func (c *capture) drain() {
 	if c.file != nil {
 		c.err = errors.Join(c.err, c.file.Close())
 	}
+	if c.doubted && c.err == nil {
+		c.err = c.verify()
+	}
 }
 
 // pump saves what the pipe holds, without waiting. more is false at its end.
@@ -203,19 +236,46 @@ func (c *capture) flush() int64 {
 	return c.written
 }
 
-// save drops what comes after an error, so that the program is not held up.
+// save waits out a full disk, and so holds the program up once its pipe is full. It
+// drops what comes after any other error, which no wait would mend.
 func (c *capture) save(data []byte) {
 	if len(data) == 0 || c.err != nil {
 		return
 	}
+	c.err = c.hold.do(func() error {
+		n, err := c.write(data)
+		c.written, c.sum = c.written+int64(n), crc32.Update(c.sum, crc32.IEEETable, data[:n])
+		data, c.doubted = data[n:], c.doubted || err != nil
+		return err
+	})
+}
+
+func (c *capture) write(data []byte) (n int, err error) {
 	if c.file == nil {
-		if c.err = os.MkdirAll(filepath.Dir(c.path), 0o700); c.err != nil {
-			return
+		if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
+			return 0, err
 		}
-		if c.file, c.err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); c.err != nil {
-			return
+		if c.file, err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+			return 0, err
 		}
 	}
-	n, err := c.file.Write(data)
-	c.written, c.err = c.written+int64(n), err
+	return c.file.Write(data)
+}
+
+// verify reads the file back. A network file system tells of a full disk late, at a
+// write after those that it has dropped.
+func (c *capture) verify() error {
+	file, err := os.Open(c.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, io.NewSectionReader(file, c.earlier, c.written-c.earlier)); err != nil {
+		return err
+	}
+	if sum.Sum32() != c.sum {
+		return fmt.Errorf("a part of %s was lost while its disk was full", c.path)
+	}
+	return nil
 }

@@ -179,7 +179,9 @@ func (x *execution) saveChanges(ctx context.Context) error {
 // still be writing.
 func (x *execution) saveRemains(ctx context.Context) {
 	x.files.settle()
-	logUnsaved(insist(ctx, time.Now(), func() error { return x.save(ctx, func() error { return nil }) }))
+	logUnsaved(x.hold.do(func() error {
+		return insist(ctx, time.Now(), func() error { return x.save(ctx, func() error { return nil }) })
+	}))
 }
 
 // insist repeats try while its checkpoint is not whole, until the deadline.

@@ -77,6 +77,8 @@ type Entry struct {
 	State  State
 	// Reason is why a Waiting job waits, in the system's words.
 	Reason string
+	// Failed is set if the job's script has ended with an error or by a signal.
+	Failed bool
 	// Fault is set if the batch system itself ended the job: it blames the job
 	// for job.CauseTimeLimit and job.CauseOutOfMemory, and calls it lost when it
 	// was cancelled or preempted, or its node failed.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gridwright/gridwright/mad/internal/shell"
@@ -50,7 +51,9 @@ func (c command) run(ctx context.Context) (string, error) {
 	cmd := exec.CommandContext(ctx, path, c.args...)
 	cmd.Env, cmd.Dir = c.env, c.dir
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.stdin), &stdout, &stderr
-	// A site's wrapper script may leave a child that holds the pipes open.
+	// A site's wrapper script may hang in a child, or leave one that holds the pipes open.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 2 * time.Second
 	err = cmd.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {

@@ -132,7 +132,9 @@ func slurmEntry(h Handle, state, reason, name string) Entry {
 		if reason != "None" {
 			e.Reason = reason
 		}
-	case "COMPLETED", "FAILED":
+	case "COMPLETED":
+	case "FAILED":
+		e.Failed = true
 	case "TIMEOUT":
 		e.Fault = fault(job.BlameJob, job.CauseTimeLimit)
 	case "OUT_OF_MEMORY":

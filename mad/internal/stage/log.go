@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
 // A packedLog holds the streams of all of a submission's commands, end to end.
@@ -49,8 +49,21 @@ func (l *packedLog) reserve(length int64) (job.Span, error) {
 	return span, nil
 }
 
+// release gives back a span that could not be filled, if it is the last, so that
+// tries which meet a full disk do not eat the space that the user frees.
+func (l *packedLog) release(span job.Span) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.end == span.Offset+span.Length && os.Truncate(l.path, span.Offset) == nil {
+		l.end = span.Offset
+	}
+}
+
 // Pack adds length bytes of stream to a submission's packed log, durably.
 func (f *Files) Pack(id job.ID, stream io.Reader, length int64) (job.Span, error) {
+	if err := f.room(length); err != nil {
+		return job.Span{}, local(err)
+	}
 	log := &f.submission(id).log
 	span, err := log.reserve(length)
 	if err != nil {
@@ -60,7 +73,10 @@ func (f *Files) Pack(id job.ID, stream io.Reader, length int64) (job.Span, error
 	if err != nil {
 		return span, local(err)
 	}
-	return span, fill(file, io.NewOffsetWriter(file, span.Offset), stream, length)
+	if err = fill(file, io.NewOffsetWriter(file, span.Offset), stream, length); err != nil {
+		log.release(span)
+	}
+	return span, err
 }
 
 // fill copies length bytes from r through w to file, and closes the file once
@@ -87,7 +103,7 @@ func (e *LocalError) Unwrap() error { return e.Err }
 // AwaitsUser reports whether the failure is one that the user can be expected to
 // end, however long that takes: a full disk, or a pipe that is not yet read.
 func (e *LocalError) AwaitsUser() bool {
-	return errors.Is(e, syscall.ENOSPC) || errors.Is(e, syscall.EDQUOT) || errors.Is(e, errNoReader)
+	return disk.Full(e) || errors.Is(e, errNoReader)
 }
 
 func local(err error) error {

@@ -63,17 +63,26 @@ func (f *Files) snapshot(ctx context.Context, id job.ID, key snapshotKey) ([]Inp
 		return nil, err
 	}
 	room := int64(maxCopiedEntry)
+	// A try that fails leaves nothing, or each would take more of a full disk.
+	copies, err := os.MkdirTemp(dir, "copies")
+	if err != nil {
+		return nil, err
+	}
 	inputs, err := f.list(ctx, key, func(in *Input, size int64) (bool, error) {
 		if size > min(room, maxCopiedFile) {
 			return false, nil
 		}
 		room -= size
-		return true, in.copyTo(dir)
+		if err := f.room(size); err != nil {
+			return false, err
+		}
+		return true, in.copyTo(copies)
 	})
 	if err == nil {
 		err = renameio.WriteFile(manifest, codec.Encode(inputs), 0o600, renameio.WithTempDir(dir))
 	}
 	if err != nil {
+		_ = os.RemoveAll(copies) // the rest goes when the array is retired
 		return nil, err
 	}
 	s.inputs = inputs

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 )
 
@@ -66,6 +67,16 @@ func (f *Files) Retire(id job.ID) (remove func() error) {
 		}
 		return nil
 	}
+}
+
+// room returns an error if a large file would take the space that the daemon's
+// store, which shares the directory, needs for any job to go on.
+func (f *Files) room(size int64) error {
+	const large, forStore = 1 << 20, 64 << 20
+	if size < large {
+		return nil
+	}
+	return disk.Room(f.dir, size+forStore)
 }
 
 func name(id job.ID) string { return strconv.FormatInt(int64(id), 10) }

@@ -45,13 +45,14 @@ func dialLocal(ctx context.Context, programs *Programs, t Target) (Conn, error) 
 }
 
 func install(p program, path string) error {
+	// This is outside the lock, or a workdir that hangs would keep every ssh from starting.
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
 	// No fork may happen while the file is open for writing: the child would hold
 	// it so for an instant, and running it would fail as "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

@@ -106,6 +106,9 @@ type Hash string
 // ErrWrongHash is the agent's refusal of content that changed after it was hashed.
 var ErrWrongHash = errors.New("the content does not have the hash that it was sent under")
 
+// ErrFull is the agent's refusal of content for which it has no room now.
+var ErrFull = errors.New("the work directory's disk is full")
+
 // Valid reports whether h is well formed, and so safe as a file name.
 func (h Hash) Valid() bool {
 	sum, err := hex.DecodeString(string(h))

@@ -46,6 +46,10 @@ const WorkDir = "work"
 // ErrorTrailer is the HTTP trailer that holds the agent's error, if it had one.
 const ErrorTrailer = "Gridwright-Error"
 
+// SizeHeader tells the size of a file that is put. Unlike a Content-Length it does
+// not bind: a file that changes meanwhile is to fail by its hash.
+const SizeHeader = "Gridwright-Size"
+
 // Attached is the line by which an agent says, over SSH, that all after it is
 // protocol. Whatever a login prints comes before.
 const Attached = "GRIDWRIGHT attached"
