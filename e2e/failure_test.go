@@ -156,7 +156,7 @@ func TestSiteThatFailsFastSwallowsNoArray(t *testing.T) {
 	hole := slurmSite(t, "hole")
 	hole.MaxJobs = 4
 	// Every batch job ends at its first command, as on a node with a dead disk.
-	hole.wrapSbatch(t, `awk '!/^#/ && !done { print "exit 1"; done = 1 } 1' | "$sbatch" "$@"; exit`)
+	hole.wrap(t, "sbatch", `awk '!/^#/ && !done { print "exit 1"; done = 1 } 1' | "$sbatch" "$@"; exit`)
 	u := newMover(t, nil, hole, localSite("here", 2))
 	const tasks = 60
 	array := u.sweep(tasks, u.gate())

@@ -1,7 +1,18 @@
 package e2e
 
 import (
+	"bufio"
+	"context"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gridwright/gridwright/client"
@@ -46,7 +57,7 @@ func (u *user) finishFailing(id string, s *site) {
 // withholdAnswers has Slurm take each job, and sbatch hang until the test ends.
 func (u *user) withholdAnswers(t *testing.T, s *site) {
 	t.Helper()
-	s.wrapSbatch(t, `"$sbatch" "$@" >/dev/null; while [ -d `+words.Quote(u.dir)+` ]; do sleep 0.1; done; exit 1`)
+	s.wrap(t, "sbatch", `"$sbatch" "$@" >/dev/null; while [ -d `+words.Quote(u.dir)+` ]; do sleep 0.1; done; exit 1`)
 }
 
 func TestCrashBeforeSbatchAnswers(t *testing.T) {
@@ -73,7 +84,7 @@ func TestSbatchThatOutlivesACrashRunsNothing(t *testing.T) {
 	s, u := slurmSite(t, "cluster"), newUser(t)
 	// The first sbatch reaches Slurm only once the gate is open. Its directory is gone
 	// by then, which a real one that was only slow to be heard would not notice.
-	s.wrapSbatch(t, fmt.Sprintf("if [ ! -e %s ]; then %s; %s; cd /; fi", words.Quote(u.path("pid")), u.notePID(), u.gate()))
+	s.wrap(t, "sbatch", fmt.Sprintf("if [ ! -e %s ]; then %s; %s; cd /; fi", words.Quote(u.path("pid")), u.notePID(), u.gate()))
 	u.configure(s)
 	id := u.submitFailing("")
 	u.notedPID()
@@ -122,5 +133,72 @@ func TestJobThatSlurmHasForgottenIsCollected(t *testing.T) {
 			u.finishFailing(id, s)
 			u.wantHistory(id, "cluster exit")
 		})
+	}
+}
+
+func TestKilledRunnerLosesItsAttempt(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, slurmSite(t, "cluster"))
+	id := u.sh(u.notePID() + "; " + u.gate())
+	u.notedPID()
+	must(t, u.agents("run")[0].Kill())
+	u.says("the batch job failed with no record", "why", id)
+	u.openGate()
+	u.gw("wait", id)
+	u.wantHistory(id, "cluster lost", "cluster exit")
+}
+
+func TestWaitingClientsRideOutACrash(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	cmd := u.command(t.Context(), binary(), "submit", "--wait", "--", "sh", "-c", "echo before; "+u.gate()+"; echo after; exit 3")
+	out, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	said := bufio.NewReader(out)
+	before, err := said.ReadString('\n')
+	must(t, err)
+
+	pid := ask[client.Status](u, "daemon", "status").PID
+	must(t, syscall.Kill(pid, syscall.SIGKILL))
+	u.awaitExit(pid)
+	u.openGate()
+	after, err := io.ReadAll(said)
+	must(t, err)
+	_ = cmd.Wait() // the status tells
+	if all, status := before+string(after), cmd.ProcessState.ExitCode(); all != "before\nafter\n" || status != 3 {
+		t.Errorf("the client printed %q, and exited with %d", all, status)
+	}
+}
+
+func TestSubmitWhoseAnswerIsLostMakesOneJob(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.gw("host")
+	// A relay takes the daemon's place, and hangs up at the first answer to a submit.
+	socket, moved := filepath.Join(u.state, "gwd.sock"), filepath.Join(u.state, "moved")
+	must(t, os.Rename(socket, moved))
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socket)
+	must(t, err)
+	var submits atomic.Int32
+	relay := &http.Server{Handler: &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: "gwd"}) },
+		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", moved)
+		}},
+		ModifyResponse: func(r *http.Response) error {
+			if r.Request.Method == http.MethodPost && r.Request.URL.Path == "/v1/jobs" && submits.Add(1) == 1 {
+				panic(http.ErrAbortHandler)
+			}
+			return nil
+		},
+	}}
+	go func() { _ = relay.Serve(listener) }() // until it is closed
+	r := u.try("submit", "--", "true")
+	must(t, relay.Close())
+	must(t, os.Rename(moved, socket))
+
+	if jobs := u.jobs(); r.stdout != "0\n" || submits.Load() != 2 || len(jobs) != 1 {
+		t.Errorf("%d requests made %d jobs, and gw submit gave %+v", submits.Load(), len(jobs), r)
 	}
 }

@@ -74,14 +74,15 @@ func (s *site) behindSSH(t *testing.T) *site {
 	return s
 }
 
-// wrapSbatch puts lines of sh in front of the real sbatch, as centres do.
-func (s *site) wrapSbatch(t *testing.T, lines string) {
+// wrap puts lines of sh in front of a batch command, as centres do. They have the
+// real one in a variable of its name.
+func (s *site) wrap(t *testing.T, program, lines string) {
 	t.Helper()
-	sbatch, err := exec.LookPath("sbatch")
+	path, err := exec.LookPath(program)
 	must(t, err)
 	dir := t.TempDir()
-	script := "#!/bin/sh\nsbatch=" + words.Quote(sbatch) + "\n" + lines + "\nexec \"$sbatch\" \"$@\"\n"
-	must(t, os.WriteFile(filepath.Join(dir, "sbatch"), []byte(script), 0o700))
+	script := fmt.Sprintf("#!/bin/sh\n%[1]s=%[2]s\n%[3]s\nexec %[2]s \"$@\"\n", program, words.Quote(path), lines)
+	must(t, os.WriteFile(filepath.Join(dir, program), []byte(script), 0o700))
 	s.Setup += "\nPATH=" + words.Quote(dir) + ":$PATH"
 }
 

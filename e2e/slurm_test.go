@@ -92,7 +92,7 @@ func TestSubmitLimitOnlyMeansFull(t *testing.T) {
 	t.Parallel()
 	s := slurmSite(t, "cluster")
 	lifted := filepath.Join(t.TempDir(), "lifted")
-	s.wrapSbatch(t, "if [ ! -e "+words.Quote(lifted)+` ]; then
+	s.wrap(t, "sbatch", "if [ ! -e "+words.Quote(lifted)+` ]; then
 	echo "sbatch: error: QOSMaxSubmitJobPerUserLimit
 sbatch: error: Batch job submission failed: Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)" >&2
 	exit 1
@@ -110,7 +110,7 @@ fi`)
 func TestSubmitWithNoAnswerIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	s := slurmSite(t, "cluster")
-	s.wrapSbatch(t, `"$sbatch" --comment=unanswered "$@" >/dev/null
+	s.wrap(t, "sbatch", `"$sbatch" --comment=unanswered "$@" >/dev/null
 echo "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation" >&2
 exit 1`)
 	u := newUser(t, s)
