@@ -23,11 +23,23 @@ type group struct {
 var groups = []group{
 	{"local-discarded", discarded.locally},
 	{"local-staged", staged.locally},
+	{"peers", peers},
 	{"ssh-discarded", discarded.overSSH},
 	{"ssh-staged", staged.overSSH},
+	{"warm", warm},
+	{"chain", chain},
+	{"array", array},
+	{"backlog", backlog},
+	{"cycle", cycle},
+	{"idle", idle},
+	{"more-tasks", moreTasks},
+	{"more-hosts", moreHosts},
 }
 
 func TestMain(m *testing.M) {
+	if dir := os.Getenv(badgerVariable); dir != "" {
+		os.Exit(beIdleBadger(dir))
+	}
 	flag.Parse()
 	status, err := buildAndRun(m)
 	if err != nil {

@@ -81,6 +81,28 @@ func (r *rig) status() client.Status {
 	return status
 }
 
+// trivial asks for /bin/true, in place and with its output discarded.
+func (r *rig) trivial() client.Request {
+	return client.Request{Home: r.dir, Template: client.Template{Command: []string{"/bin/true"}, Workdir: r.dir, StdoutFile: new(""), StderrFile: new("")}}
+}
+
+func (r *rig) submit(request client.Request) client.Receipt {
+	receipt, err := r.api.Submit(r.Context(), request)
+	r.must(err)
+	return receipt
+}
+
+func (r *rig) control(action client.Action, s client.Selection) {
+	_, err := r.api.Control(r.Context(), client.Control{Action: action, Selection: s})
+	r.must(err)
+}
+
+func (r *rig) wait(s client.Selection) client.Tally {
+	progress, err := r.api.Wait(r.Context(), client.Wait{Selection: s}, nil)
+	r.must(err)
+	return progress.Tally
+}
+
 // latest returns the newest submission.
 func (r *rig) latest() client.Submission {
 	for s, err := range r.api.Submissions(r.Context(), client.Selection{}, 1) {

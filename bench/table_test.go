@@ -29,6 +29,11 @@ func compare(work string, ours sample, name string, baseline sample) row {
 	return row{work: work, measured: ours.String(), baseline: fmt.Sprintf("%s: %s", name, baseline), ratio: ours.over(baseline)}
 }
 
+// memoryRow makes a row of two sizes and a limit, all in MB.
+func memoryRow(work string, ours float64, name string, baseline, limit float64) row {
+	return row{work, fmt.Sprintf("%.1f MB", ours), fmt.Sprintf("%s: %.1f MB", name, baseline), ours / baseline, goal{fmt.Sprintf("< %g MB", limit), ours < limit}}
+}
+
 // within gives the row the goal of a ratio.
 func (r row) within(factor float64) row {
 	return r.against(goal{fmt.Sprintf("≤ %g×", factor), r.ratio <= factor})

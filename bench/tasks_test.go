@@ -16,6 +16,8 @@ import (
 const (
 	fullTasks = 10_000
 	roundTrip = 50 * time.Millisecond
+	// tenfold is how much longer ten times the size may take.
+	tenfold = 12
 )
 
 // A variant is a way to submit an array of /bin/true.
@@ -91,4 +93,10 @@ func (v variant) overSSH(b *bench) {
 func (b *bench) sshRig(roundTrip time.Duration) *rig {
 	h := testbed.SSH(b)
 	return b.newRig(site{Name: "box", Slots: slots, SSH: h.Destination, SSHOptions: h.Delayed(b, roundTrip), SharedPaths: []string{os.TempDir()}})
+}
+
+func moreTasks(b *bench) {
+	n := b.size(fullTasks)
+	all, tenth := interleave(b.rounds, discarded.tasks(b.newRig(local), n), discarded.tasks(b.newRig(local), n/10))
+	b.add(compare(fmt.Sprintf("10× the jobs: run %s tasks", count(n)), all, count(n/10), tenth).within(tenfold))
 }
