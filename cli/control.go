@@ -39,18 +39,23 @@ func (a *app) reportEffect(action client.Action, effect client.Effect) error {
 	} else if done, ok := pastTense[action]; ok && !a.gridway && (effect.Changed > 0 || len(effect.Refusals) == 0) {
 		a.notef("%s %s.", done, plural(effect.Changed, "job"))
 	}
-	if len(effect.Refusals) == 0 {
+	return refused(action, effect.Refusals)
+}
+
+// refused returns the error that tells of refusals, if there are any.
+func refused(action client.Action, refusals []client.Refusal) error {
+	if len(refusals) == 0 {
 		return nil
 	}
 	var lines []string
-	for i, r := range effect.Refusals {
+	for i, r := range refusals {
 		if i == maxListed {
-			lines = append(lines, fmt.Sprintf("and %d more", len(effect.Refusals)-i))
+			lines = append(lines, fmt.Sprintf("and %d more", len(refusals)-i))
 			break
 		}
 		lines = append(lines, fmt.Sprintf("cannot %s job %d: %s", action, r.Job, r.Reason))
 	}
-	return wrongState(effect.Refusals[0].Job, errors.New(strings.Join(lines, "\n    ")))
+	return wrongState(refusals[0].Job, errors.New(strings.Join(lines, "\n    ")))
 }
 
 func wrongState(id client.JobID, err error) error {

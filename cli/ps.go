@@ -13,8 +13,11 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 )
 
-// recentSubmissions is how many finished submissions gw ps shows.
-const recentSubmissions = 20
+// How many submissions gw ps shows.
+const (
+	recentSubmissions     = 20
+	unfinishedSubmissions = 200
+)
 
 type psCommand struct {
 	*app
@@ -36,8 +39,8 @@ func newPS(a *app) *cobra.Command {
 		Short: "List jobs",
 		Long: `List jobs.
 
-With no ID and no filter, gw ps gives each submission one line, and shows the
-unfinished ones and the latest 20 others. Otherwise it lists jobs one by one.
+With no ID and no filter, gw ps gives each submission one line, and shows up to
+200 unfinished ones and the latest 20 others. Otherwise it lists jobs one by one.
 gwps lists the jobs that gwwait and gwkill have not removed.`,
 		Example: `  gw ps
   gw ps --failed a0
@@ -130,11 +133,11 @@ func (c *psCommand) listJobs(ctx context.Context) error {
 }
 
 func (c *psCommand) listSubmissions(ctx context.Context) error {
-	recent := recentSubmissions
+	list := c.daemon.Overview(ctx, unfinishedSubmissions, recentSubmissions)
 	if c.all {
-		recent = -1
+		list = c.daemon.Submissions(ctx, client.Selection{}, -1)
 	}
-	submissions, err := collect(c.daemon.Submissions(ctx, client.Selection{}, recent))
+	submissions, err := collect(list)
 	if err != nil {
 		return err
 	}
@@ -156,7 +159,22 @@ func (c *psCommand) listSubmissions(ctx context.Context) error {
 		}
 	}
 	t.flush()
-	return nil
+	return c.noteUnlisted(ctx, submissions)
+}
+
+// noteUnlisted tells of the unfinished jobs for which the list had no room.
+func (c *psCommand) noteUnlisted(ctx context.Context, listed []client.Submission) error {
+	if c.all || len(listed) < unfinishedSubmissions {
+		return nil
+	}
+	status, err := c.daemon.Status(ctx)
+	for _, s := range listed {
+		status.Unfinished -= s.Tally.Total - s.Tally.Finished()
+	}
+	if err == nil && status.Unfinished > 0 {
+		c.notef("Not listed: %s. See gw ps --all, or gw ps -s STATE.", plural(status.Unfinished, "more unfinished job"))
+	}
+	return err
 }
 
 // overallState sums a tally up: its most advanced unfinished job, or else the

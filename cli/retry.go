@@ -32,7 +32,7 @@ it, unless --fresh is given.`,
 	f := cmd.Flags()
 	f.Var(memoryValue(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
 	f.Var(durationValue(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
-	f.BoolVar(&ctl.Force, "force", false, "also give up on the attempts at sites that are out of reach")
+	f.BoolVar(&ctl.Force, "force", false, "also give up on the attempts at sites that are out of reach, and on parents that were purged")
 	f.BoolVar(&ctl.Fresh, "fresh", false, "start from the beginning, and drop the checkpoint")
 	f.BoolVar(&wait, "wait", false, "wait for the jobs, and fail unless all succeed")
 	return cmd

@@ -126,6 +126,10 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (*http
 			return nil, err
 		}
 	}
+	// The daemon would refuse it and hang up, which is also how a crash looks.
+	if len(payload) > home.MaxBody {
+		return nil, &Error{Code: Invalid, Message: home.ErrTooLarge.Error()}
+	}
 	for try := 1; ; try++ {
 		req, err := http.NewRequestWithContext(ctx, method, "http://gwd"+path, bytes.NewReader(payload))
 		if err != nil {

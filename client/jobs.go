@@ -166,6 +166,12 @@ func (c *Client) Submissions(ctx context.Context, s Selection, recent int) iter.
 	return list[Submission](ctx, c, "/v1/submissions?"+q.Encode())
 }
 
+// Overview is [Client.Submissions] of all jobs, with no more than so many unfinished
+// submissions: first those with jobs at sites, then arrays, then the newest.
+func (c *Client) Overview(ctx context.Context, unfinished, recent int) iter.Seq2[Submission, error] {
+	return list[Submission](ctx, c, fmt.Sprintf("/v1/submissions?unfinished=%d&recent=%d", unfinished, recent))
+}
+
 // An Attempt is one try of a job at one site.
 type Attempt struct {
 	Host  string `json:"host"`

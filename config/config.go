@@ -14,6 +14,8 @@ type Config struct {
 	Sites     []Site
 	Log       Log
 	Migration Migration
+	// Retention is how long a finished job is kept, in whole seconds. 0 is for ever.
+	Retention time.Duration
 }
 
 // Migration holds the settings for moving jobs.

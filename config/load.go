@@ -42,8 +42,13 @@ func parse(path string, text []byte) (Config, error) {
 		return Config{}, err
 	}
 	d := &decoder{path: path}
-	top := d.mapping(rootOf(document), "the configuration", []string{"log", "migration", "sites"})
-	c := Config{Sites: d.sites(top["sites"].value), Log: d.log(top["log"].value), Migration: d.migration(top["migration"].value)}
+	top := d.mapping(rootOf(document), "the configuration", []string{"log", "migration", "retention", "sites"})
+	c := Config{
+		Sites:     d.sites(top["sites"].value),
+		Log:       d.log(top["log"].value),
+		Migration: d.migration(top["migration"].value),
+		Retention: d.retention(top["retention"].value),
+	}
 	if err := d.err(); err != nil {
 		return Config{}, err
 	}

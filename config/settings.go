@@ -2,6 +2,7 @@ package config
 
 import (
 	"strings"
+	"time"
 
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
@@ -32,6 +33,10 @@ func (d *decoder) migration(n *yaml.Node) Migration {
 		MonitorInterval: setting(s, "migration.monitor_interval", file["monitor_interval"].value, "10s", duration),
 		LostAfter:       setting(s, "migration.lost_after", file["lost_after"].value, "30m", durationOrNever),
 	}
+}
+
+func (d *decoder) retention(n *yaml.Node) time.Duration {
+	return setting(settings{d, viper.New()}, "retention", n, "0", retention)
 }
 
 // setting returns the value of key, whose node in the file may be nil. A mistake

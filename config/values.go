@@ -18,6 +18,7 @@ import (
 var (
 	siteNamePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 	attributePattern  = regexp.MustCompile(`^([A-Za-z]\w*)(?:\[([^\s\[\]]+)\])?\s*=\s*(\S.*?)\s*$`)
+	daysPattern       = regexp.MustCompile(`^([\d.]+)d(.*)$`)
 	assignmentPattern = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 )
 
@@ -127,10 +128,24 @@ func durationOrNever(text string) (time.Duration, error) {
 	return d, nil
 }
 
+// retention refuses a bare number: 30 seconds where days were meant cannot be undone.
+func retention(text string) (time.Duration, error) {
+	d, err := span(text)
+	_, notNumber := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || d != 0 && (d < time.Second || notNumber == nil) {
+		return 0, fmt.Errorf("%q is not a span of time with its unit; write it like 30d or 12h, or 0 to keep jobs for ever", text)
+	}
+	return d.Round(time.Second), nil
+}
+
 func span(text string) (time.Duration, error) {
 	spelled := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if strings.Trim(spelled, "0123456789.") == "" {
 		spelled += "s"
+	}
+	// Go has no unit for days.
+	if m := daysPattern.FindStringSubmatch(spelled); m != nil {
+		spelled = strings.Repeat(m[1]+"h", 24) + m[2]
 	}
 	return time.ParseDuration(spelled)
 }

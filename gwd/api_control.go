@@ -1,6 +1,7 @@
 package gwd
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -53,8 +54,17 @@ func (d *daemon) loadControlled(c job.Control) ([]*engine.Task, error) {
 		return nil, err
 	}
 	ids, parents := d.engine.Needs(c.Selection)
-	if err := d.loadParents(parents); err != nil {
-		return nil, err
+	for i := range parents {
+		switch err := d.loadParents(parents[i : i+1]); {
+		case isPurged(err) && !c.Force:
+			return nil, invalid(fmt.Errorf("%s, a parent of the jobs to retry, was purged; gw retry --force runs them without it", parents[i].Parent()))
+		case err != nil && !isPurged(err):
+			return nil, err
+		}
 	}
-	return d.readTasks(ids)
+	records, err := d.readTasks(ids)
+	if err == nil && c.Force {
+		d.engine.Orphan(c.Selection)
+	}
+	return records, err
 }

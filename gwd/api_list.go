@@ -3,7 +3,9 @@ package gwd
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -51,7 +53,7 @@ func (d *daemon) spans(r *http.Request, s job.Selection) ([]span, error) {
 		}
 		var spans []span
 		for _, id := range s.Jobs {
-			if err := d.checkJob(id); err != nil {
+			if err := d.findJob(id); err != nil {
 				return nil, err
 			}
 			spans = append(spans, span{id, id + 1})
@@ -63,17 +65,21 @@ func (d *daemon) spans(r *http.Request, s job.Selection) ([]span, error) {
 			}
 			spans = append(spans, span{first, d.engine.View(now, first).End()})
 		}
-		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-		merged := spans[:1]
-		for _, s := range spans[1:] {
-			if last := &merged[len(merged)-1]; s.from <= last.to {
-				last.to = max(last.to, s.to)
-			} else {
-				merged = append(merged, s)
-			}
-		}
-		return merged, nil
+		return merge(spans), nil
 	})
+}
+
+// merge puts spans in order, and joins those that touch.
+func merge(spans []span) (merged []span) {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	for _, s := range spans {
+		if n := len(merged); n > 0 && s.from <= merged[n-1].to {
+			merged[n-1].to = max(merged[n-1].to, s.to)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
 }
 
 func (d *daemon) getJobs(w *response, r *http.Request) error {
@@ -101,8 +107,15 @@ func (d *daemon) getJobs(w *response, r *http.Request) error {
 			}
 			if v == nil || id >= v.End() {
 				budget -= readCost
-				if v, err = d.view(now, id); err != nil {
+				if v, err = d.view(now, id); isPurged(err) {
+					id, err = d.store.FirstAtOrAbove(id)
+					spans = above(spans, id)
+				}
+				if err != nil {
 					return nil, false, err
+				}
+				if v == nil {
+					continue
 				}
 			}
 			if undismissed && v.Dismissed(id) || len(states) > 0 && !slices.Contains(states, string(v.State(id))) {
@@ -124,47 +137,125 @@ func (d *daemon) getSubmissions(w *response, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	// finished is how many more finished submissions to list. Below 0, all.
-	finished := -1
-	if q.Has("recent") {
-		if finished, err = parseNumber[int]("recent", q.Get("recent")); err != nil {
-			return err
-		}
+	var l submissionList
+	if l.finished, err = limit(q, "recent"); err != nil {
+		return err
 	}
-	spans, err := d.spans(r, selection)
+	unfinished, err := limit(q, "unfinished")
 	if err != nil {
 		return err
 	}
-	return sendPages(d, w, r, func(now time.Time) (list []client.Submission, more bool, err error) {
-		for budget := pageBudget; budget > 0 && len(spans) > 0; budget -= 2 * readCost {
-			last := &spans[len(spans)-1]
-			id, ok := last.to-1, true
-			if finished == 0 {
-				if id, ok, err = d.store.LiveAtOrBelow(id); err != nil {
-					return nil, false, err
-				}
-			}
-			var v *engine.View
-			if ok && last.to > last.from {
-				if v, err = d.view(now, id); err != nil {
-					return nil, false, err
-				}
-			}
-			if v == nil || v.End() <= last.from {
-				spans = spans[:len(spans)-1]
-				continue
-			}
-			s, err := d.describeSubmission(now, v)
-			if err != nil {
-				return nil, false, err
-			}
-			if list = append(list, s); s.EndedAt != nil {
-				finished--
-			}
-			spans = below(spans, v.First)
+	if l.spans, err = d.spans(r, selection); err != nil {
+		return err
+	}
+	l.choosy = q.Has("recent") || q.Has("unfinished")
+	begun := false
+	return sendPages(d, w, r, func(now time.Time) ([]client.Submission, bool, error) {
+		if l.choosy && !begun {
+			l.unfinished, begun = d.engine.Foremost(unfinished), true
 		}
-		return list, len(spans) > 0, nil
+		page, err := l.page(d, now)
+		return page, len(l.spans) > 0, err
 	})
+}
+
+func limit(q url.Values, name string) (int, error) {
+	if !q.Has(name) {
+		return math.MaxInt, nil
+	}
+	return parseNumber[int](name, q.Get(name))
+}
+
+// A submissionList is what is left to list, from the newest down.
+type submissionList struct {
+	spans []span
+	// finished is how many more finished submissions to list.
+	finished int
+	// If choosy is set, unfinished holds the first IDs of the only others to list.
+	choosy     bool
+	unfinished []job.ID
+}
+
+func (l *submissionList) page(d *daemon, now time.Time) (list []client.Submission, err error) {
+	for budget := pageBudget; budget > 0 && len(l.spans) > 0; budget-- {
+		id, ok := l.next()
+		if !ok {
+			l.spans = nil
+			break
+		}
+		if !d.engine.HasJob(id) {
+			budget -= readCost
+		}
+		v, err := d.viewAtOrBelow(now, id)
+		if err != nil || v == nil {
+			l.spans = nil
+			return list, err
+		}
+		if l.spans = below(l.spans, v.End()); len(l.spans) == 0 || l.spans[len(l.spans)-1].to <= v.First {
+			continue // none of its jobs is selected
+		}
+		if l.spans = below(l.spans, v.First); !l.wants(v) {
+			continue
+		}
+		budget -= readCost
+		s, err := d.describeSubmission(now, v)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, s)
+	}
+	return list, nil
+}
+
+// next returns the highest ID that may still be wanted.
+func (l *submissionList) next() (id job.ID, ok bool) {
+	end := l.spans[len(l.spans)-1].to
+	if l.finished > 0 {
+		return end - 1, end > 0
+	}
+	i, _ := slices.BinarySearch(l.unfinished, end)
+	if i == 0 {
+		return 0, false
+	}
+	return l.unfinished[i-1], true
+}
+
+func (l *submissionList) wants(v *engine.View) bool {
+	if _, chosen := slices.BinarySearch(l.unfinished, v.First); chosen {
+		return true
+	}
+	if v.Progress().EndedAt.IsZero() {
+		return !l.choosy
+	}
+	if l.finished == 0 {
+		return false
+	}
+	l.finished--
+	return true
+}
+
+// viewAtOrBelow returns the submission that holds a job or, if that was purged, the
+// one before the gap. It is nil if there is none.
+func (d *daemon) viewAtOrBelow(now time.Time, id job.ID) (*engine.View, error) {
+	v, err := d.view(now, id)
+	if !isPurged(err) {
+		return v, err
+	}
+	if id, err = d.store.FirstAtOrBelow(id); err != nil || id < 0 {
+		return nil, err
+	}
+	return d.view(now, id)
+}
+
+// above cuts ordered spans down to the IDs from limit on.
+func above(spans []span, limit job.ID) []span {
+	for len(spans) > 0 && spans[0].to <= limit {
+		spans = spans[1:]
+	}
+	if len(spans) > 0 {
+		spans[0].from = max(spans[0].from, limit)
+	}
+	return spans
 }
 
 // below cuts ordered spans down to the IDs below limit.

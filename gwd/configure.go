@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad"
 	"github.com/gridwright/gridwright/scheduler"
 )
@@ -35,6 +36,7 @@ func (d *daemon) configure(now time.Time, cfg config.Config) {
 		d.engine.Grid().Expect(now, name)
 	}
 	d.engine.SetLostAfter(cfg.Migration.LostAfter)
+	replace(d.retention, job.Seconds(cfg.Retention/time.Second))
 	d.sites = cfg.Sites
 	d.log.configure(cfg.Log)
 }

@@ -1,6 +1,7 @@
 package gwd
 
 import (
+	"archive/tar"
 	"context"
 	"io"
 
@@ -17,4 +18,6 @@ type drivers interface {
 	SetCredentials(variables []string)
 	ReadLog(context.Context, mad.LogQuery, io.Writer) error
 	Script(ctx context.Context, site string, token job.Token, w *job.Work) (string, error)
+	Purge([]mad.Extent) error
+	Archive(*tar.Writer) error
 }

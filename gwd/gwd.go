@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/user"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/config"
@@ -41,6 +42,10 @@ type daemon struct {
 	drivers   drivers
 	inbox     *inbox
 	stop      context.CancelFunc
+	// retention brings the latest setting to [daemon.keepUp].
+	retention chan job.Seconds
+	// sweeping is held by the one goroutine that clears up after purges.
+	sweeping sync.Mutex
 
 	// The rest belongs to the loop.
 	store    *store.Store
@@ -59,6 +64,7 @@ func newDaemon(dir home.Dir, log *logger) *daemon {
 		startedAt: time.Now(),
 		log:       log,
 		inbox:     newInbox(),
+		retention: make(chan job.Seconds, 1),
 		watchers:  map[*call]struct{}{},
 		newRows:   map[job.ID]store.Rows{},
 		newKeys:   map[string]job.ID{},
@@ -77,7 +83,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	release, err := o.Home.Claim(ctx)
+	release, err := claim(ctx, o.Home)
 	if err != nil {
 		return err
 	}
@@ -123,6 +129,9 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 		}
 	}()
 	go d.reloadOn(ctx, reload)
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { d.keepUp(ctx) })
+	defer func() { d.stop(); upkeep.Wait() }()
 	d.log.Info("daemon started", "pid", os.Getpid(), "sites", len(cfg.Sites), "unfinished", d.engine.Unfinished())
 
 	if err = d.loop(ctx); err == nil {

@@ -1,10 +1,12 @@
 package gwd
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/store"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -12,12 +14,22 @@ import (
 // The engine holds only what is unfinished. The functions here, which run in the
 // loop, fetch back from the store what a request is about.
 
-func (d *daemon) adopt(id job.ID) (recorded []job.ID, err error) {
-	stored, err := d.store.Submission(id)
-	if err != nil {
-		return nil, fmt.Errorf("read job %d: %w", id, err)
+// A purgedError refuses a job or array that there once was.
+type purgedError struct{ error }
+
+func (e purgedError) Unwrap() error { return e.error }
+
+func isPurged(err error) bool {
+	_, ok := errors.AsType[purgedError](err)
+	return ok
+}
+
+func (d *daemon) purged(code client.Code, what string, id int64) error {
+	message := fmt.Sprintf("%s %d was purged", what, id)
+	if d.store.Restored() {
+		message += ", or came after the backup that was restored"
 	}
-	return d.engine.Adopt(stored)
+	return purgedError{&client.Error{Code: code, Message: message}}
 }
 
 func (d *daemon) checkJob(id job.ID) error {
@@ -31,19 +43,48 @@ func (d *daemon) loadJob(id job.ID) error {
 	if err := d.checkJob(id); err != nil || d.engine.HasJob(id) {
 		return err
 	}
-	_, err := d.adopt(id)
+	stored, err := d.store.Submission(id)
+	if errors.Is(err, store.ErrNotFound) {
+		return d.purged(client.UnknownJob, "job", int64(id))
+	}
+	if err != nil {
+		return fmt.Errorf("read job %d: %w", id, err)
+	}
+	_, err = d.engine.Adopt(stored)
 	return err
 }
 
-func (d *daemon) loadArray(id job.ArrayID) (first job.ID, err error) {
+// findJob fails as loadJob would, but spares a single job the reading.
+func (d *daemon) findJob(id job.ID) error {
+	if err := d.checkJob(id); err != nil || d.engine.HasJob(id) {
+		return err
+	}
+	if first, err := d.store.FirstAtOrBelow(id); err != nil || first == id {
+		return err
+	}
+	return d.loadJob(id)
+}
+
+func (d *daemon) firstOfArray(id job.ArrayID) (job.ID, error) {
 	if id < 0 || id >= d.engine.Counters().Array {
 		return 0, &client.Error{Code: client.UnknownArray, Message: fmt.Sprintf("there is no array %d", id)}
 	}
 	if first, ok := d.engine.FirstOf(id); ok {
 		return first, nil
 	}
-	if first, err = d.store.FirstOfArray(id); err != nil {
+	first, err := d.store.FirstOfArray(id)
+	if errors.Is(err, store.ErrNotFound) {
+		return 0, d.purged(client.UnknownArray, "array", int64(id))
+	}
+	if err != nil {
 		return 0, fmt.Errorf("read array %d: %w", id, err)
+	}
+	return first, nil
+}
+
+func (d *daemon) loadArray(id job.ArrayID) (first job.ID, err error) {
+	if first, err = d.firstOfArray(id); err != nil {
+		return 0, err
 	}
 	return first, d.loadJob(first)
 }

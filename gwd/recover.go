@@ -10,38 +10,41 @@ import (
 // recover loads the unfinished submissions, and has the drivers take up their
 // attempts.
 func (d *daemon) recover(now time.Time) error {
+	if _, err := d.resume(); err != nil {
+		return err
+	}
+	_, err := d.advance(now)
+	return err
+}
+
+// resume makes an engine that carries on from the store, which is all that it needs
+// of the daemon. It returns the records of the unfinished jobs.
+func (d *daemon) resume() ([]*engine.Task, error) {
 	counters, err := d.store.Counters()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d.engine = engine.New(d.store.Instance(), counters)
-	firsts, err := d.store.Live()
-	if err != nil {
-		return err
-	}
 	var recorded []job.ID
-	for _, first := range firsts {
-		ids, err := d.adopt(first)
+	err = d.store.Unfinished(func(stored engine.Stored) error {
+		ids, err := d.engine.Adopt(stored)
 		if err != nil {
 			return err
 		}
 		recorded = append(recorded, ids...)
 		// A parent is older than its child, so an unfinished one is loaded by now.
-		if err := d.loadParents(d.engine.View(now, first).Request.After); err != nil {
-			return err
-		}
+		return d.loadParents(stored.Submission.Request.After)
+	})
+	if err != nil {
+		return nil, err
 	}
 	tasks, err := d.readTasks(recorded)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	drained, err := d.store.Drained()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := d.engine.Resume(tasks, drained); err != nil {
-		return err
-	}
-	_, err = d.advance(now)
-	return err
+	return tasks, d.engine.Resume(tasks, drained)
 }

@@ -15,13 +15,12 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/store"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
 )
 
 const (
-	// maxBody has room for the largest table that the commands read.
-	maxBody = 512 << 20
 	// maxHeader has room for a query that names a million jobs.
 	maxHeader = 16 << 20
 )
@@ -43,6 +42,9 @@ func (d *daemon) newServer() *http.Server {
 		"POST /v1/jobs":                   value(d.postJobs),
 		"POST /v1/preview":                value(d.postPreview),
 		"POST /v1/control":                value(d.postControl),
+		"POST /v1/purge":                  value(d.postPurge),
+		"GET /v1/check":                   value(d.getCheck),
+		"GET /v1/backup":                  d.getBackup,
 		"POST /v1/wait":                   d.postWait,
 		"GET /v1/jobs":                    d.getJobs,
 		"GET /v1/submissions":             d.getSubmissions,
@@ -116,7 +118,7 @@ func (d *daemon) guard(h handler) http.HandlerFunc {
 	return func(rw http.ResponseWriter, r *http.Request) {
 		w := &response{ResponseWriter: rw}
 		w.Header().Set("Content-Type", "application/json")
-		r.Body = http.MaxBytesReader(rw, r.Body, maxBody)
+		r.Body = http.MaxBytesReader(rw, r.Body, home.MaxBody)
 		err := d.admit(r)
 		if err == nil {
 			err = h(w, r)
@@ -130,7 +132,9 @@ func (d *daemon) guard(h handler) http.HandlerFunc {
 			panic(http.ErrAbortHandler)
 		}
 		refusal, ok := errors.AsType[*client.Error](err)
-		if !ok {
+		if _, full := errors.AsType[*store.FullError](err); full {
+			refusal = &client.Error{Code: client.Unavailable, Message: err.Error()}
+		} else if !ok {
 			d.log.Error("request failed", "route", r.Pattern, "error", err)
 			refusal = &client.Error{Code: client.Internal, Message: err.Error()}
 		}
@@ -167,9 +171,16 @@ func invalid(err error) error { return &client.Error{Code: client.Invalid, Messa
 // body decodes a request's body. An unknown field is refused: ignoring it would
 // run a job other than the one asked for.
 func body[T any](r *http.Request) (v T, err error) {
+	if r.ContentLength > home.MaxBody {
+		return v, invalid(home.ErrTooLarge)
+	}
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&v); err != nil {
+	err = decoder.Decode(&v)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return v, invalid(home.ErrTooLarge)
+	}
+	if err != nil {
 		return v, invalid(fmt.Errorf("read the request: %w", err))
 	}
 	// Only at the body's end does the server start to watch for the client's leaving.

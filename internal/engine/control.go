@@ -127,6 +127,9 @@ func (e *Engine) apply(now time.Time, c job.Control, p pick) {
 	case job.Kill:
 		e.kill(now, g, i, c.Force)
 	case job.Hold:
+		if g.progress.Restored {
+			g.progress.Restored, g.progressDirty = false, true
+		}
 		e.set(g, i, held)
 	case job.Release:
 		e.flag(g, i, forced, c.Force || g.marks.at(i).has(forced))

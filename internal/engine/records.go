@@ -47,7 +47,7 @@ type Owner struct {
 	Name string `json:"name"`
 }
 
-// A Submission is a request that was taken. It never changes.
+// A Submission is a request that was taken. It changes only by [Engine.Orphan].
 type Submission struct {
 	First job.ID      `json:"first"`
 	Array job.ArrayID `json:"array"`
@@ -73,6 +73,8 @@ type Progress struct {
 	// MeanRun is the mean run time of Runs jobs that have succeeded.
 	MeanRun time.Duration `json:"mean_run,omitempty"`
 	Runs    int           `json:"runs,omitempty"`
+	// Restored is set if a restore from a backup held jobs, until their user holds one.
+	Restored bool `json:"restored,omitempty"`
 	// KilledAt is the last time that jobs were killed before they reached a site.
 	KilledAt time.Time `json:"killed_at,omitzero"`
 	// EndedAt is zero for as long as any job is unfinished.

@@ -116,7 +116,7 @@ func (v *View) Reason(id job.ID, t *Task) string {
 	case waiting, blocked:
 		return v.whyGated(i)
 	case held:
-		return "held by its user"
+		return g.whyHeld()
 	case halted:
 		return fmt.Sprintf("the array has reached its MAX_FAILURES of %d; gw release a%d or gw retry a%[2]d lets it go on", g.template().MaxFailures, g.Array)
 	case stopped:

@@ -46,11 +46,14 @@ func (d Dir) CheckOwner() error {
 	return nil
 }
 
+// ErrRunning refuses a claim on a directory whose daemon answers.
+var ErrRunning = errors.New("a daemon is already running")
+
 // Claim makes the caller the one daemon of the directory, until it calls
 // release.
 func (d Dir) Claim(ctx context.Context) (release func(), err error) {
 	if conn, err := Dial(ctx, d.Socket()); err == nil {
-		return nil, errors.Join(fmt.Errorf("a daemon is already running in %s", d), conn.Close())
+		return nil, errors.Join(fmt.Errorf("%w in %s", ErrRunning, d), conn.Close())
 	}
 	if err := d.CheckOwner(); err != nil {
 		return nil, err
@@ -63,7 +66,7 @@ func (d Dir) Claim(ctx context.Context) (release func(), err error) {
 	defer cancel()
 	lock := flock.New(d.Lock())
 	if _, err := lock.TryLockContext(patience, 5*startPoll); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("another daemon holds %s", d.Lock())
+		return nil, fmt.Errorf("another daemon, or gw admin, holds %s", d.Lock())
 	} else if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", d.Lock(), err)
 	}

@@ -2,6 +2,8 @@ package store
 
 import (
 	"encoding/binary"
+	"fmt"
+	"math"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -23,6 +25,8 @@ const (
 	kindArray      kind = 'a' // array ID; the value is its first ID
 	kindRequest    kind = 'k' // a request's key, as text; the value is its first ID
 	kindRedo       kind = 'w' // part number
+	kindGrave      kind = 'g' // first ID, until a purged submission has been swept
+	kindDebris     kind = 'b' // the value is the bytes purged since the last compaction
 )
 
 func key(k kind, numbers ...job.ID) []byte {
@@ -37,3 +41,25 @@ func requestKey(text string) []byte { return append(key(kindRequest), text...) }
 
 // number returns the first number in a key.
 func number(key []byte) job.ID { return job.ID(binary.BigEndian.Uint64(key[1:])) }
+
+// noID is above every ID.
+const noID job.ID = math.MaxInt64
+
+var numberedKinds = map[kind]string{
+	kindSubmission: "the submission of job",
+	kindProgress:   "the progress of job",
+	kindLive:       "the index entry of job",
+	kindMarks:      "a run of states of job",
+	kindRows:       "the run of rows from job",
+	kindTask:       "the record of job",
+	kindArray:      "the index entry of array",
+	kindGrave:      "the note of the purge of job",
+}
+
+// describe names a key's record in words.
+func describe(k []byte) string {
+	if words, ok := numberedKinds[kind(k[0])]; ok && len(k) > 8 {
+		return fmt.Sprintf("%s %d", words, number(k))
+	}
+	return fmt.Sprintf("the record %q", k)
+}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
-	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -23,14 +22,19 @@ func (s *Store) raw(key []byte) (value []byte, err error) {
 }
 
 func get[T any](s *Store, key []byte) (v T, err error) {
-	data, err := s.raw(key)
+	err = s.db.View(func(txn *badger.Txn) (err error) {
+		v, err = lookUp[T](txn, key)
+		return err
+	})
+	return v, err
+}
+
+func lookUp[T any](txn *badger.Txn, key []byte) (v T, err error) {
+	item, err := txn.Get(key)
 	if err != nil {
 		return v, err
 	}
-	if v, err = codec.Decode[T](data); err != nil {
-		return v, fmt.Errorf("the record %q is damaged: %w", key, err)
-	}
-	return v, nil
+	return decode[T](item)
 }
 
 // floor returns the greatest number up to n that has a key of kind k.
@@ -69,27 +73,73 @@ func getOrZero[T any](s *Store, k kind) (T, error) {
 
 // Live returns the first IDs of the unfinished submissions, lowest first.
 func (s *Store) Live() (firsts []job.ID, err error) {
-	err = s.db.View(func(txn *badger.Txn) error {
-		it := txn.NewIterator(badger.IteratorOptions{Prefix: key(kindLive)})
-		defer it.Close()
-		for it.Rewind(); it.Valid(); it.Next() {
-			firsts = append(firsts, number(it.Item().Key()))
+	err = s.scan(func(c *cursors) error {
+		for item := range c.of(kindLive).between(0, noID) {
+			firsts = append(firsts, number(item.Key()))
 		}
 		return nil
 	})
 	return firsts, err
 }
 
-// Submission returns the submission that holds a job, whose ID has been used.
-func (s *Store) Submission(id job.ID) (stored engine.Stored, err error) {
+// Unfinished hands each unfinished submission to f, lowest ID first.
+func (s *Store) Unfinished(f func(engine.Stored) error) error {
+	return s.scan(func(c *cursors) error {
+		for item := range c.of(kindLive).between(0, noID) {
+			sub, err := at[*engine.Submission](c.of(kindSubmission), number(item.Key()))
+			if err != nil {
+				return err
+			}
+			stored, err := complete(c, sub)
+			if err != nil {
+				return err
+			}
+			if err := f(stored); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// complete reads what else the engine needs of a submission.
+func complete(c *cursors, sub *engine.Submission) (stored engine.Stored, err error) {
+	stored.Submission = sub
+	if stored.Progress, err = at[engine.Progress](c.of(kindProgress), sub.First); err != nil {
+		return stored, err
+	}
+	for item := range c.of(kindMarks).between(sub.First, sub.First+1) {
+		data, err := item.ValueCopy(nil)
+		if err != nil {
+			return stored, err
+		}
+		chunk := number(item.Key()[8:]) // the second
+		stored.Marks = append(stored.Marks, engine.Marks{First: sub.First, Chunk: int(chunk), Data: data})
+	}
+	return stored, nil
+}
+
+// Head returns the submission that holds a job, without the states of its jobs. It
+// gives [ErrNotFound] if there is none, as after a purge.
+func (s *Store) Head(id job.ID) (*engine.Submission, error) {
 	first, err := s.floor(kindSubmission, id)
 	if err != nil {
+		return nil, err
+	}
+	sub, err := get[*engine.Submission](s, key(kindSubmission, first))
+	if err == nil && id >= sub.End() {
+		return nil, ErrNotFound
+	}
+	return sub, err
+}
+
+// Submission is [Store.Head] with the states.
+func (s *Store) Submission(id job.ID) (stored engine.Stored, err error) {
+	if stored.Submission, err = s.Head(id); err != nil {
 		return stored, err
 	}
-	if stored.Submission, err = get[*engine.Submission](s, key(kindSubmission, first)); err != nil {
-		return stored, err
-	}
-	if stored.Progress, err = get[engine.Progress](s, key(kindProgress, first)); err != nil {
+	first := stored.Submission.First
+	if stored.Progress, err = s.Progress(first); err != nil {
 		return stored, err
 	}
 	for chunk := range stored.Submission.Chunks() {
@@ -105,6 +155,17 @@ func (s *Store) Submission(id job.ID) (stored engine.Stored, err error) {
 	return stored, nil
 }
 
+// Progress returns the progress of the submission that starts at first.
+func (s *Store) Progress(first job.ID) (engine.Progress, error) {
+	p, err := get[engine.Progress](s, key(kindProgress, first))
+	if errors.Is(err, ErrNotFound) { // which callers would take for a purge
+		err = missing(key(kindProgress, first))
+	}
+	return p, err
+}
+
+func missing(key []byte) error { return fmt.Errorf("%s is missing", describe(key)) }
+
 // Task returns a job's record.
 func (s *Store) Task(id job.ID) (*engine.Task, error) { return get[*engine.Task](s, key(kindTask, id)) }
 
@@ -116,14 +177,24 @@ func (s *Store) FirstOfArray(id job.ArrayID) (job.ID, error) {
 // FirstOfRequest returns the ID of the first job that the request with a key made.
 func (s *Store) FirstOfRequest(key string) (job.ID, error) { return get[job.ID](s, requestKey(key)) }
 
-// LiveAtOrBelow returns the first ID of the newest unfinished submission that
-// starts at or below id.
-func (s *Store) LiveAtOrBelow(id job.ID) (first job.ID, ok bool, err error) {
-	if id < 0 {
-		return 0, false, nil
+// FirstAtOrBelow returns the greatest first ID up to id, or -1.
+func (s *Store) FirstAtOrBelow(id job.ID) (job.ID, error) {
+	first, err := s.floor(kindSubmission, id)
+	if errors.Is(err, ErrNotFound) {
+		return -1, nil
 	}
-	if first, err = s.floor(kindLive, id); errors.Is(err, ErrNotFound) {
-		return 0, false, nil
-	}
-	return first, err == nil, err
+	return first, err
+}
+
+// FirstAtOrAbove returns the least first ID from id on, or one above every ID.
+func (s *Store) FirstAtOrAbove(id job.ID) (first job.ID, err error) {
+	first = noID
+	err = s.scan(func(c *cursors) error {
+		for item := range c.of(kindSubmission).between(id, noID) {
+			first = number(item.Key())
+			break
+		}
+		return nil
+	})
+	return first, err
 }

@@ -11,7 +11,10 @@ import (
 // The store therefore keeps clear of the end, by enough for a memtable, a value
 // log file and a compaction.
 const (
-	reserve = 48 << 20
+	// Reserve is what any writer to the store's disk is to leave free.
+	Reserve = 48 << 20
+	// purgeReserve lets a purge, which writes little, go on when all else has stopped.
+	purgeReserve = Reserve / 2
 	// Asking can be slow on a network file system, so an answer serves for a while.
 	trustFor   = 250 * time.Millisecond
 	trustBytes = 1 << 20
@@ -29,15 +32,10 @@ func (s *space) check(bytes int) error {
 	if time.Since(s.checked) < trustFor && s.spent+bytes < trustBytes {
 		return nil
 	}
-	var fs unix.Statfs_t
-	if err := unix.Statfs(s.dir, &fs); err != nil {
-		return fmt.Errorf("look for free space in %s: %w", s.dir, err)
-	}
 	// A large change is written twice: see redoParts.
-	free, need := fs.Bavail*uint64(fs.Bsize), uint64(reserve+2*bytes)
-	if free < need {
+	if err := Spare(s.dir, Reserve+2*int64(bytes)); err != nil {
 		s.checked = time.Time{}
-		return fmt.Errorf("the disk that holds %s has %d MiB free, and the store needs %d; free some space, and work goes on", s.dir, free>>20, need>>20)
+		return err
 	}
 	s.checked, s.spent = time.Now(), 0
 	return nil
@@ -46,3 +44,25 @@ func (s *space) check(bytes int) error {
 // Room returns an error unless the disk can take a step's records and extra more
 // bytes.
 func (s *Store) Room(extra int) error { return s.space.check(extra) }
+
+// A FullError says that a disk has too little room.
+type FullError struct {
+	Dir        string
+	Free, Need int64
+}
+
+func (e *FullError) Error() string {
+	return fmt.Sprintf("the disk that holds %s has %d MiB free, and the store needs %d; free some space, and work goes on", e.Dir, e.Free>>20, e.Need>>20)
+}
+
+// Spare returns a [*FullError] unless the disk that holds dir has so many bytes free.
+func Spare(dir string, need int64) error {
+	var fs unix.Statfs_t
+	if err := unix.Statfs(dir, &fs); err != nil {
+		return fmt.Errorf("look for free space in %s: %w", dir, err)
+	}
+	if free := fs.Bavail * uint64(fs.Bsize); free < uint64(need) {
+		return &FullError{dir, int64(free), need}
+	}
+	return nil
+}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -22,25 +23,37 @@ import (
 // Format is the version of the keys in this package and of the records in the
 // engine's. It lies in a plain file, so that a newer store is refused before
 // anything has touched it.
-const Format = 1
+const Format = formatGaps
+
+// The formats. A store keeps the first until it needs the second.
+const (
+	formatWhole = 1
+	formatGaps  = 2 // an ID that has been used may have no submission
+)
 
 // ErrNotFound is returned for a job, array or key that the store does not have.
 var ErrNotFound = badger.ErrKeyNotFound
 
-// A Store is an open database. It is not safe for concurrent use.
+// A Store is an open database. It is not safe for concurrent use, except where a
+// method says so.
 type Store struct {
 	db       *badger.DB
 	identity identity
 	space    space
 	rows     rowCache
+	format   int
+
+	// users is held, for reading, by all that works beside the store's owner.
+	users  sync.RWMutex
+	closed bool
 }
 
 // An identity sets a store's attempts apart from every other store's.
 type identity struct {
 	ID string `json:"id"`
-	// Epoch rises when the store is put back to an earlier state, after which
+	// Epoch changes when the store is put back to an earlier state, after which
 	// job IDs and serial numbers would repeat.
-	Epoch int `json:"epoch"`
+	Epoch int64 `json:"epoch"`
 }
 
 // Open opens the store in dir, and makes it if there is none.
@@ -59,7 +72,10 @@ func (s *Store) open(dir string) (err error) {
 	if err := s.space.check(0); err != nil {
 		return err
 	}
-	if err := checkFormat(filepath.Join(dir, "FORMAT")); err != nil {
+	if s.format, err = readFormat(dir); errors.Is(err, fs.ErrNotExist) {
+		s.format, err = formatWhole, writeFormat(dir, formatWhole)
+	}
+	if err != nil {
 		return err
 	}
 	if s.db, err = badger.Open(badgerOptions(dir)); err != nil {
@@ -84,6 +100,7 @@ func badgerOptions(dir string) badger.Options {
 		WithNumMemtables(2).
 		WithValueLogFileSize(16 << 20).
 		WithValueThreshold(64 << 10).
+		WithVerifyValueChecksum(true).
 		WithNumCompactors(2).
 		WithBlockCacheSize(0).
 		WithCompression(options.None).
@@ -92,19 +109,32 @@ func badgerOptions(dir string) badger.Options {
 		WithLogger(nil)
 }
 
-func checkFormat(path string) error {
+const formatFile = "FORMAT"
+
+func writeFormat(dir string, format int) error {
+	return renameio.WriteFile(filepath.Join(dir, formatFile), fmt.Appendln(nil, format), 0o600, renameio.WithTempDir(dir))
+}
+
+func readFormat(dir string) (int, error) {
+	path := filepath.Join(dir, formatFile)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return renameio.WriteFile(path, fmt.Appendln(nil, Format), 0o600, renameio.WithTempDir(filepath.Dir(path)))
-	}
 	if err != nil {
-		return err
+		return 0, err
 	}
-	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
-	case err != nil || format < 1:
-		return fmt.Errorf("%s does not hold a format number", path)
-	case format > Format:
-		return fmt.Errorf("it has format %d, and this program knows formats up to %d; use the newer gw that wrote it", format, Format)
+	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || format < 1 {
+		return 0, fmt.Errorf("%s does not hold a format number", path)
+	}
+	return format, CheckFormat(format)
+}
+
+// ErrNewer marks a format that this program does not know.
+var ErrNewer = errors.New("use the newer gw that wrote it")
+
+// CheckFormat refuses a format that is newer than this program.
+func CheckFormat(format int) error {
+	if format > Format {
+		return fmt.Errorf("it has format %d, and this program knows formats up to %d; %w", format, Format, ErrNewer)
 	}
 	return nil
 }
@@ -121,5 +151,20 @@ func (s *Store) identify() (err error) {
 // one, has.
 func (s *Store) Instance() string { return fmt.Sprintf("%s-%d", s.identity.ID, s.identity.Epoch) }
 
-// Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+// aside runs f, which may be beside the store's owner, unless the store is closed.
+func (s *Store) aside(f func() error) error {
+	s.users.RLock()
+	defer s.users.RUnlock()
+	if s.closed {
+		return badger.ErrDBClosed
+	}
+	return f()
+}
+
+// Close closes the store, once all that works beside its owner has ended.
+func (s *Store) Close() error {
+	s.users.Lock()
+	defer s.users.Unlock()
+	s.closed = true
+	return s.db.Close()
+}

@@ -50,7 +50,7 @@ func reopen(t *testing.T, s *Store) {
 	check(t, s.Close())
 	again, err := Open(s.space.dir)
 	check(t, err)
-	*s = *again
+	s.db, s.identity, s.format, s.rows, s.closed = again.db, again.identity, again.format, rowCache{}, false
 }
 
 // submitted returns the records of a new submission; with tasks, of an array.
@@ -110,12 +110,16 @@ func TestFloors(t *testing.T) {
 			t.Errorf("Submission(%d) starts at %d, want %d", id, stored.Submission.First, want)
 		}
 	}
-	const none = -1
-	for id, want := range map[job.ID]job.ID{-1: none, 0: none, 1: 1, 301: 1, 302: 302, 1 << 40: 302} {
-		if got, ok, err := s.LiveAtOrBelow(id); err != nil || ok != (want != none) || ok && got != want {
-			t.Errorf("LiveAtOrBelow(%d) = %d, %t, %v; want %d", id, got, ok, err, want)
-		}
+	if _, err := s.Submission(303); !errors.Is(err, ErrNotFound) {
+		t.Errorf("a job past the last submission: %v", err)
 	}
+	var unfinished []job.ID
+	err := s.Unfinished(func(stored engine.Stored) error {
+		expect(t, stored)(s.Submission(stored.Submission.First))
+		unfinished = append(unfinished, stored.Submission.First)
+		return nil
+	})
+	expect(t, []job.ID{1, 302})(unfinished, err)
 }
 
 func TestRowsAcrossChunks(t *testing.T) {

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd"
+	"github.com/gridwright/gridwright/internal/home"
+)
+
+func newAdmin(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "admin",
+		Short:   "Back up, restore and check the store",
+		Long:    "Back up, restore and check the store. None of these starts a daemon or a job.",
+		Example: "  gw admin backup ~/gw.backup",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return usagef("say what to do: backup, restore or check") },
+	}
+	cmd.AddCommand(newBackup(a), newRestore(a), newCheck(a))
+	return cmd
+}
+
+// inHome makes a command of a function that works on the state directory, and that
+// cleans up after itself when it is interrupted.
+func inHome(f func(ctx context.Context, dir home.Dir, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		dir, err := home.Find("")
+		if err != nil {
+			return err
+		}
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		return f(ctx, dir, args)
+	}
+}
+
+func newBackup(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the jobs, their logs and their checkpoints to a file",
+		Long: `Write the jobs, their logs and their checkpoints to a file, while the daemon
+goes on working. Only you can read the file, which holds the jobs' environments.`,
+		Example: "  gw admin backup ~/gw.backup",
+		Args:    exactlyOne("file"),
+		RunE:    inHome(func(ctx context.Context, dir home.Dir, args []string) error { return a.backup(ctx, dir, args[0]) }),
+	}
+}
+
+func (a *app) backup(ctx context.Context, dir home.Dir, path string) error {
+	if path == "" || path == "-" {
+		return usagef("name the file to write")
+	}
+	size, err := gwd.SaveBackup(path, func(w io.Writer) error {
+		if err := a.running.Backup(ctx, w); !errors.Is(err, client.ErrNoDaemon) {
+			return err
+		}
+		return gwd.Backup(ctx, dir, w)
+	})
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(a, struct {
+			File  string `json:"file"`
+			Bytes int64  `json:"bytes"`
+		}{path, size})
+	}
+	a.notef("Wrote %s to %s.", humanize.IBytes(uint64(size)), path)
+	return nil
+}
+
+func newRestore(a *app) *cobra.Command {
+	var o gwd.RestoreOptions
+	cmd := &cobra.Command{
+		Use:   "restore [flags] FILE",
+		Short: "Put a backup in the place of the store",
+		Long: `Put a backup in the place of the store. The daemon must be stopped.
+
+A job that was unfinished in the backup may have run since, or be running now, and
+the restored daemon cannot see or stop that run. So such jobs are held until you
+let them go with gw release.`,
+		Example: `  gw admin restore ~/gw.backup
+  gw daemon stop && gw admin restore --force ~/gw.backup`,
+		Args: exactlyOne("file"),
+		RunE: inHome(func(ctx context.Context, dir home.Dir, args []string) error {
+			o.Home, o.File = dir, args[0]
+			restored, err := gwd.Restore(ctx, o)
+			if err != nil {
+				return err
+			}
+			return a.reportRestore(restored)
+		}),
+	}
+	cmd.Flags().BoolVar(&o.Force, "force", false, "replace a store that has had jobs; it is kept aside")
+	cmd.Flags().BoolVar(&o.Release, "release", false, "do not hold the unfinished jobs, though they may run a second time")
+	return cmd
+}
+
+func (a *app) reportRestore(r gwd.Restored) error {
+	if a.json {
+		return printJSON(a, r)
+	}
+	a.notef("Restored the backup of %s, with %s. The next job is %d.", moment(r.BackupAt), plural(r.Unfinished, "unfinished job"), r.NextID)
+	if r.Replaced != "" {
+		a.notef("The earlier state is in %s.", r.Replaced)
+	}
+	if len(r.Abandoned) > 0 {
+		a.notef("These may still be running, and no daemon will collect or stop them:")
+	}
+	for i, left := range r.Abandoned {
+		switch {
+		case i == maxListed:
+			a.notef("  and %d more", len(r.Abandoned)-i)
+		case i > maxListed:
+		case left.Handle != "":
+			a.notef("  job %d on %s, as batch job %s", left.Job, left.Host, left.Handle)
+		default:
+			a.notef("  job %d on %s", left.Job, left.Host)
+		}
+	}
+	if !r.Held.Empty() {
+		a.notef("Unfinished jobs are held, as they may have run since the backup, or be running now.")
+		a.notef("Once none is running, let them go on with: gw release %s", formatIDs(r.Held))
+	}
+	return nil
+}
+
+func newCheck(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check",
+		Short: "Verify the store",
+		Long: `Verify the store's checksums, that every record can be read, and that the records
+agree with each other. Each problem is printed with what to do about it, and makes
+the command fail.`,
+		Example: "  gw admin check",
+		Args:    cobra.NoArgs,
+		RunE:    inHome(func(ctx context.Context, dir home.Dir, _ []string) error { return a.checkStore(ctx, dir) }),
+	}
+}
+
+func (a *app) checkStore(ctx context.Context, dir home.Dir) error {
+	checkup, err := a.running.Check(ctx)
+	if errors.Is(err, client.ErrNoDaemon) {
+		checkup, err = gwd.Check(ctx, dir)
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		err = printJSON(a, checkup)
+	case len(checkup.Problems) == 0:
+		a.printf("The store is ok: %s, %s.\n", plural(checkup.Jobs, "job"), plural(checkup.Records, "record"))
+	default:
+		for _, p := range checkup.Problems {
+			a.printf("%s\n    %s\n", printable(p.Problem), p.Remedy)
+		}
+	}
+	if n := len(checkup.Problems); n > 0 {
+		return fmt.Errorf("found %s in the store of %s", plural(n, "problem"), dir)
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+// purging names a purge in messages.
+const purging client.Action = "purge"
+
+func newPurge(a *app) *cobra.Command {
+	var s selector
+	var p client.Purge
+	cmd := &cobra.Command{
+		Use:   "purge [flags] [ID...]",
+		Short: "Remove finished jobs for good",
+		Long: `Remove finished jobs and whole arrays for good, with their history, their
+checkpoints and the output that gw logs prints. Files that the jobs wrote or
+delivered to your own directories stay.
+
+A job that an unfinished one depends on is kept. IDs are never given out again.`,
+		Example: `  gw purge 7 a0
+  gw purge --older-than 30d
+  gw purge --all --dry-run`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if p.Selection, err = s.optional(args); err != nil {
+				return err
+			}
+			aged := cmd.Flags().Changed("older-than")
+			switch {
+			case p.All && !p.Empty():
+				return usagef("--all and IDs do not go together; give one")
+			case p.Empty() && !p.All && !aged:
+				return usagef("name a job (7), a range of jobs (3-9) or an array (a0), or give --older-than or --all")
+			}
+			p.All = p.Empty()
+			return a.purge(cmd.Context(), p)
+		},
+	}
+	s.register(cmd)
+	f := cmd.Flags()
+	f.BoolVar(&p.All, "all", false, "remove every finished job and array")
+	f.Var(durationValue(&p.OlderThan), "older-than", "remove only what ended at least this `TIME` ago, such as 12h or 30d")
+	f.BoolVar(&p.DryRun, "dry-run", false, "print the IDs of what would go, and remove nothing")
+	return cmd
+}
+
+func (a *app) purge(ctx context.Context, p client.Purge) error {
+	purged, err := a.daemon.Purge(ctx, p)
+	if err != nil {
+		return err
+	}
+	a.warn(purged.Warnings...)
+	if a.json {
+		return errors.Join(printJSON(a, purged), refused(purging, purged.Refusals))
+	}
+	verb := "Purged"
+	if p.DryRun {
+		if verb = "Would purge"; purged.Changed > 0 {
+			a.printf("%s\n", formatIDs(purged.Selection))
+		}
+	}
+	if purged.Changed > 0 || len(purged.Refusals) == 0 {
+		a.notef("%s %s.", verb, plural(purged.Changed, "job"))
+	}
+	if p.All && purged.Kept > 0 {
+		a.notef("Unfinished jobs depend on %s more, which must stay.", plural(purged.Kept, "job"))
+	}
+	return refused(purging, purged.Refusals)
+}

@@ -1,0 +1,61 @@
+package gwd
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/backup"
+	"github.com/gridwright/gridwright/gwd/internal/store"
+	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/mad"
+)
+
+// SaveBackup makes a file, which appears whole or not at all, of what write writes.
+// It returns its size.
+func SaveBackup(path string, write func(io.Writer) error) (int64, error) {
+	return backup.Save(path, write)
+}
+
+// Backup writes a backup of a directory in which no daemon runs. It starts no job.
+func Backup(ctx context.Context, dir home.Dir, w io.Writer) error {
+	return offline(ctx, dir, func(s *store.Snapshot) error {
+		return writeBackup(ctx, w, s, func(w *tar.Writer) error { return mad.Archive(string(dir), w) })
+	})
+}
+
+func (d *daemon) getBackup(w *response, r *http.Request) error {
+	s, err := d.snapshot(r.Context())
+	if err != nil {
+		return err
+	}
+	// While it is open, the store can drop nothing that has changed since.
+	letGo := sync.OnceFunc(s.Close)
+	defer letGo()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	err = writeBackup(r.Context(), w, s, func(w *tar.Writer) error {
+		letGo()
+		return d.drivers.Archive(w)
+	})
+	if err != nil && w.begun {
+		d.log.Error("backup failed", "error", err) // the client sees only a broken stream
+	}
+	return err
+}
+
+// writeBackup refuses a damaged store, whose copy might take the place of a good one.
+func writeBackup(ctx context.Context, w io.Writer, s *store.Snapshot, files func(*tar.Writer) error) error {
+	checkup, err := check(ctx, s)
+	if err != nil {
+		return err
+	}
+	if len(checkup.Problems) > 0 {
+		return &client.Error{Code: client.Internal, Message: fmt.Sprintf("the store is damaged: %s; see gw admin check", checkup.Problems[0].Problem)}
+	}
+	return backup.Write(ctx, w, time.Now(), s, files)
+}

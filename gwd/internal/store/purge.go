@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A submission is purged in two parts. [Store.Purge] puts a grave in the place of
+// the few records that lead to it, at once. [Store.Sweep] then deletes the rest,
+// which nothing reads any more, and the grave last, so that a crash loses nothing
+// but time.
+
+// A Grave is a purged submission whose other records and files may still be there.
+type Grave struct {
+	First job.ID `json:"first"`
+	End   job.ID `json:"end"`
+	// Bytes is the size of what has been deleted already.
+	Bytes int64 `json:"bytes"`
+}
+
+const (
+	// PurgePage is the most submissions that one call purges or sweeps.
+	PurgePage = 256
+	// sweepChunk is the deletions in one transaction, and so bounds how long a step's
+	// commit waits behind it.
+	sweepChunk = 2048
+	// endedScan bounds the records that one call of Ended looks at.
+	endedScan = 4 * PurgePage
+)
+
+// Ended returns the first IDs of submissions, from an ID on, that ended no later
+// than a time. It looks only so far, and next is where to go on while more is set.
+func (s *Store) Ended(from job.ID, by time.Time) (firsts []job.ID, next job.ID, more bool, err error) {
+	err = s.scan(func(c *cursors) error {
+		seen := 0
+		for item := range c.of(kindProgress).between(from, noID) {
+			next = number(item.Key())
+			if more = seen == endedScan || len(firsts) == PurgePage; more {
+				break
+			}
+			p, err := decode[engine.Progress](item)
+			if err != nil {
+				return err
+			}
+			if seen++; !p.EndedAt.IsZero() && !p.EndedAt.After(by) {
+				firsts = append(firsts, next)
+			}
+		}
+		return nil
+	})
+	return firsts, next, more, err
+}
+
+// Purge removes finished submissions on which no unfinished one depends.
+func (s *Store) Purge(submissions []*engine.Submission) error {
+	if len(submissions) == 0 {
+		return nil
+	}
+	if err := Spare(s.space.dir, purgeReserve); err != nil {
+		return err
+	}
+	if err := s.allowGaps(); err != nil {
+		return err
+	}
+	var writes []write
+	drop := func(key []byte) { writes = append(writes, write{Key: key, Delete: true}) }
+	for _, sub := range submissions {
+		drop(key(kindSubmission, sub.First))
+		drop(key(kindProgress, sub.First))
+		if sub.Array != engine.NoArray {
+			drop(key(kindArray, job.ID(sub.Array)))
+		}
+		if sub.Request.Key != "" {
+			drop(requestKey(sub.Request.Key))
+		}
+		grave := Grave{sub.First, sub.End(), int64(len(codec.Encode(sub)))}
+		writes = append(writes, write{Key: key(kindGrave, sub.First), Value: codec.Encode(grave)})
+	}
+	return s.commit(writes)
+}
+
+// Graves returns up to a page of graves, in order.
+func (s *Store) Graves() (graves []Grave, err error) {
+	err = s.scan(func(c *cursors) error {
+		for item := range c.of(kindGrave).between(0, noID) {
+			g, err := decode[Grave](item)
+			if graves = append(graves, g); err != nil || len(graves) == PurgePage {
+				return err
+			}
+		}
+		return nil
+	})
+	return graves, err
+}
+
+// Sweep deletes what is left of purged submissions. It may run beside the store's
+// other methods, but not beside itself or [Store.Reclaim].
+func (s *Store) Sweep(ctx context.Context, graves []Grave) error {
+	return s.aside(func() error {
+		debris, err := getOrZero[int64](s, kindDebris)
+		if err != nil {
+			return err
+		}
+		b := &broom{store: s, debris: debris}
+		if err := s.scan(func(c *cursors) error { return b.sweep(ctx, c, graves) }); err != nil {
+			return err
+		}
+		for _, g := range graves {
+			b.drop(key(kindGrave, g.First), g.Bytes)
+		}
+		return b.flush(ctx)
+	})
+}
+
+// A broom deletes keys a chunk at a time, and counts the bytes that they held.
+type broom struct {
+	store  *Store
+	writes []write
+	debris int64
+}
+
+func (b *broom) sweep(ctx context.Context, c *cursors, graves []Grave) error {
+	for _, k := range [...]kind{kindMarks, kindRows, kindTask} {
+		for _, g := range graves {
+			for item := range c.of(k).between(g.First, g.End) {
+				if b.drop(item.KeyCopy(nil), item.EstimatedSize()); len(b.writes) < sweepChunk {
+					continue
+				}
+				if err := b.flush(ctx); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *broom) drop(key []byte, size int64) {
+	b.writes, b.debris = append(b.writes, write{Key: key, Delete: true}), b.debris+size
+}
+
+func (b *broom) flush(ctx context.Context) error {
+	if err := errors.Join(ctx.Err(), Spare(b.store.space.dir, purgeReserve)); err != nil {
+		return err
+	}
+	writes := append(b.writes, write{Key: key(kindDebris), Value: codec.Encode(b.debris)})
+	b.writes = nil
+	return b.store.db.Update(func(txn *badger.Txn) error { return apply(txn, writes) })
+}
+
+// allowGaps raises the format before the first ID is left without a submission.
+// Until then, a program that knows only format 1 can still use the store.
+func (s *Store) allowGaps() error {
+	if s.format >= formatGaps {
+		return nil
+	}
+	if err := writeFormat(s.space.dir, formatGaps); err != nil {
+		return err
+	}
+	s.format = formatGaps
+	return SyncDir(s.space.dir)
+}
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,186 @@
+package gwd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/store"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A purge is one request's way through the store, a page at a time. Pages run between
+// steps, as reads do, so they see only what is stored, and work on a full disk too.
+type purge struct {
+	client.Purge
+	result client.Purged
+	// by is the latest end of a submission that may go.
+	by time.Time
+	// from is where a purge that selects nothing goes on.
+	from job.ID
+	// named holds what is left of a selection's jobs, in order.
+	named []span
+	page  []*engine.Submission
+}
+
+func (d *daemon) postPurge(r *http.Request) (client.Purged, error) {
+	request, err := body[client.Purge](r)
+	switch {
+	case err != nil:
+		return client.Purged{}, err
+	case request.OlderThan < 0 || request.OlderThan > job.MaxDuration:
+		return client.Purged{}, invalid(errors.New("older_than must be from 0 up to ten years"))
+	case request.All && !request.Empty(), !request.All && request.Empty() && request.OlderThan == 0:
+		return client.Purged{}, invalid(errors.New("give either jobs and arrays, or all, or older_than"))
+	}
+	result, err := d.purge(r.Context(), request)
+	if err != nil || request.DryRun {
+		return result, err
+	}
+	if err := d.reclaim(r.Context()); err != nil {
+		result.Warnings = append(result.Warnings, "the store has not shrunk yet: "+err.Error())
+	}
+	return result, nil
+}
+
+func (d *daemon) purge(ctx context.Context, request client.Purge) (_ client.Purged, err error) {
+	p := &purge{Purge: request, by: time.Now().Add(-request.OlderThan.Duration())}
+	if request.OlderThan == 0 {
+		p.by = p.by.Add(job.MaxDuration.Duration()) // whatever the clock has done
+	}
+	turn := p.turnAll
+	if !request.Empty() {
+		turn = p.turnNamed
+		if p.named, err = read(ctx, d, func(now time.Time) ([]span, error) { return d.unpurged(now, request.Selection) }); err != nil {
+			return p.result, err
+		}
+	}
+	for more := true; more; {
+		more, err = read(ctx, d, func(now time.Time) (more bool, err error) {
+			p.page = p.page[:0]
+			if more, err = turn(d, now); err != nil || p.DryRun {
+				return more, err
+			}
+			return more, d.store.Purge(p.page)
+		})
+		if err == nil && len(p.page) > 0 && !p.DryRun {
+			d.log.Info("purged", "first", p.page[0].First, "submissions", len(p.page))
+			err = d.sweep(ctx)
+		}
+		if err != nil {
+			return p.result, err
+		}
+	}
+	slices.Sort(p.result.Arrays)
+	return p.result, nil
+}
+
+// unpurged returns the spans of a selection, less the arrays that are purged already.
+func (d *daemon) unpurged(now time.Time, s job.Selection) (spans []span, err error) {
+	for _, id := range s.Jobs {
+		if err := d.checkJob(id); err != nil {
+			return nil, err
+		}
+		spans = append(spans, span{id, id + 1})
+	}
+	for _, id := range s.Arrays {
+		switch sub, err := d.arrayHead(now, id); {
+		case err == nil:
+			spans = append(spans, span{sub.First, sub.End()})
+		case !isPurged(err):
+			return nil, err
+		}
+	}
+	return merge(spans), nil
+}
+
+// arrayHead reads no states, so that an array whose states are damaged can be purged.
+func (d *daemon) arrayHead(now time.Time, id job.ArrayID) (*engine.Submission, error) {
+	first, err := d.firstOfArray(id)
+	if err != nil {
+		return nil, err
+	}
+	if d.engine.HasJob(first) {
+		return d.engine.View(now, first).Submission, nil
+	}
+	return d.store.Head(first)
+}
+
+func (p *purge) turnAll(d *daemon, now time.Time) (more bool, err error) {
+	var firsts []job.ID
+	if firsts, p.from, more, err = d.store.Ended(p.from, p.by); err != nil {
+		return false, err
+	}
+	for _, first := range firsts {
+		sub, err := d.store.Head(first)
+		if err != nil {
+			return false, fmt.Errorf("read job %d: %w", first, err)
+		}
+		p.take(d, now, sub)
+	}
+	return more, nil
+}
+
+func (p *purge) turnNamed(d *daemon, now time.Time) (more bool, err error) {
+	for n := 0; n < store.PurgePage && len(p.named) > 0; n++ {
+		next := p.named[0]
+		sub, err := d.store.Head(next.from)
+		var end job.ID
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			end, err = d.store.FirstAtOrAbove(next.from)
+		case err == nil:
+			end, err = sub.End(), p.judge(d, now, sub, next)
+		}
+		if err != nil {
+			return false, fmt.Errorf("read job %d: %w", next.from, err)
+		}
+		p.named = above(p.named, end)
+	}
+	return len(p.named) > 0, nil
+}
+
+// judge takes or refuses a submission, of which some jobs are named.
+func (p *purge) judge(d *daemon, now time.Time, sub *engine.Submission, named span) error {
+	progress, err := d.store.Progress(sub.First)
+	if err != nil {
+		return err
+	}
+	why, subject := "", "it"
+	if sub.Array != engine.NoArray {
+		subject = fmt.Sprintf("its array, a%d,", sub.Array)
+	}
+	switch {
+	case named.from > sub.First || named.to < sub.End():
+		why = subject + " can only be purged as a whole"
+	case progress.EndedAt.IsZero():
+		why = subject + " has not ended"
+	case progress.EndedAt.After(p.by):
+	case !p.take(d, now, sub):
+		why = subject + " is a parent of jobs that have not ended"
+	}
+	if why != "" {
+		p.result.Refusals = append(p.result.Refusals, client.Refusal{Job: named.from, Reason: why})
+	}
+	return nil
+}
+
+// take adds a finished submission to the page, unless unfinished ones depend on it.
+func (p *purge) take(d *daemon, now time.Time, sub *engine.Submission) bool {
+	if d.engine.HasJob(sub.First) && d.engine.View(now, sub.First).Dependants() > 0 {
+		p.result.Kept += sub.Request.Count()
+		return false
+	}
+	p.page = append(p.page, sub)
+	if p.result.Changed += sub.Request.Count(); sub.Array == engine.NoArray {
+		p.result.Jobs = append(p.result.Jobs, sub.First)
+	} else {
+		p.result.Arrays = append(p.result.Arrays, sub.Array)
+	}
+	return true
+}

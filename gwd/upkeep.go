@@ -1,0 +1,82 @@
+package gwd
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/store"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad"
+)
+
+// A job outstays its retention by at most this part of it, or a day.
+const (
+	retentionPart = 10
+	longestRest   = 24 * time.Hour
+)
+
+// keepUp keeps the store bounded, beside the loop: whenever it is given a retention,
+// as it is at the start and at each reload, and now and then.
+func (d *daemon) keepUp(ctx context.Context) {
+	var retention job.Seconds
+	for rested := (<-chan time.Time)(nil); ; {
+		select {
+		case retention = <-d.retention:
+		case <-rested:
+		case <-ctx.Done():
+			return
+		}
+		if err := d.tidy(ctx, retention); err != nil && ctx.Err() == nil && !errors.Is(err, errStopping) {
+			d.log.Warn("tidy the store", "error", err)
+		}
+		rest := longestRest
+		if retention > 0 {
+			rest = min(max(time.Second, retention.Duration()/retentionPart), longestRest)
+		}
+		rested = time.After(rest)
+	}
+}
+
+func (d *daemon) tidy(ctx context.Context, retention job.Seconds) (err error) {
+	if retention > 0 {
+		_, err = d.purge(ctx, client.Purge{OlderThan: retention})
+	}
+	return errors.Join(err, d.reclaim(ctx))
+}
+
+// reclaim finishes any purge that was cut short, and has the store shrink.
+func (d *daemon) reclaim(ctx context.Context) error {
+	if err := d.sweep(ctx); err != nil {
+		return err
+	}
+	d.sweeping.Lock()
+	defer d.sweeping.Unlock()
+	return d.store.Reclaim(ctx, func(f func() error) error {
+		return d.watch(ctx, func(time.Time, []job.ID) (bool, error) { return true, f() })
+	})
+}
+
+// sweep removes the files and the remaining records of purged submissions.
+func (d *daemon) sweep(ctx context.Context) error {
+	d.sweeping.Lock()
+	defer d.sweeping.Unlock()
+	for {
+		// By the loop's next turn, the engine has let go of whatever was purged.
+		graves, err := read(ctx, d, func(time.Time) ([]store.Grave, error) { return d.store.Graves() })
+		if err != nil || len(graves) == 0 {
+			return err
+		}
+		extents := make([]mad.Extent, len(graves))
+		for i, g := range graves {
+			extents[i] = mad.Extent{First: g.First, End: g.End}
+		}
+		if err := d.drivers.Purge(extents); err != nil {
+			return err
+		}
+		if err := d.store.Sweep(ctx, graves); err != nil || len(graves) < store.PurgePage {
+			return err
+		}
+	}
+}

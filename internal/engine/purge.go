@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// End returns the ID after the submission's last.
+func (s *Submission) End() job.ID { return s.First + job.ID(s.Request.Count()) }
+
+// Dependants counts the dependencies of unfinished submissions on this one. While
+// there are any, its records must stay in the store.
+func (v *View) Dependants() int { return v.group.children.count }
+
+// Orphan readies a retry of jobs whose parents have been purged, which the caller
+// shows by adopting all the others: their submissions lose those dependencies.
+func (e *Engine) Orphan(s job.Selection) {
+	seen := map[*group]bool{}
+	for p := range e.picks(s) {
+		g := p.group
+		if !g.status(p.index).retriable() || seen[g] {
+			continue
+		}
+		seen[g] = true
+		if slices.ContainsFunc(g.Request.After, e.lacksParent) {
+			g.Request.After = slices.DeleteFunc(g.Request.After, e.lacksParent)
+			g.fresh = true
+			e.touch(g)
+		}
+	}
+}
+
+func (e *Engine) lacksParent(d job.Dependency) bool {
+	if d.Job != nil {
+		return e.group(*d.Job) == nil
+	}
+	return e.array(*d.Array) == nil
+}
+
+// Foremost returns the first IDs of up to n unfinished submissions, lowest first.
+// Those with jobs at sites are chosen first, then arrays, then the newest.
+func (e *Engine) Foremost(n int) []job.ID {
+	var busy, arrays, singles []job.ID
+	note := func(g *group, idle *[]job.ID) {
+		if g.counts.active() > 0 {
+			busy = append(busy, g.First)
+		} else if !g.finished() {
+			*idle = append(*idle, g.First)
+		}
+	}
+	for _, g := range e.arrays {
+		note(g, &arrays)
+	}
+	for _, g := range e.singles {
+		note(g, &singles)
+	}
+	var chosen []job.ID
+	for _, firsts := range [...][]job.ID{busy, arrays, singles} {
+		slices.Sort(firsts)
+		chosen = append(chosen, firsts[max(0, len(firsts)-(n-len(chosen))):]...)
+	}
+	slices.Sort(chosen)
+	return chosen
+}
+
+// unfinishedGroups returns the submissions that have jobs to run, oldest first.
+func (e *Engine) unfinishedGroups() []*group {
+	groups := slices.Clone(e.arrays)
+	for _, g := range e.singles {
+		groups = append(groups, g)
+	}
+	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.First, b.First) })
+	return slices.DeleteFunc(groups, (*group).finished)
+}
