@@ -248,7 +248,7 @@ func (a *simAttempt) execute() {
 
 // collect fetches the files of a program that has run to its end, if it has any.
 func (a *simAttempt) collect(o job.Outcome) {
-	if o.Exit == nil || o.Move != nil || len(a.work.Template.OutputFiles) == 0 {
+	if o.Exit == nil || o.Move != nil || a.status.vacated || len(a.work.Template.OutputFiles) == 0 {
 		a.end(o)
 		return
 	}

@@ -2,6 +2,7 @@ package gwd
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -14,10 +15,10 @@ import (
 // A ledger holds what users asked and what sites did. It takes nothing from the
 // daemon's memory, and reads its disk only to hold that against the facts.
 type ledger struct {
-	jobs  map[job.ID]*jobFacts
-	tries map[job.Token]*try
-	all   []*try
-	marks map[string]*siteFacts
+	jobs   map[job.ID]*jobFacts
+	tries  map[job.Token]*try
+	all    []*try
+	places map[string]*siteFacts
 	// promised holds the submissions that the daemon has acknowledged.
 	promised []*simOrder
 	// asks numbers the users' controls in the order in which the loop makes them.
@@ -40,13 +41,20 @@ type try struct {
 	site  string
 	order *simOrder
 	id    job.ID
+	ahead bool
+	// forgottenAt is the number of the last control before the order to forget it.
+	forgottenAt int
 
 	starts  int
 	alive   bool
+	stays   bool
 	exit    *job.Outcome // how its program ended
 	outcome *job.Outcome // what the drivers made of that
 	// fetched is set while its outputs lie at home under hidden names.
 	fetched, published bool
+	// orphaned is set if they outlived the drivers that fetched them. The next daemon
+	// does not look for those of an attempt that ends without a second fetch.
+	orphaned bool
 
 	// excuse is why the job may have another attempt, if it may.
 	excuse string
@@ -68,7 +76,7 @@ type siteFacts struct {
 }
 
 func newLedger() ledger {
-	return ledger{jobs: map[job.ID]*jobFacts{}, tries: map[job.Token]*try{}, marks: map[string]*siteFacts{}}
+	return ledger{jobs: map[job.ID]*jobFacts{}, tries: map[job.Token]*try{}, places: map[string]*siteFacts{}}
 }
 
 func (l *ledger) try(token job.Token) *try { return l.tries[token] }
@@ -81,15 +89,23 @@ func (l *ledger) job(id job.ID) *jobFacts {
 }
 
 func (l *ledger) site(name string) *siteFacts {
-	if l.marks[name] == nil {
-		l.marks[name] = &siteFacts{}
+	if l.places[name] == nil {
+		l.places[name] = &siteFacts{}
 	}
-	return l.marks[name]
+	return l.places[name]
 }
 
 // under reports whether a kill, hold or stop was granted, and nothing since can have undone it.
 func (j *jobFacts) under(a job.Action) bool {
-	return j.granted[a] > max(j.asked[undoes[a]], j.asked[job.Retry])
+	undone := max(j.asked[undoes[a]], j.asked[job.Retry])
+	if a == job.Hold && j.asked[job.Stop] > j.granted[a] { // the stop may have taken its place
+		undone = max(undone, j.asked[job.Resume])
+	}
+	// A hold can come too late for an attempt that was sent ahead, and a stop leaves one
+	// running that has no checkpoint.
+	return j.granted[a] > undone && !slices.ContainsFunc(j.tries, func(t *try) bool {
+		return t.forgottenAt >= j.granted[a] && (a == job.Hold && t.ahead && t.starts > 0 || a == job.Stop && t.stays)
+	})
 }
 
 // What users ask and are told.
@@ -188,10 +204,7 @@ func (w *world) noteExit(token job.Token, o job.Outcome) {
 
 func (w *world) noteReport(r job.Report) {
 	t, o := w.try(r.Token), r.Outcome
-	if r.Stays != "" {
-		w.job(t.id).asked[job.Resume] = w.asks + 1 // the stop is called off
-	}
-	if o == nil {
+	if t.stays = t.stays || r.Stays != ""; o == nil {
 		return
 	}
 	switch t.outcome = o; {
@@ -238,6 +251,7 @@ func (w *world) checkOrder(o job.Order) {
 	t := w.try(o.Token)
 	if t == nil && o.Verb == job.Run {
 		t = &try{token: o.Token, site: o.Site, order: w.orders[o.Work.Template.Name], id: o.Work.Variables.JobID}
+		t.ahead, t.forgottenAt = o.Work.Ahead, math.MaxInt
 	}
 	w.require(t != nil && t.site == o.Site, "%s was never sent to %s", o.Token, o.Site)
 	task := w.stored(t.id)
@@ -272,6 +286,7 @@ func (w *world) admit(t *try, over bool) {
 }
 
 func (w *world) noteEnd(t *try, a *engine.Attempt) {
+	t.forgottenAt = w.asks
 	if t.erased = a == nil; t.erased {
 		w.require(t.starts == 0 || t.wiped, "%s has run, and its job's history does not have it", t.token)
 		w.meet("turned away", t.token)
@@ -291,6 +306,9 @@ func (w *world) checkWork(t *try, o job.Order) {
 	if array := t.order.Array; array != nil && array.Rows != nil {
 		w.met["row"]++
 		w.require(slices.Equal(o.Work.Variables.Row, array.Rows[index]), "%s has the row %q", t.token, o.Work.Variables.Row)
+	}
+	if o.Work.Ahead {
+		w.met["ahead"]++
 	}
 	for _, d := range t.order.After {
 		w.met["after "+string(d.Condition)]++
@@ -378,6 +396,9 @@ func (w *world) checkRecovery() {
 		stored, err := w.daemon.store.Submission(o.receipt.FirstID)
 		w.require(err == nil && stored.Submission.Request.Key == o.Key, "%s was acknowledged as job %d, and is lost", o.Key, o.receipt.FirstID)
 	}
+	for _, t := range w.all {
+		t.orphaned = t.fetched
+	}
 	for _, s := range w.sites {
 		w.site(s.Name).down, w.site(s.Name).absent = false, 0
 	}
@@ -436,6 +457,9 @@ func (w *world) audit() {
 		books := e.Grid().Site(w.now(), s.Name)
 		w.require(books.Waiting == 0 && books.Running == 0 && books.Cores == 0, "room is still taken at %s", s.Name)
 		w.require(len(s.tasks) == 0 && len(w.drivers.links[i].attempts) == 0, "attempts are left at %s", s.Name)
+	}
+	for _, t := range w.all {
+		w.require(!t.fetched || t.orphaned, "the hidden outputs of %s are left at home", t.token)
 	}
 	for _, o := range w.taken {
 		for _, id := range o.ids() {

@@ -27,6 +27,7 @@ type simStatus struct {
 	phase       job.Phase
 	checkpoints int
 	starved     bool
+	vacated     bool
 	stays       string
 	result      *job.Outcome
 }
@@ -39,6 +40,8 @@ type simTask struct {
 	eligible, alive, forgotten bool
 }
 
+func (t *simTask) waits() bool { return !t.alive && t.result == nil }
+
 // A simSession is a connection. It keeps order, and loses what is under way when it is cut.
 type simSession struct {
 	site *simSite
@@ -50,7 +53,7 @@ type simSession struct {
 
 func (w *world) buildSites() {
 	for _, name := range []string{"ash", "elm", "oak"}[:oneOf(w, 1, 2, 2, 3, 3)] {
-		s := &simSite{w: w, lag: oneOf(w, time.Millisecond, 50*time.Millisecond)}
+		s := &simSite{w: w, lag: min(oneOf(w, time.Millisecond, 50*time.Millisecond), w.storm/20)}
 		s.Site = config.Site{Name: name, Driver: config.SSH, SSH: name, SharedPaths: []string{"/"}, Slots: oneOf(w, 2, 2, 4)}
 		if w.chance(0.35) {
 			s.Driver, s.MaxJobs, s.MaxQueued = config.Slurm, 8, 3
@@ -86,6 +89,18 @@ func (s *simSession) close() {
 		w := s.site.w
 		s.open, s.site.session = false, nil
 		s.link.after(w.upTo(oneOf(w, s.site.lag, w.storm/20)), s.link.hangUp)
+		s.site.dropAhead()
+	}
+}
+
+// dropAhead cancels the tasks that were sent ahead and still wait, from the last on so
+// that none makes way for another.
+func (s *simSite) dropAhead() {
+	for _, t := range slices.Backward(slices.Clone(s.tasks)) {
+		if t.work.Ahead && t.waits() {
+			s.w.meet("ahead, and dropped by its agent", t.token)
+			s.finish(t, job.Outcome{Cancelled: true})
+		}
 	}
 }
 
@@ -122,7 +137,7 @@ func (s *simSite) describe() {
 		host.QueueNodeCount:     host.Number(s.Slots),
 		host.QueueFreeNodeCount: host.Number(s.free()),
 	}}
-	h := host.Host{Name: s.Name, Attributes: host.Attributes{host.CPUMHz: host.Number(int(s.Name[0]))}, Queues: []host.Queue{queue}}
+	h := host.Host{Name: s.Name, Attributes: host.Attributes{host.CPUMHz: host.Number(int(s.Name[0]))}, Queues: []host.Queue{queue}, RoundTrip: s.lag}
 	s.tell(func(l *simLink) { l.hearHost(h) })
 }
 
@@ -150,10 +165,12 @@ func (s *simSite) vanish() {
 // whose journal has only those that had started.
 func (s *simSite) killAgent() {
 	s.w.meet("agent killed", s.Name)
-	if s.disconnect(); s.batch() {
+	if s.batch() {
+		s.disconnect()
 		return
 	}
-	s.tasks = slices.DeleteFunc(s.tasks, func(t *simTask) bool { return !t.alive && t.result == nil })
+	s.tasks = slices.DeleteFunc(s.tasks, (*simTask).waits)
+	s.disconnect()
 	for _, t := range slices.Clone(s.tasks) {
 		s.finish(t, job.Outcome{Fault: job.Lost("the agent was stopped")})
 	}
@@ -185,16 +202,20 @@ func (s *simSite) serve(verb job.Verb, token job.Token, work *job.Work) {
 	case verb == job.Run:
 	case t.result != nil:
 		s.sweep()
-	case !t.alive:
+	case t.waits():
+		if t.work.Ahead && verb == job.Revoke {
+			s.w.meet("ahead, and taken back", token)
+		}
 		s.finish(t, job.Outcome{Cancelled: true})
 	case verb == job.Revoke:
+		s.w.meet("revoked too late", token)
 	case verb != job.Vacate:
-		s.endSoon(t, job.Outcome{Cancelled: true, Exit: &job.Exit{Code: 143, Signal: "SIGTERM"}})
+		s.terminate(t, false)
 	case t.stays != "" || t.work.Template.Checkpoints() && t.checkpoints == 0 && s.w.chance(0.3):
 		s.w.meet("stays", t.token)
 		s.amend(t, func() { t.stays = "no whole checkpoint" })
 	default:
-		s.endSoon(t, job.Outcome{Cancelled: true})
+		s.terminate(t, true)
 	}
 }
 
@@ -223,7 +244,7 @@ func (s *simSite) take(t *simTask) {
 // fill starts the tasks that wait, in order, while they fit.
 func (s *simSite) fill() {
 	for _, t := range s.tasks {
-		if t.eligible && !t.alive && t.result == nil {
+		if t.eligible && t.waits() {
 			if t.work.Resources.Cores > s.free() {
 				return
 			}
@@ -270,9 +291,14 @@ func (s *simSite) fate(t *simTask) job.Outcome {
 	return job.Outcome{Exit: &job.Exit{}}
 }
 
-// endSoon ends a program that may take its time to die, and may finish first.
-func (s *simSite) endSoon(t *simTask, o job.Outcome) {
-	s.w.after(s.w.upTo(oneOf(s.w, time.Millisecond, s.w.storm/20)), func() { s.finish(t, o) })
+// terminate ends a program that may take its time to die, and may finish first.
+func (s *simSite) terminate(t *simTask, vacated bool) {
+	s.w.after(s.w.upTo(oneOf(s.w, time.Millisecond, s.w.storm/20)), func() {
+		if t.alive {
+			t.vacated = vacated
+			s.finish(t, job.Outcome{Cancelled: true, Exit: &job.Exit{Code: 143, Signal: "SIGTERM"}})
+		}
+	})
 }
 
 func (s *simSite) finish(t *simTask, o job.Outcome) {

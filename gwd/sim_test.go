@@ -65,6 +65,7 @@ func musts() []string {
 		"site vanishes", "site back in time", "site back too late", "agent killed", "power lost", "site forgets a stray",
 		"resumed stage_in", "resumed queued", "resumed running", "resumed stage_out", "resumed publish",
 		"row", "after done", "after success", "after each", "blocked for good",
+		"ahead", "ahead, and taken back", "ahead, and dropped by its agent", "revoked too late",
 		"spare", "stranded", "checkpoint", "stays", "published", "run again", "turned away",
 		"kill", "hold", "release", "retry", "migrate", "stop", "resume", "drain",
 		"ended by exit", "ended by kill", "ended by error", "ended by lost", "ended by user", "ended by stop",

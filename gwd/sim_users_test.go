@@ -128,7 +128,7 @@ func (w *world) planWork() {
 	for range 2 + w.rng.IntN(4) {
 		w.after(w.upTo(oneOf(w, w.storm/50, w.storm/2)), func() { w.submit(w.newOrder()) })
 	}
-	w.sometimes(oneOf(w, 0, 6, 16), w.meddle)
+	w.sometimes(oneOf(w, 0, 8, 24), w.meddle)
 	w.sometimes(oneOf(w, 0, 2), func() { w.drain(oneOf(w, w.sites...).Name, w.chance(0.7)) })
 }
 
@@ -138,6 +138,9 @@ func (w *world) newOrder() *simOrder {
 	o.Request = job.Request{Key: key, Template: w.newTemplate(key), Home: "/home", Hold: w.chance(0.05), Priority: oneOf(w, 0, 0, 5)}
 	if w.chance(0.6) {
 		o.Array = &job.Array{Count: oneOf(w, 2, 4, 4, 8), MaxRunning: oneOf(w, 0, 0, 0, 2)}
+		if w.storm == brisk {
+			o.Array.Count, o.span = 16, 4*time.Millisecond
+		}
 		o.Template.MaxFailures, o.Template.Speculate = oneOf(w, 0, 0, 0, 1), !o.Template.InPlace() && w.chance(0.4)
 		if w.chance(0.5) {
 			o.Array.Columns = []string{"x"}
@@ -146,7 +149,7 @@ func (w *world) newOrder() *simOrder {
 			}
 		}
 	}
-	for range min(len(w.taken), oneOf(w, 0, 1, 1, 2)) {
+	for range min(len(w.taken), oneOf(w, 0, 0, 1, 1, 2)) {
 		parent := oneOf(w, w.taken...)
 		d := job.Dependency{Condition: oneOf(w, job.AfterDone, job.AfterSuccess), Array: parent.receipt.ArrayID}
 		if parent.Array != nil && parent.Count() == o.Count() {
@@ -217,6 +220,13 @@ func (w *world) meddle() {
 		c.Arrays = []job.ArrayID{*o.receipt.ArrayID}
 	} else {
 		c.Jobs = []job.ID{oneOf(w, o.ids()...)}
+	}
+	// Most of what can go wrong is about a job that has only just been sent.
+	if recent := w.all[max(0, len(w.all)-3):]; len(recent) > 0 && w.chance(0.5) {
+		t := oneOf(w, recent...)
+		if slices.Contains(w.taken, t.order) {
+			o, c.Selection = t.order, job.Selection{Jobs: []job.ID{t.id}}
+		}
 	}
 	w.control(o, c)
 	if undo, ok := undoes[c.Action]; ok && w.chance(0.6) {

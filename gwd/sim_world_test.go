@@ -60,6 +60,9 @@ type (
 
 var errWrite = errors.New("the disk fails")
 
+// brisk is a storm of jobs so short that they are sent ahead.
+const brisk = 150 * time.Millisecond
+
 // maxEvents is far above what any run needs that comes to an end.
 const maxEvents = 200_000
 
@@ -74,7 +77,7 @@ func simulate(seed uint64, met tally, tracing bool) (w *world) {
 			w.broken = fmt.Sprintf("panic: %v\n%s", why, debug.Stack())
 		}
 	}()
-	w.storm = oneOf(w, time.Second, time.Minute, 10*time.Minute)
+	w.storm = oneOf(w, brisk, 2*time.Second, time.Minute, 10*time.Minute)
 	w.odds = odds{oneOf(w, 0, 0.01, 0.04), oneOf(w, 0, 0.2), oneOf(w, 0, 0.3), oneOf(w, 0, 0.1)}
 	w.config.Migration.LostAfter = oneOf(w, 0, 20*time.Second, 20*time.Second, 2*time.Minute)
 	var err error
