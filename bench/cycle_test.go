@@ -35,13 +35,16 @@ func cycle(b *bench) {
 		s, baseline := interleave(rounds, ours, tenth)
 		b.add(compare(simulated+work, s, "a tenth of the jobs and queues", baseline).against(under(limit, s)))
 	}
+	// With every queue full no class is matched at all. A slot that is free in each,
+	// and too small for any job, is the worst case.
 	var full, tenth *grid
-	add(fmt.Sprintf("the first cycle with %s pending in %d classes, and %s full queues", count(pending), classes, count(queues)), b.rounds,
-		func() time.Duration { full = b.fullGrid(pending, queues); return full.endJob() },
-		func() time.Duration { tenth = b.fullGrid(pending/10, queues/10); return tenth.endJob() },
+	add(fmt.Sprintf("the first cycle with %s two-core jobs pending in %d classes, and one core free in each of %s queues", count(pending), classes, count(queues)), b.rounds,
+		func() time.Duration { full = b.busyGrid(pending, queues, 1); return full.changeQueue() },
+		func() time.Duration { tenth = b.busyGrid(pending/10, queues/10, 1); return tenth.changeQueue() },
 		50*time.Millisecond)
-	add("a cycle after a queue's attributes changed", b.size(200), full.changeQueue, tenth.changeQueue, time.Millisecond)
-	add("a cycle after a job ended", b.size(200), full.endJob, tenth.endJob, time.Millisecond)
+	add("a later cycle there, after a queue's attributes changed", b.size(200), full.changeQueue, tenth.changeQueue, time.Millisecond)
+	full, tenth = b.busyGrid(pending, queues, 0), b.busyGrid(pending/10, queues/10, 0)
+	add("a cycle after a job ended, with one-core jobs and every queue full", b.size(200), full.endJob, tenth.endJob, time.Millisecond)
 }
 
 // moreHosts places as many jobs as fill the smaller grid, with nothing matched yet.
@@ -51,7 +54,7 @@ func moreHosts(b *bench) {
 	place := func(queues int) trial {
 		return func() time.Duration {
 			g := b.newGrid()
-			g.submitClasses(jobs)
+			g.submitClasses(jobs, 1)
 			runtime.GC()
 			took := timed(func() { g.configure(queues) }) + g.step()
 			b.expect("jobs placed", len(g.running), jobs)
@@ -67,15 +70,16 @@ func (b *bench) newGrid() *grid {
 	return &grid{bench: b, engine: engine.New("bench", engine.Counters{}), now: time.Unix(2e9, 0)}
 }
 
-// fullGrid has every slot taken, and pending jobs that no cycle has seen.
-func (b *bench) fullGrid(pending, queues int) *grid {
+// busyGrid has so many slots free in each queue, and pending jobs that need one more,
+// which no cycle has seen.
+func (b *bench) busyGrid(pending, queues, free int) *grid {
 	g := b.newGrid()
 	g.configure(queues)
-	g.submit(queues*slots, "", "")
+	g.submit(queues*(slots-free), 1, "", host.QueueFreeNodeCount) // which spreads them evenly
 	g.step()
 	g.step() // stores that they run
-	g.expectFull()
-	g.submitClasses(pending)
+	g.expect("running jobs", len(g.running), queues*(slots-free))
+	g.submitClasses(pending, free+1)
 	runtime.GC()
 	return g
 }
@@ -106,17 +110,17 @@ func (g *grid) description() host.Host {
 	}
 }
 
-func (g *grid) submit(tasks int, requirements, rank string) {
-	template := job.Template{Command: []string{"/bin/true"}, Requirements: requirements, Rank: rank}
+func (g *grid) submit(tasks, cores int, requirements, rank string) {
+	template := job.Template{Command: []string{"/bin/true"}, Cores: cores, Requirements: requirements, Rank: rank}
 	_, err := g.engine.Submit(g.now, engine.Owner{Name: "bench"}, job.Request{Home: "/", Template: template, Array: &job.Array{Count: tasks}})
 	g.must(err)
 }
 
 // submitClasses shares jobs out among classes. Each has expressions of its own,
 // and matches every queue.
-func (g *grid) submitClasses(jobs int) {
+func (g *grid) submitClasses(jobs, cores int) {
 	for c := range min(classes, jobs) {
-		g.submit((jobs+classes-1-c)/classes,
+		g.submit((jobs+classes-1-c)/classes, cores,
 			fmt.Sprintf(`ARCH = "x86_64" & CPU_MHZ > %d & FREE_MEM_MB > %d`, 1000+c, 512+c),
 			fmt.Sprintf("CPU_MHZ * %d + FREE_MEM_MB", 1+c))
 	}
@@ -140,8 +144,10 @@ func (g *grid) step() time.Duration {
 }
 
 func (g *grid) changeQueue() time.Duration {
-	h := g.description()
-	return timed(func() { g.engine.Grid().Observe(h) }) + g.step()
+	h, before := g.description(), len(g.running)
+	took := timed(func() { g.engine.Grid().Observe(h) }) + g.step()
+	g.expect("running jobs", len(g.running), before)
+	return took
 }
 
 // endJob frees one slot, which the cycle must fill.
@@ -150,10 +156,6 @@ func (g *grid) endJob() time.Duration {
 	g.running = g.running[1:]
 	ended := job.Report{Token: oldest.Token, Job: oldest.Work.Variables.JobID, Phase: job.PhaseEnded, Outcome: &job.Outcome{Exit: &job.Exit{}, Ran: time.Hour}}
 	took := timed(func() { g.engine.Report(g.now, ended) }) + g.step()
-	g.expectFull()
+	g.expect("running jobs", len(g.running), g.queues*slots)
 	return took
-}
-
-func (g *grid) expectFull() {
-	g.expect("free slots", max(g.queues*slots-len(g.running), 0), 0)
 }

@@ -63,13 +63,17 @@ func (c *Class) Need() Need { return c.need }
 
 // fit returns the class's match with q.
 func (c *Class) fit(q *queue) fit {
+	if q.index < len(c.fits) && c.fits[q.index].at >= q.touched {
+		return c.fits[q.index]
+	}
+	return c.refit(q)
+}
+
+func (c *Class) refit(q *queue) fit {
 	if q.index >= len(c.fits) {
 		c.fits = append(c.fits, make([]fit, q.index+1-len(c.fits))...)
 	}
 	f := &c.fits[q.index]
-	if f.at >= q.touched {
-		return *f
-	}
 	if f.at < q.reshaped || slices.ContainsFunc(c.names, func(name string) bool { return f.at < q.changed[name] }) {
 		f.match = c.requirements.Match(q.scope) && q.misfit(c.need) == ""
 		f.rank = c.rank.Value(q.scope)

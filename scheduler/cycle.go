@@ -13,8 +13,8 @@ type cycle struct {
 	begun   bool
 	settled bool
 	open    []*queue // in the order of Grid.queues
-	// picked is the queue that the last job went to, and may have filled.
-	picked *queue
+	// sentTo holds the sites that have got jobs since open was last brought up to date.
+	sentTo []*site
 }
 
 // NewCycle starts a round of picks, which the caller makes for its most urgent
@@ -23,10 +23,11 @@ func (g *Grid) NewCycle() {
 	for _, q := range g.cycle.open {
 		q.reserved = usage{}
 	}
-	g.cycle = cycle{open: g.cycle.open[:0]}
+	g.cycle = cycle{open: g.cycle.open[:0], sentTo: g.cycle.sentTo[:0]}
 }
 
 // openQueues returns those in which this cycle may place a job, or keep room for one.
+// None of them has a barrier.
 func (g *Grid) openQueues(now time.Time) []*queue {
 	if c := &g.cycle; !c.begun {
 		c.begun, c.settled = true, g.Settled(now)
@@ -36,11 +37,15 @@ func (g *Grid) openQueues(now time.Time) []*queue {
 			}
 		}
 	}
-	if q := g.cycle.picked; q != nil && !q.isOpen(now) {
-		q.reserved = usage{}
-		g.cycle.open = slices.DeleteFunc(g.cycle.open, func(open *queue) bool { return open == q })
+	for _, s := range g.cycle.sentTo {
+		for _, q := range s.queues {
+			if !q.isOpen(now) {
+				q.reserved = usage{}
+				g.cycle.open = slices.DeleteFunc(g.cycle.open, func(open *queue) bool { return open == q })
+			}
+		}
 	}
-	g.cycle.picked = nil
+	g.cycle.sentTo = g.cycle.sentTo[:0]
 	return g.cycle.open
 }
 
@@ -50,7 +55,10 @@ func (g *Grid) Exhausted(now time.Time) bool { return len(g.openQueues(now)) == 
 // isOpen reports whether the queue has room for the smallest job, or could make some
 // by giving back those that it was sent ahead.
 func (q *queue) isOpen(now time.Time) bool {
-	switch q.obstacle(now, job.Resources{Cores: 1}) {
+	if q.barrier(now) != none {
+		return false
+	}
+	switch q.shortfall(now, job.Resources{Cores: 1}) {
 	case none, refused, kept:
 		return true
 	case noCores:

@@ -174,6 +174,7 @@ func (g *Grid) Advance(p Place, r job.Resources, from, to job.Phase) {
 	switch {
 	case was == absent:
 		l.sent += r.Cores
+		g.cycle.sentTo = append(g.cycle.sentTo, s)
 	case was == waiting && to != job.PhaseEnded:
 		l.doubted, l.window = false, min(l.window+1, max(firstWindow, s.MaxQueued))
 	}

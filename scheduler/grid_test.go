@@ -157,6 +157,19 @@ func TestTieBreaks(t *testing.T) {
 	}
 }
 
+func TestASitesCapHoldsOverItsQueuesWithinACycle(t *testing.T) {
+	site := batch(here.Site, nil)
+	site.MaxJobs = 1
+	g, h, class := gridOf(site), site.host(), classOf(t, Need{})
+	h.Queues = append(h.Queues, host.Queue{Name: "second"})
+	g.Observe(h)
+	first, _ := g.Pick(epoch, class, false)
+	g.Advance(first.Place, oneCore, "", job.PhaseStageIn)
+	if second, ok := g.Pick(epoch, class, false); ok || first.Place != here {
+		t.Errorf("picked %+v and then %+v", first, second)
+	}
+}
+
 func TestCachedMatchesFollowChanges(t *testing.T) {
 	has := numbers{"SPEED": 5, host.QueueFreeNodeCount: 2}
 	site := batch(here.Site, has)

@@ -42,7 +42,7 @@ func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
 			continue
 		}
 		this := candidate{q, f.rank, r.Cores}
-		switch o := q.obstacle(now, r); {
+		switch o := q.shortfall(now, r); {
 		case o == none:
 			among++
 			best = better(best, this)
@@ -54,7 +54,6 @@ func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
 	}
 	switch {
 	case best.queue != nil:
-		g.cycle.picked = best.queue
 		return best.queue.choice(best.rank, among), true
 	case early.queue != nil:
 		choice := early.queue.choice(early.rank, 0)
@@ -94,14 +93,14 @@ type candidate struct {
 // What remains is settled by the order of the configuration, so that a replay
 // picks the same queue.
 func better(a, b candidate) candidate {
-	if a.queue == nil || cmp.Or(
-		cmp.Compare(b.rank, a.rank),
-		cmp.Compare(a.delay(), b.delay()),
-		cmp.Compare(a.line(), b.line()),
-	) > 0 {
+	if a.queue == nil || b.rank > a.rank || b.rank == a.rank && b.startsBefore(a) {
 		return b
 	}
 	return a
+}
+
+func (c candidate) startsBefore(other candidate) bool {
+	return cmp.Or(cmp.Compare(c.delay(), other.delay()), cmp.Compare(c.line(), other.line())) < 0
 }
 
 // delay orders queues by how soon a job would start there.

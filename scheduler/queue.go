@@ -137,14 +137,18 @@ const (
 )
 
 func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
-	s := q.site
-	if s.health(now) != Up {
+	barrier, shortfall := q.barrier(now), q.shortfall(now, r)
+	if barrier == none || barrier != unhealthy && shortfall == refused {
+		return shortfall
+	}
+	return barrier
+}
+
+// barrier returns the obstacle that stands before any job.
+func (q *queue) barrier(now time.Time) obstacle {
+	switch s := q.site; {
+	case s.health(now) != Up:
 		return unhealthy
-	}
-	if _, ok := s.refused(now, q.name, r); ok {
-		return refused
-	}
-	switch {
 	case q.status != "" && q.status != host.StatusUp:
 		return closed
 	case s.strikes > 0 && s.usage.waiting > 0:
@@ -153,6 +157,19 @@ func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
 		return tooManyJobs
 	case s.Batch && s.MaxQueued > 0 && s.usage.waiting >= s.MaxQueued:
 		return tooManyWaiting
+	}
+	return none
+}
+
+// shortfall returns the obstacle that depends on what a job takes.
+func (q *queue) shortfall(now time.Time, r job.Resources) obstacle {
+	s := q.site
+	if len(s.refusals) > 0 {
+		if _, ok := s.refused(now, q.name, r); ok {
+			return refused
+		}
+	}
+	switch {
 	case s.Batch && !q.hasIdle(r.Cores) && q.load.waiting >= q.load.window:
 		return windowFull
 	case s.Batch:
