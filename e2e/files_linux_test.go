@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -62,17 +63,17 @@ func TestInputThatHangsDelaysNobodyElse(t *testing.T) {
 	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_WRLCK)
 	must(t, err)
 	u.gw("site", "resume", "there")
-	lease := func() int {
-		kind, err := unix.FcntlInt(file.Fd(), unix.F_GETLEASE, 0)
-		must(t, err)
-		return kind
-	}
-	testbed.Eventually(t, "the daemon waits for the file", func() bool { return lease() != unix.F_WRLCK })
+	testbed.Eventually(t, "the daemon waits for the file", func() bool {
+		wanted, err := unix.FcntlInt(file.Fd(), unix.F_GETLEASE, 0)
+		return err == nil && wanted == unix.F_RDLCK
+	})
 
 	u.wantOthersGoOn()
+	pid := ask[client.Status](u, "daemon", "status").PID
 	u.gw("daemon", "stop")
-	if u.gw("ps"); lease() == unix.F_UNLCK || u.ledger().started > 0 {
-		t.Error("the daemon did not stop until the kernel broke the lease")
+	u.awaitExit(pid)
+	if _, err := unix.Open(u.path("input"), unix.O_NONBLOCK|unix.O_CLOEXEC, 0); !errors.Is(err, unix.EWOULDBLOCK) {
+		t.Errorf("the daemon did not stop until the kernel had broken the lease: %v", err)
 	}
 	must(t, file.Close())
 	u.finishOneTry(id, "read\n")

@@ -3,9 +3,11 @@ package batch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -65,4 +67,18 @@ func TestCommandThatHangsIsNoRefusal(t *testing.T) {
 	if err == nil || blameOf(sbatchRefusal(err)) != "" {
 		t.Errorf("error %v, want one that is no fault", err)
 	}
+}
+
+func TestCommandThatHangsLeavesNoChild(t *testing.T) {
+	dir, pid := t.TempDir(), 0
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go command{program: "sh", args: []string{"-c", "sleep 100 & echo $! >pid; wait"}, env: os.Environ(), dir: dir}.run(ctx) //nolint:errcheck // it is cut short
+	testbed.Eventually(t, "the child runs", func() bool {
+		text, _ := os.ReadFile(filepath.Join(dir, "pid"))
+		_, err := fmt.Sscanln(string(text), &pid)
+		return err == nil
+	})
+	cancel()
+	testbed.Eventually(t, "the child is gone", func() bool { return syscall.Kill(pid, 0) != nil })
 }
