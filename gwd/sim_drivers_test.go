@@ -84,6 +84,8 @@ func (d *simDrivers) Configure(sites []mad.Site) (fresh []string) {
 	return fresh
 }
 
+func (*simDrivers) Purge([]mad.Extent) error { return nil }
+
 func (d *simDrivers) link(site string) *simLink {
 	return d.links[slices.IndexFunc(d.links, func(l *simLink) bool { return l.site.Name == site })]
 }
@@ -285,9 +287,10 @@ func (a *simAttempt) ask(o job.Outcome) {
 
 func (a *simAttempt) publish(o job.Outcome) {
 	if a.mayPublish {
-		a.sleep(a.w.upTo(time.Millisecond), func() {
+		slowest := oneOf(a.w, time.Millisecond, a.w.storm/5)
+		a.sleep(a.w.upTo(slowest), func() {
 			a.w.publish(a.token)
-			a.sleep(a.w.upTo(time.Millisecond), func() { a.end(o) })
+			a.sleep(a.w.upTo(slowest), func() { a.end(o) })
 		})
 	}
 }

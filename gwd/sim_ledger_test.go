@@ -1,6 +1,7 @@
 package gwd
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -313,7 +314,7 @@ func (w *world) checkWork(t *try, o job.Order) {
 	for _, d := range t.order.After {
 		w.met["after "+string(d.Condition)]++
 	}
-	w.require(j.forced || t.order.allowed(index, w.result), "%s is sent before its parents allow", t.token)
+	w.require(j.forced || w.allowed(t.order, index, w.result), "%s is sent before its parents allow", t.token)
 }
 
 // result returns the best exit that a job has brought home, outputs and all, or nil.
@@ -329,8 +330,11 @@ func (w *world) result(id job.ID) (exit *job.Exit) {
 }
 
 // allowed reports whether, by their results, the parents let the job at index start.
-func (o *simOrder) allowed(index int, result func(job.ID) *job.Exit) bool {
+func (w *world) allowed(o *simOrder, index int, result func(job.ID) *job.Exit) bool {
 	for i, d := range o.After {
+		if o.orphaned && w.purged(o.parents[i]) {
+			continue
+		}
 		ids := o.parents[i].ids()
 		if d.Job != nil {
 			ids = []job.ID{*d.Job}
@@ -393,6 +397,9 @@ func (w *world) endTurn() {
 // checkRecovery requires that a new daemon has every job that was acknowledged.
 func (w *world) checkRecovery() {
 	for _, o := range w.promised {
+		if w.purged(o) {
+			continue
+		}
 		stored, err := w.daemon.store.Submission(o.receipt.FirstID)
 		w.require(err == nil && stored.Submission.Request.Key == o.Key, "%s was acknowledged as job %d, and is lost", o.Key, o.receipt.FirstID)
 	}
@@ -405,6 +412,17 @@ func (w *world) checkRecovery() {
 }
 
 // How it all ends.
+
+// purged reports whether a submission has gone at its user's word.
+func (w *world) purged(o *simOrder) bool {
+	if !o.doomed {
+		return false
+	}
+	_, err := w.daemon.store.Submission(o.receipt.FirstID)
+	return errors.Is(err, store.ErrNotFound)
+}
+
+func (w *world) kept() []*simOrder { return slices.DeleteFunc(slices.Clone(w.taken), w.purged) }
 
 // onDisk returns a job's state on disk.
 func (w *world) onDisk(id job.ID) job.State {
@@ -434,7 +452,7 @@ func (w *world) remedy(o *simOrder, id job.ID) job.Action {
 		return job.Resume
 	case state != job.Held:
 		w.require(false, "job %d is %s for ever", id, state)
-	case !o.allowed(int(id-o.receipt.FirstID), storedResult):
+	case !w.allowed(o, int(id-o.receipt.FirstID), storedResult):
 		w.meet("blocked for good", id)
 		return job.Kill
 	}
@@ -461,11 +479,15 @@ func (w *world) audit() {
 	for _, t := range w.all {
 		w.require(!t.fetched || t.orphaned, "the hidden outputs of %s are left at home", t.token)
 	}
-	for _, o := range w.taken {
+	for _, o := range w.kept() {
 		for _, id := range o.ids() {
 			w.auditJob(o, id)
 		}
 	}
+	snapshot := w.daemon.store.Snapshot()
+	defer snapshot.Close()
+	report, err := snapshot.Check(context.Background())
+	w.require(err == nil && len(report.Problems) == 0, "the store fails its check: %v %v", err, report.Problems)
 }
 
 func (w *world) auditJob(o *simOrder, id job.ID) {

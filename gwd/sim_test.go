@@ -67,7 +67,7 @@ func musts() []string {
 		"row", "after done", "after success", "after each", "blocked for good",
 		"ahead", "ahead, and taken back", "ahead, and dropped by its agent", "revoked too late",
 		"spare", "stranded", "checkpoint", "stays", "published", "run again", "turned away",
-		"kill", "hold", "release", "retry", "migrate", "stop", "resume", "drain",
+		"kill", "hold", "release", "retry", "migrate", "stop", "resume", "drain", "purge", "parent kept from a purge",
 		"ended by exit", "ended by kill", "ended by error", "ended by lost", "ended by user", "ended by stop",
 		"ended by suspension", "ended by discovery", "ended by performance", "ended by self", "ended by speculation",
 	}

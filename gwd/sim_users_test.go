@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -21,7 +22,10 @@ type users struct {
 	// taken holds those of which a user has the receipt.
 	taken   []*simOrder
 	callers []*caller
-	tidied  int
+	// submits counts those that are under way.
+	submits int
+	purging bool
+	tidied          int
 }
 
 // A simOrder is a submission as its user knows it.
@@ -31,6 +35,9 @@ type simOrder struct {
 	span    time.Duration
 	parents []*simOrder // one for each of After
 	receipt *client.Receipt
+	// doomed is set once its user has asked to purge it, and orphaned once they have
+	// asked to retry it whether or not its parents are still there.
+	doomed, orphaned bool
 }
 
 func (o *simOrder) ids() (ids []job.ID) {
@@ -126,9 +133,10 @@ func (w *world) passAnswers() {
 func (w *world) planWork() {
 	w.orders = map[string]*simOrder{}
 	for range 2 + w.rng.IntN(4) {
-		w.after(w.upTo(oneOf(w, w.storm/50, w.storm/2)), func() { w.submit(w.newOrder()) })
+		w.after(w.upTo(oneOf(w, w.storm/50, w.storm/2)), func() { w.submitIn(0, w.newOrder()) })
 	}
 	w.sometimes(oneOf(w, 0, 8, 24), w.meddle)
+	w.sometimes(oneOf(w, 0, 6), w.purge)
 	w.sometimes(oneOf(w, 0, 2), func() { w.drain(oneOf(w, w.sites...).Name, w.chance(0.7)) })
 }
 
@@ -149,8 +157,9 @@ func (w *world) newOrder() *simOrder {
 			}
 		}
 	}
-	for range min(len(w.taken), oneOf(w, 0, 0, 1, 1, 2)) {
-		parent := oneOf(w, w.taken...)
+	parents := slices.DeleteFunc(slices.Clone(w.taken), func(o *simOrder) bool { return o.doomed })
+	for range min(len(parents), oneOf(w, 0, 0, 1, 1, 2)) {
+		parent := oneOf(w, parents...)
 		d := job.Dependency{Condition: oneOf(w, job.AfterDone, job.AfterSuccess), Array: parent.receipt.ArrayID}
 		if parent.Array != nil && parent.Count() == o.Count() {
 			d.Condition = job.AfterEach
@@ -185,16 +194,21 @@ func (w *world) newTemplate(name string) job.Template {
 	return t
 }
 
+func (w *world) submitIn(d time.Duration, o *simOrder) {
+	w.submits++
+	w.after(d, func() { w.submit(o) })
+}
+
 // submit sends a request, as package client does, until it has the answer.
 func (w *world) submit(o *simOrder) {
-	again := func() { w.after(w.upTo(w.storm/10), func() { w.submit(o) }) }
+	again := func() { w.submitIn(w.upTo(w.storm/10), o) }
 	if w.unlucky(w.odds.answer / 2) {
 		w.meet("request doubled", o.Key)
-		w.after(w.upTo(oneOf(w, time.Millisecond, w.storm)), func() { w.submit(o) })
+		w.submitIn(w.upTo(oneOf(w, time.Millisecond, w.storm)), o)
 	}
 	entering := func() { w.logf("user: submit %v", shown{o.Request}) }
 	request(w, (*daemon).postJobs, "", o.Request, entering, func(r client.Receipt, err error) {
-		if errors.Is(err, errStopping) {
+		if w.submits--; errors.Is(err, errStopping) {
 			again()
 			return
 		}
@@ -238,18 +252,45 @@ var undoes = map[job.Action]job.Action{job.Kill: job.Retry, job.Hold: job.Releas
 
 // control acts on jobs of one submission.
 func (w *world) control(o *simOrder, c job.Control) {
-	ids, turn := c.Jobs, 0
+	ids, ask := c.Jobs, 0
 	if c.Arrays != nil {
 		ids = o.ids()
 	}
 	entering := func() {
 		w.logf("user: %v", shown{c})
-		turn = w.noteControl(c, ids)
+		ask = w.noteControl(c, ids)
+		o.orphaned = o.orphaned || c.Action == job.Retry && c.Force
 	}
 	request(w, (*daemon).postControl, "", c, entering, func(e client.Effect, err error) {
-		if !errors.Is(err, errStopping) {
-			w.check(err)
-			w.noteEffect(c, ids, turn, e)
+		doomed := func(o *simOrder) bool { return o.doomed }
+		if err == nil {
+			w.noteEffect(c, ids, ask, e)
+		} else if !errors.Is(err, errStopping) {
+			w.require((o.doomed || slices.ContainsFunc(o.parents, doomed)) && strings.Contains(err.Error(), "was purged"), "%v", err)
+		}
+	})
+}
+
+// purge asks for the end of a submission, finished or not. A request's key goes with
+// its jobs, so no submit may be under way; and a second purge would wait on a lock.
+func (w *world) purge() {
+	if len(w.taken) == 0 || w.submits > 0 || w.purging {
+		return
+	}
+	o := oneOf(w, w.taken...)
+	handler := func(d *daemon, r *http.Request) (client.Purged, error) {
+		return d.purge(r.Context(), client.Purge{Selection: job.Selection{Jobs: o.ids()}})
+	}
+	w.logf("user: purge %s", o.Key)
+	o.doomed, w.purging = true, true
+	request(w, handler, "", nil, nil, func(p client.Purged, err error) {
+		if w.purging = false; errors.Is(err, errStopping) {
+			return
+		}
+		if w.check(err); p.Changed > 0 {
+			w.meet("purge", o.Key)
+		} else if p.Kept > 0 {
+			w.meet("parent kept from a purge", o.Key)
 		}
 	})
 }
@@ -280,7 +321,7 @@ func (w *world) tidyUp() bool {
 		return true
 	}
 	w.require(w.tidied < 100, "jobs stay held whatever their user does")
-	for _, o := range w.taken {
+	for _, o := range w.kept() {
 		for _, id := range o.ids() {
 			if action := w.remedy(o, id); action != "" {
 				c := job.Control{Action: action, Selection: job.Selection{Jobs: []job.ID{id}}}

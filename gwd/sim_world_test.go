@@ -268,7 +268,7 @@ func (w *world) diskFault(stage store.Stage, landed bool) error {
 	switch {
 	case !w.unlucky(w.odds.crash):
 		return nil
-	case w.chance(0.75):
+	case w.chance(0.75), w.purging: // a real purge is one transaction, whose failure ends nothing
 		w.crash(crashAt(stage, landed))
 	}
 	w.meet("failed write", stage)

@@ -61,7 +61,8 @@ func NewVolatile(maxWrites int, fault Fault) (*Volatile, error) {
 
 // Open returns a store that knows only what the disk holds. It needs no closing.
 func (v *Volatile) Open() (*Store, error) {
-	s := &Store{db: v.db, space: space{dir: os.TempDir()}}
+	// With the newest format, it has no cause to write a file.
+	s := &Store{db: v.db, format: Format, space: space{dir: os.TempDir()}}
 	return s, errors.Join(s.redo(), s.identify())
 }
 
