@@ -7,7 +7,9 @@ package gwd
 //	sim_drivers_test.go  a model of package mad, which dies with the daemon
 //	sim_sites_test.go    a model of the agents, which do not
 //	sim_users_test.go    clients, who call the real handlers
-//	sim_ledger_test.go   what really happened, and the rules that it must obey
+//	sim_ledger_test.go   what really happened
+//	sim_rules_test.go    what the daemon may do, given that
+//	sim_audit_test.go    how it all has to end
 
 import (
 	"flag"

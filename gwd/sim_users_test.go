@@ -25,7 +25,7 @@ type users struct {
 	// submits counts those that are under way.
 	submits int
 	purging bool
-	tidied          int
+	tidied  int
 }
 
 // A simOrder is a submission as its user knows it.
