@@ -47,10 +47,11 @@ func cycle(b *bench) {
 	add("a cycle after a job ended, with one-core jobs and every queue full", b.size(200), full.endJob, tenth.endJob, time.Millisecond)
 }
 
-// moreHosts places as many jobs as fill the smaller grid, with nothing matched yet.
+// moreHosts places a job of each class, with nothing matched yet. They are too few to
+// fill the smaller grid, whose full queues would need no matching.
 func moreHosts(b *bench) {
 	queues := b.size(fullQueues)
-	jobs := queues / 10 * slots
+	jobs := queues / 10
 	place := func(queues int) trial {
 		return func() time.Duration {
 			g := b.newGrid()

@@ -59,9 +59,7 @@ func (q *queue) ahead(now time.Time) int {
 
 // takesAhead reports whether a job that lacks only cores may wait for them at the
 // site. It may not pass one that is waiting here.
-func (q *queue) takesAhead(now time.Time, r job.Resources) bool {
-	return q.reserved == usage{} && q.load.cores+r.Cores <= q.shape.cores+q.ahead(now)
-}
+func (q *queue) takesAhead(r job.Resources) bool { return q.reserved == usage{} && r.Cores <= q.widest }
 
 // coresInUse leaves out those of the jobs that were sent ahead.
 func (q *queue) coresInUse() int {

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -32,14 +33,14 @@ func (g *Grid) openQueues(now time.Time) []*queue {
 	if c := &g.cycle; !c.begun {
 		c.begun, c.settled = true, g.Settled(now)
 		for _, q := range g.queues() {
-			if q.isOpen(now) {
+			if q.survey(now) {
 				c.open = append(c.open, q)
 			}
 		}
 	}
 	for _, s := range g.cycle.sentTo {
 		for _, q := range s.queues {
-			if !q.isOpen(now) {
+			if !q.survey(now) {
 				q.reserved = usage{}
 				g.cycle.open = slices.DeleteFunc(g.cycle.open, func(open *queue) bool { return open == q })
 			}
@@ -52,18 +53,15 @@ func (g *Grid) openQueues(now time.Time) []*queue {
 // Exhausted reports whether no more picks of this cycle can have any effect.
 func (g *Grid) Exhausted(now time.Time) bool { return len(g.openQueues(now)) == 0 }
 
-// isOpen reports whether the queue has room for the smallest job, or could make some
-// by giving back those that it was sent ahead.
-func (q *queue) isOpen(now time.Time) bool {
+// survey sets q.widest, and reports whether the queue is open: it has room for the
+// smallest job, or could make some by giving back those that it was sent ahead.
+func (q *queue) survey(now time.Time) (open bool) {
 	if q.barrier(now) != none {
 		return false
 	}
-	switch q.shortfall(now, job.Resources{Cores: 1}) {
-	case none, refused, kept:
-		return true
-	case noCores:
-		return q.load.cores > q.shape.cores || q.ahead(now) > 0
-	default:
-		return false
+	if q.widest = math.MaxInt; q.site.Batch {
+		return q.shortfall(now, job.Resources{Cores: 1}) != windowFull
 	}
+	q.widest = q.shape.cores + q.ahead(now) - q.load.cores
+	return q.widest > 0 || q.load.cores > q.shape.cores
 }

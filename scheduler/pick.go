@@ -42,11 +42,17 @@ func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
 			continue
 		}
 		this := candidate{q, f.rank, r.Cores}
+		if r.Cores > q.widest { // the common case on a busy grid, and so decided first
+			if hope.queue == nil || this.rank > hope.rank {
+				hope = this
+			}
+			continue
+		}
 		switch o := q.shortfall(now, r); {
 		case o == none:
 			among++
 			best = better(best, this)
-		case o == noCores && ahead && q.takesAhead(now, r):
+		case o == noCores && ahead && q.takesAhead(r):
 			early = better(early, this)
 		case o >= noCores:
 			hope = better(hope, this)

@@ -30,6 +30,8 @@ type queue struct {
 	// reserved is kept free, for the length of one cycle, for jobs that are
 	// first in line and do not fit yet.
 	reserved usage
+	// widest bounds the cores of the jobs that this cycle can place here.
+	widest int
 }
 
 // A shape is the largest job that a queue takes. Zeros do not limit, except
