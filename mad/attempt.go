@@ -146,7 +146,7 @@ func (a *attempt) run() {
 func (a *attempt) conduct() (*job.Outcome, error) {
 	outcome := a.work.Won
 	if outcome == nil {
-		if a.work.Reached == job.PhaseStageOut { // what an earlier daemon had fetched
+		if a.work.Reached != "" { // an earlier daemon may have fetched more than it had recorded
 			a.plan()
 			a.discard()
 		}
