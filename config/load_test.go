@@ -150,6 +150,9 @@ func TestMistakes(t *testing.T) {
 		"sites:\n  - slots: 1":     `2: the site has no name`,
 		"sites:\n  - name: a/b":    `2: name: "a/b" cannot name a site`,
 
+		"retention: 30":                     `1: retention: "30" is not a span of time with its unit`,
+		"retention: -1h":                    `1: retention: "-1h" is not a span`,
+		"retention: 1h2d":                   `1: retention: "1h2d" is not a span`,
 		"migration:\n  lost_afte: 1":        `2: unknown key "lost_afte"; did you mean lost_after?`,
 		"migration:\n  lost_after: -1m":     `2: migration.lost_after: "-1m" is not a span of time; write it like 90s, 10m or 48h, or 0 for never`,
 		"migration:\n  monitor_interval: 0": `2: migration.monitor_interval: "0" is not a span of time above zero`,
@@ -225,5 +228,13 @@ func TestAliasesCannotMultiplyTheWork(t *testing.T) {
 	const want = "config.yaml:3: with aliases written out, the values pass the limit of 4 MiB; repeat less"
 	if _, err := Load(write(t, text)); err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("error %v, want %s", err, want)
+	}
+}
+
+func TestRetention(t *testing.T) {
+	for text, want := range map[string]time.Duration{"": 0, "0": 0, "30d": 720 * time.Hour, "1.5 D": 36 * time.Hour, "1d90m": 1530 * time.Minute} {
+		if c, err := parse("config.yaml", []byte("retention: "+text)); err != nil || c.Retention != want {
+			t.Errorf("%q gives %v, %v; want %v", text, c.Retention, err, want)
+		}
 	}
 }

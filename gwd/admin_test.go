@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/gwd"
@@ -204,5 +205,46 @@ func TestATooLargeRequestIsRefusedUnread(t *testing.T) {
 	defer answer.Body.Close()
 	if text, _ := io.ReadAll(answer.Body); answer.StatusCode != http.StatusBadRequest || !bytes.Contains(text, []byte("limit of 512 MiB")) {
 		t.Errorf("the answer is %s: %s", answer.Status, text)
+	}
+}
+
+func TestPurgesBackupsAndJobsGoOnSideBySide(t *testing.T) {
+	r := newRig(t, fourSlots)
+	gated := r.submit(r.script(untilOpen))
+	var group errgroup.Group
+	for range 5 {
+		receipt := r.submit(r.array(40, "echo hello"))
+		group.Go(func() error { return r.Backup(t.Context(), io.Discard) }) // which checks the store
+		if tally := r.wait(receipt); tally.Succeeded != 40 {
+			t.Errorf("an array ended with %+v", tally)
+		}
+		group.Go(func() error { return r.Backup(t.Context(), io.Discard) })
+		group.Go(func() error {
+			_, err := r.Purge(t.Context(), client.Purge{Selection: receipt.Selection()})
+			return err
+		})
+	}
+	r.check(group.Wait())
+	logs, _ := filepath.Glob(filepath.Join(string(r.home), "logs/*"))
+	if ids := r.ids(); len(logs) > 0 || len(ids) != 1 {
+		t.Errorf("the jobs %v and the logs %v are left", ids, logs)
+	}
+	r.open()
+	r.wait(gated)
+}
+
+// testdata/format2.backup holds a store with gaps. Every later version must restore it
+// whole, so it is never made again.
+func TestFormat2IsRestoredAndGoesOn(t *testing.T) {
+	r := newRig(t, fourSlots)
+	r.stop()
+	r.restore(r.home, "testdata/format2.backup")
+	r.start()
+	if ids, out := r.ids(), r.stdout(3); !slices.Equal(ids, []client.JobID{3, 5}) || out != "kept\n" {
+		t.Errorf("the jobs are %v, and the first printed %q", ids, out)
+	}
+	r.control(client.Release, jobs(5))
+	if tally := r.wait(client.Receipt{FirstID: 5}); tally.Succeeded != 1 {
+		t.Errorf("job 5 ended with %+v", tally)
 	}
 }

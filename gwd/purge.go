@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -61,22 +60,21 @@ func (d *daemon) purge(ctx context.Context, request client.Purge) (_ client.Purg
 		}
 	}
 	for more := true; more; {
-		more, err = read(ctx, d, func(now time.Time) (more bool, err error) {
+		graves, err := read(ctx, d, func(now time.Time) (_ []store.Grave, err error) {
 			p.page = p.page[:0]
 			if more, err = turn(d, now); err != nil || p.DryRun {
-				return more, err
+				return nil, err
 			}
-			return more, d.store.Purge(p.page)
+			return d.store.Purge(p.page)
 		})
-		if err == nil && len(p.page) > 0 && !p.DryRun {
-			d.log.Info("purged", "first", p.page[0].First, "submissions", len(p.page))
-			err = d.sweep(ctx)
+		if err == nil && len(graves) > 0 {
+			d.log.Info("purged", "first", graves[0].First, "submissions", len(graves))
+			err = d.sweep(ctx, graves)
 		}
 		if err != nil {
 			return p.result, err
 		}
 	}
-	slices.Sort(p.result.Arrays)
 	return p.result, nil
 }
 

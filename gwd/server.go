@@ -120,6 +120,10 @@ func (d *daemon) guard(h handler) http.HandlerFunc {
 		w.Header().Set("Content-Type", "application/json")
 		r.Body = http.MaxBytesReader(rw, r.Body, home.MaxBody)
 		err := d.admit(r)
+		if err == nil && r.ContentLength > home.MaxBody {
+			w.Header().Set("Connection", "close") // or the server would wait for the body
+			err = invalid(home.ErrTooLarge)
+		}
 		if err == nil {
 			err = h(w, r)
 		}
@@ -171,9 +175,6 @@ func invalid(err error) error { return &client.Error{Code: client.Invalid, Messa
 // body decodes a request's body. An unknown field is refused: ignoring it would
 // run a job other than the one asked for.
 func body[T any](r *http.Request) (v T, err error) {
-	if r.ContentLength > home.MaxBody {
-		return v, invalid(home.ErrTooLarge)
-	}
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&v)

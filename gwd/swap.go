@@ -18,7 +18,7 @@ import (
 // gets a name that starts with restoredPrefix. Whoever next claims the home moves it
 // in, and the old state aside, however far an earlier try came.
 const (
-	restoringName  = "restoring"
+	restoringName  = ".restoring"
 	restoredPrefix = "restored-"
 	replacedPrefix = "replaced-"
 )

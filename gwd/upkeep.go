@@ -48,35 +48,43 @@ func (d *daemon) tidy(ctx context.Context, retention job.Seconds) (err error) {
 
 // reclaim finishes any purge that was cut short, and has the store shrink.
 func (d *daemon) reclaim(ctx context.Context) error {
-	if err := d.sweep(ctx); err != nil {
-		return err
+	for from := job.ID(0); ; {
+		graves, err := read(ctx, d, func(time.Time) ([]store.Grave, error) { return d.store.Graves(from) })
+		if err != nil {
+			return err
+		}
+		if len(graves) == 0 {
+			break
+		}
+		if err := d.sweep(ctx, graves); err != nil {
+			return err
+		}
+		from = graves[len(graves)-1].End
 	}
 	d.sweeping.Lock()
 	defer d.sweeping.Unlock()
-	return d.store.Reclaim(ctx, func(f func() error) error {
-		return d.watch(ctx, func(time.Time, []job.ID) (bool, error) { return true, f() })
-	})
+	return d.store.Reclaim(ctx, func(f func() error) error { return d.between(ctx, f) })
+}
+
+// between runs f in the loop, between two steps.
+func (d *daemon) between(ctx context.Context, f func() error) error {
+	return d.watch(ctx, func(time.Time, []job.ID) (bool, error) { return true, f() })
 }
 
 // sweep removes the files and the remaining records of purged submissions.
-func (d *daemon) sweep(ctx context.Context) error {
+func (d *daemon) sweep(ctx context.Context, graves []store.Grave) error {
+	// By the loop's next turn, the engine has let go of them.
+	if err := d.between(ctx, func() error { return nil }); err != nil {
+		return err
+	}
+	extents := make([]mad.Extent, len(graves))
+	for i, g := range graves {
+		extents[i] = mad.Extent{First: g.First, End: g.End}
+	}
 	d.sweeping.Lock()
 	defer d.sweeping.Unlock()
-	for {
-		// By the loop's next turn, the engine has let go of whatever was purged.
-		graves, err := read(ctx, d, func(time.Time) ([]store.Grave, error) { return d.store.Graves() })
-		if err != nil || len(graves) == 0 {
-			return err
-		}
-		extents := make([]mad.Extent, len(graves))
-		for i, g := range graves {
-			extents[i] = mad.Extent{First: g.First, End: g.End}
-		}
-		if err := d.drivers.Purge(extents); err != nil {
-			return err
-		}
-		if err := d.store.Sweep(ctx, graves); err != nil || len(graves) < store.PurgePage {
-			return err
-		}
+	if err := d.drivers.Purge(extents); err != nil {
+		return err
 	}
+	return d.store.Sweep(ctx, graves)
 }

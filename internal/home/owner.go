@@ -66,7 +66,7 @@ func (d Dir) Claim(ctx context.Context) (release func(), err error) {
 	defer cancel()
 	lock := flock.New(d.Lock())
 	if _, err := lock.TryLockContext(patience, 5*startPoll); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("another daemon, or gw admin, holds %s", d.Lock())
+		return nil, fmt.Errorf("another daemon holds %s, or gw admin does", d.Lock())
 	} else if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", d.Lock(), err)
 	}

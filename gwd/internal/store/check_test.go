@@ -156,7 +156,8 @@ func TestAPurgeThatIsCutShortIsFinishedLater(t *testing.T) {
 	m := newMill(t)
 	m.finished(2, 1)
 	doomed, last := m.finished(3*sweepChunk, 50), m.finished(2, 1)
-	check(t, m.Purge([]*engine.Submission{doomed}))
+	_, err := m.Purge([]*engine.Submission{doomed})
+	check(t, err)
 	sweeps := 0
 	for ; ; sweeps++ {
 		reopen(t, m.Store)
@@ -164,7 +165,7 @@ func TestAPurgeThatIsCutShortIsFinishedLater(t *testing.T) {
 		if _, err := m.Submission(doomed.First + 1); !errors.Is(err, ErrNotFound) {
 			t.Fatalf("a purged job: %v", err)
 		}
-		graves, err := m.Graves()
+		graves, err := m.Graves(0)
 		if check(t, err); len(graves) == 0 {
 			break
 		}
@@ -186,8 +187,7 @@ func TestSpaceComesBack(t *testing.T) {
 	m := newMill(t)
 	m.finished(1000, 10)
 	for round := range rounds {
-		check(t, m.Purge([]*engine.Submission{m.finished(tasks, width)}))
-		graves, err := m.Graves()
+		graves, err := m.Purge([]*engine.Submission{m.finished(tasks, width)})
 		check(t, errors.Join(err, m.Sweep(t.Context(), graves)))
 		check(t, m.Reclaim(t.Context(), func(f func() error) error { return f() }))
 		logs, _ := filepath.Glob(filepath.Join(m.space.dir, "*.vlog"))

@@ -59,16 +59,17 @@ func (s *Store) Ended(from job.ID, by time.Time) (firsts []job.ID, next job.ID, 
 	return firsts, next, more, err
 }
 
-// Purge removes finished submissions on which no unfinished one depends.
-func (s *Store) Purge(submissions []*engine.Submission) error {
+// Purge removes finished submissions on which no unfinished one depends, and returns
+// their graves.
+func (s *Store) Purge(submissions []*engine.Submission) (graves []Grave, err error) {
 	if len(submissions) == 0 {
-		return nil
+		return nil, nil
 	}
 	if err := Spare(s.space.dir, purgeReserve); err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.allowGaps(); err != nil {
-		return err
+		return nil, err
 	}
 	var writes []write
 	drop := func(key []byte) { writes = append(writes, write{Key: key, Delete: true}) }
@@ -83,14 +84,15 @@ func (s *Store) Purge(submissions []*engine.Submission) error {
 		}
 		grave := Grave{sub.First, sub.End(), int64(len(codec.Encode(sub)))}
 		writes = append(writes, write{Key: key(kindGrave, sub.First), Value: codec.Encode(grave)})
+		graves = append(graves, grave)
 	}
-	return s.commit(writes)
+	return graves, s.commit(writes)
 }
 
-// Graves returns up to a page of graves, in order.
-func (s *Store) Graves() (graves []Grave, err error) {
+// Graves returns up to a page of graves from an ID on, in order.
+func (s *Store) Graves(from job.ID) (graves []Grave, err error) {
 	err = s.scan(func(c *cursors) error {
-		for item := range c.of(kindGrave).between(0, noID) {
+		for item := range c.of(kindGrave).between(from, noID) {
 			g, err := decode[Grave](item)
 			if graves = append(graves, g); err != nil || len(graves) == PurgePage {
 				return err
@@ -151,9 +153,10 @@ func (b *broom) flush(ctx context.Context) error {
 	if err := errors.Join(ctx.Err(), Spare(b.store.space.dir, purgeReserve)); err != nil {
 		return err
 	}
-	writes := append(b.writes, write{Key: key(kindDebris), Value: codec.Encode(b.debris)})
+	b.writes = append(b.writes, write{Key: key(kindDebris), Value: codec.Encode(b.debris)})
+	err := b.store.db.Update(func(txn *badger.Txn) error { return apply(txn, b.writes) })
 	b.writes = nil
-	return b.store.db.Update(func(txn *badger.Txn) error { return apply(txn, writes) })
+	return err
 }
 
 // allowGaps raises the format before the first ID is left without a submission.

@@ -41,7 +41,10 @@ func (s *Snapshot) items(ctx context.Context) iter.Seq[*badger.Item] {
 	return func(yield func(*badger.Item) bool) {
 		it := s.txn.NewIterator(badger.IteratorOptions{})
 		defer it.Close()
-		for it.Rewind(); it.Valid() && ctx.Err() == nil && yield(it.Item()); it.Next() {
+		for it.Rewind(); it.Valid() && ctx.Err() == nil; it.Next() {
+			if !yield(it.Item()) {
+				return
+			}
 		}
 	}
 }
