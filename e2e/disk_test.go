@@ -274,7 +274,7 @@ func testFullStore(t *testing.T) {
 		t.Errorf("gw ps lists %d jobs", got)
 	}
 	u.gw("daemon", "stop")
-	u.fails("ps")
+	wantWords(t, u.fails("ps"), u.state, noSpace)
 	disk.Free()
 	disk.Leave(8 << 20)
 	wantWords(t, u.fails("ps"), u.state, advice)

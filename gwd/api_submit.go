@@ -13,6 +13,9 @@ import (
 	"github.com/gridwright/gridwright/scheduler"
 )
 
+// warningPatience is enough for a site that is well to answer.
+const warningPatience = 2 * time.Second
+
 func readRequest(r *http.Request) (job.Request, error) {
 	request, err := body[job.Request](r)
 	if err != nil {
@@ -55,7 +58,15 @@ func (d *daemon) postJobs(r *http.Request) (client.Receipt, error) {
 	})
 	if err == nil && !sure {
 		// The job is safe. What to warn of shows only once the sites have answered.
-		err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (bool, error) { return warn(now), nil })
+		// One that some site can take does not wait long for the slowest.
+		soon, cancel := context.WithTimeout(r.Context(), warningPatience)
+		defer cancel()
+		err = d.watch(soon, func(now time.Time, _ []job.ID) (bool, error) { return warn(now), nil })
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (bool, error) {
+				return warn(now) || d.engine.Grid().Matches(class), nil
+			})
+		}
 	}
 	return receipt, err
 }

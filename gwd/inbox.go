@@ -30,7 +30,8 @@ type call struct {
 // An inbox holds what has come for the loop. Putting never waits, and the loop
 // takes everything at once, so the busier it is, the more shares one commit.
 type inbox struct {
-	wake chan struct{}
+	// wake tells of calls, and news of events.
+	wake, news chan struct{}
 
 	mu     sync.Mutex
 	events []mad.Event
@@ -38,11 +39,13 @@ type inbox struct {
 	closed bool
 }
 
-func newInbox() *inbox { return &inbox{wake: make(chan struct{}, 1)} }
+func newInbox() *inbox { return &inbox{wake: make(chan struct{}, 1), news: make(chan struct{}, 1)} }
 
-func (in *inbox) poke() {
+func (in *inbox) poke() { poke(in.wake) }
+
+func poke(c chan<- struct{}) {
 	select {
-	case in.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -51,7 +54,7 @@ func (in *inbox) emit(e mad.Event) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.events = append(in.events, e)
-	in.poke()
+	poke(in.news)
 }
 
 func (in *inbox) takeEvents() (events []mad.Event) {

@@ -14,15 +14,20 @@ import (
 // spaceRetry is how often a daemon with a full disk looks again.
 const spaceRetry = time.Second
 
+// rest is the least time between two steps for the sites' news, while they have work in
+// stock. Clients never wait for it.
+const rest = 10 * time.Millisecond
+
 // loop is the one goroutine that touches the engine and the store. It sleeps
 // until something happens or the engine's time comes.
 func (d *daemon) loop(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var full error
-	for {
+	for news := d.inbox.news; ; {
 		select {
 		case <-d.inbox.wake:
+		case <-news:
 		case <-timer.C:
 		case <-ctx.Done():
 			return nil
@@ -37,18 +42,21 @@ func (d *daemon) loop(ctx context.Context) error {
 			timer.Reset(spaceRetry)
 			continue
 		}
-		wake, err := d.turn(time.Now(), calls)
+		out, err := d.turn(time.Now(), calls)
 		if err != nil {
 			return err
 		}
-		if timer.Stop(); !wake.IsZero() {
-			timer.Reset(time.Until(wake))
+		if news = d.inbox.news; out.Stocked {
+			news = nil
+			timer.Reset(rest)
+		} else if timer.Stop(); !out.Wake.IsZero() {
+			timer.Reset(time.Until(out.Wake))
 		}
 	}
 }
 
 // turn takes all that has come, and makes one step of it.
-func (d *daemon) turn(now time.Time, calls []*call) (wake time.Time, err error) {
+func (d *daemon) turn(now time.Time, calls []*call) (engine.Output, error) {
 	for _, e := range d.inbox.takeEvents() {
 		d.hear(now, e)
 	}
@@ -62,10 +70,10 @@ func (d *daemon) turn(now time.Time, calls []*call) (wake time.Time, err error) 
 		for _, c := range calls {
 			c.result <- errStopping
 		}
-		return time.Time{}, err
+		return out, err
 	}
 	d.answer(now, calls, out.Touched)
-	return out.Wake, nil
+	return out, nil
 }
 
 // pause is a turn in which nothing can be stored. Questions are answered, changes

@@ -189,7 +189,7 @@ func (l *simLink) begin(o job.Order) *simAttempt {
 	}
 	if won := a.work.Won; won != nil {
 		a.mayPublish, a.stage = true, func() { a.publish(*won) }
-	} else if a.work.Reached == job.PhaseStageOut {
+	} else if a.offered {
 		l.w.try(a.token).fetched = false
 	}
 	l.attempts = append(l.attempts, a)

@@ -196,7 +196,7 @@ func (w *world) wake() {
 
 func (w *world) turn() {
 	w.beginTurn()
-	wake, err := w.daemon.turn(w.now(), w.takeCalls())
+	out, err := w.daemon.turn(w.now(), w.takeCalls())
 	w.exitOn(err)
 	w.endTurn()
 	w.passAnswers()

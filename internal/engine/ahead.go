@@ -16,6 +16,9 @@ import (
 // aheadPatience is how long a job that was sent ahead may wait.
 const aheadPatience = 2 * scheduler.LongestLead
 
+// stock is how many jobs must wait ahead before steps are worth saving.
+const stock = 16
+
 // mayGoAhead reports whether the job at index i may be sent ahead. A job gets one such
 // chance, so that it is not sent to and fro. A pre-wrapper would run with no slot, and
 // tasks would start after the failure that was to stop them.

@@ -74,6 +74,9 @@ type Output struct {
 	Touched []job.ID
 	// Wake is when to step again if nothing happens before. It may be zero.
 	Wake time.Time
+	// Stocked is set while so many jobs wait ahead at sites that news of them may wait
+	// a moment, and share a step with more.
+	Stocked bool
 }
 
 // Step sends to sites every job that can go, moves those that should, and returns
@@ -85,7 +88,7 @@ func (e *Engine) Step(now time.Time) Output {
 	e.moveUrgent(now)
 	e.dispatch(now)
 	e.moveIntoSlack(now, watched)
-	out := Output{Wake: earlier(earlier(e.survey.wake, e.bets.due()), e.grid.Wake(now))}
+	out := Output{Wake: earlier(earlier(e.survey.wake, e.bets.due()), e.grid.Wake(now)), Stocked: len(e.bets.all) >= stock}
 	if e.drainedDirty {
 		out.Records.Drained, e.drainedDirty = &e.drained, false
 	}

@@ -92,7 +92,12 @@ func (s Server) start() (<-chan error, error) {
 		_ = cmd.Wait() // ProcessState tells the same
 		said, _ := os.ReadFile(s.Stderr)
 		said = bytes.TrimPrefix(bytes.TrimSpace(said), []byte("gw: "))
-		exited <- errors.New(cmp.Or(string(said), cmd.ProcessState.String()))
+		if len(said) > 0 {
+			exited <- errors.New(string(said))
+			return
+		}
+		// On a full disk it could not say why. The same write will.
+		exited <- cmp.Or(os.WriteFile(s.Stderr, []byte("\n"), 0o600), errors.New(cmd.ProcessState.String()))
 	}()
 	return exited, nil
 }

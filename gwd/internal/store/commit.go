@@ -71,7 +71,7 @@ func (s *Store) commit(writes []write) error {
 	return s.redo()
 }
 
-func (s *Store) transact(writes []write) error { return s.medium().transact(writes) }
+func (s *Store) transact(writes []write) error { return s.medium.transact(writes) }
 
 // A medium takes the store's writes.
 type medium interface {
@@ -148,7 +148,7 @@ func (s *Store) redo() error {
 	if err != nil {
 		return err
 	}
-	if err := s.medium().spread(writes); err != nil {
+	if err := s.medium.spread(writes); err != nil {
 		return err
 	}
 	return s.transact(drops)

@@ -38,6 +38,7 @@ var ErrNotFound = badger.ErrKeyNotFound
 // method says so.
 type Store struct {
 	db       *badger.DB
+	medium   medium
 	identity identity
 	space    space
 	rows     rowCache
@@ -85,6 +86,7 @@ func (s *Store) open(dir string) (err error) {
 			return err
 		}
 	}
+	s.medium = direct{s.db}
 	if err := errors.Join(s.redo(), s.identify()); err != nil {
 		return errors.Join(err, s.db.Close())
 	}

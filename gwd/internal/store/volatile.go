@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -34,16 +33,6 @@ const (
 	Drop   Stage = "the drop of a redo record"
 )
 
-// volatiles holds each open Volatile by its database.
-var volatiles sync.Map
-
-func (s *Store) medium() medium {
-	if v, ok := volatiles.Load(s.db); ok {
-		return v.(*Volatile)
-	}
-	return direct{s.db}
-}
-
 // NewVolatile returns an empty disk whose transactions take maxWrites keys.
 func NewVolatile(maxWrites int, fault Fault) (*Volatile, error) {
 	db, err := badger.Open(badgerOptions("").WithInMemory(true).WithMemTableSize(512 << 10).WithNumCompactors(0))
@@ -54,23 +43,18 @@ func NewVolatile(maxWrites int, fault Fault) (*Volatile, error) {
 	if err := (direct{db}).transact([]write{{Key: key(kindIdentity), Value: codec.Encode(identity{ID: "v"})}}); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	v := &Volatile{db, maxWrites, fault}
-	volatiles.Store(db, v)
-	return v, nil
+	return &Volatile{db, maxWrites, fault}, nil
 }
 
 // Open returns a store that knows only what the disk holds. It needs no closing.
 func (v *Volatile) Open() (*Store, error) {
 	// With the newest format, it has no cause to write a file.
-	s := &Store{db: v.db, format: Format, space: space{dir: os.TempDir()}}
+	s := &Store{db: v.db, medium: v, format: Format, space: space{dir: os.TempDir()}}
 	return s, errors.Join(s.redo(), s.identify())
 }
 
 // Close drops all that the disk holds.
-func (v *Volatile) Close() error {
-	volatiles.Delete(v.db)
-	return v.db.Close()
-}
+func (v *Volatile) Close() error { return v.db.Close() }
 
 func (v *Volatile) transact(writes []write) error {
 	switch {
