@@ -200,11 +200,11 @@ func (w *world) turn() {
 	w.exitOn(err)
 	w.endTurn()
 	w.passAnswers()
-	if wake.IsZero() {
+	if out.Wake.IsZero() {
 		w.alarm = 0
 		return
 	}
-	sleep := wake.Sub(w.now())
+	sleep := out.Wake.Sub(w.now())
 	w.require(sleep > 0, "the loop spins: it is to wake %s ago", -sleep)
 	if w.alarm != w.elapsed+sleep {
 		w.alarm = w.elapsed + sleep
