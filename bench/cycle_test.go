@@ -14,7 +14,9 @@ import (
 const (
 	classes    = 100
 	fullQueues = 1000
-	simulated  = "Engine alone, on simulated sites: "
+	// What every site has free, and what none has.
+	littleMemory, tooMuchMemory = 512, 1_000_000
+	simulated                   = "Engine alone, on simulated sites: "
 )
 
 // A grid is an engine whose sites, of one queue each, exist only as reports.
@@ -35,16 +37,15 @@ func cycle(b *bench) {
 		s, baseline := interleave(rounds, ours, tenth)
 		b.add(compare(simulated+work, s, "a tenth of the jobs and queues", baseline).against(under(limit, s)))
 	}
-	// With every queue full no class is matched at all. A slot that is free in each,
-	// and too small for any job, is the worst case.
-	var full, tenth *grid
-	add(fmt.Sprintf("the first cycle with %s two-core jobs pending in %d classes, and one core free in each of %s queues", count(pending), classes, count(queues)), b.rounds,
-		func() time.Duration { full = b.busyGrid(pending, queues, 1); return full.changeQueue() },
-		func() time.Duration { tenth = b.busyGrid(pending/10, queues/10, 1); return tenth.changeQueue() },
+	// Full queues are not matched at all, so jobs that wait beside free slots cost most.
+	var whole, tenth *grid
+	add(fmt.Sprintf("the first cycle with %s pending in %d classes, beside %s idle queues that fail their last clause", count(pending), classes, count(queues)), b.rounds,
+		func() time.Duration { whole = b.unfitGrid(pending, queues); return whole.changeQueue() },
+		func() time.Duration { tenth = b.unfitGrid(pending/10, queues/10); return tenth.changeQueue() },
 		50*time.Millisecond)
-	add("a later cycle there, after a queue's attributes changed", b.size(200), full.changeQueue, tenth.changeQueue, time.Millisecond)
-	full, tenth = b.busyGrid(pending, queues, 0), b.busyGrid(pending/10, queues/10, 0)
-	add("a cycle after a job ended, with one-core jobs and every queue full", b.size(200), full.endJob, tenth.endJob, time.Millisecond)
+	add("a later cycle there, after a queue's attributes changed", b.size(200), whole.changeQueue, tenth.changeQueue, time.Millisecond)
+	whole, tenth = b.fullGrid(pending, queues), b.fullGrid(pending/10, queues/10)
+	add("a cycle after a job ended, when every queue matches and is full", b.size(200), whole.endJob, tenth.endJob, time.Millisecond)
 }
 
 // moreHosts places a job of each class, with nothing matched yet. They are too few to
@@ -55,7 +56,7 @@ func moreHosts(b *bench) {
 	place := func(queues int) trial {
 		return func() time.Duration {
 			g := b.newGrid()
-			g.submitClasses(jobs, 1)
+			g.submitClasses(jobs, littleMemory)
 			runtime.GC()
 			took := timed(func() { g.configure(queues) }) + g.step()
 			b.expect("jobs placed", len(g.running), jobs)
@@ -71,16 +72,24 @@ func (b *bench) newGrid() *grid {
 	return &grid{bench: b, engine: engine.New("bench", engine.Counters{}), now: time.Unix(2e9, 0)}
 }
 
-// busyGrid has so many slots free in each queue, and pending jobs that need one more,
-// which no cycle has seen.
-func (b *bench) busyGrid(pending, queues, free int) *grid {
+// fullGrid has every slot taken, and pending jobs that no cycle has seen.
+func (b *bench) fullGrid(pending, queues int) *grid {
 	g := b.newGrid()
 	g.configure(queues)
-	g.submit(queues*(slots-free), 1, "", host.QueueFreeNodeCount) // which spreads them evenly
+	g.submit(queues*slots, "", "")
 	g.step()
 	g.step() // stores that they run
-	g.expect("running jobs", len(g.running), queues*(slots-free))
-	g.submitClasses(pending, free+1)
+	g.expect("running jobs", len(g.running), queues*slots)
+	g.submitClasses(pending, littleMemory)
+	runtime.GC()
+	return g
+}
+
+// unfitGrid has every slot free, and pending jobs that no cycle has seen.
+func (b *bench) unfitGrid(pending, queues int) *grid {
+	g := b.newGrid()
+	g.configure(queues)
+	g.submitClasses(pending, tooMuchMemory)
 	runtime.GC()
 	return g
 }
@@ -111,18 +120,17 @@ func (g *grid) description() host.Host {
 	}
 }
 
-func (g *grid) submit(tasks, cores int, requirements, rank string) {
-	template := job.Template{Command: []string{"/bin/true"}, Cores: cores, Requirements: requirements, Rank: rank}
+func (g *grid) submit(tasks int, requirements, rank string) {
+	template := job.Template{Command: []string{"/bin/true"}, Requirements: requirements, Rank: rank}
 	_, err := g.engine.Submit(g.now, engine.Owner{Name: "bench"}, job.Request{Home: "/", Template: template, Array: &job.Array{Count: tasks}})
 	g.must(err)
 }
 
-// submitClasses shares jobs out among classes. Each has expressions of its own,
-// and matches every queue.
-func (g *grid) submitClasses(jobs, cores int) {
+// submitClasses shares jobs out among classes. Each has expressions of its own.
+func (g *grid) submitClasses(jobs, memory int) {
 	for c := range min(classes, jobs) {
-		g.submit((jobs+classes-1-c)/classes, cores,
-			fmt.Sprintf(`ARCH = "x86_64" & CPU_MHZ > %d & FREE_MEM_MB > %d`, 1000+c, 512+c),
+		g.submit((jobs+classes-1-c)/classes,
+			fmt.Sprintf(`ARCH = "x86_64" & CPU_MHZ > %d & FREE_MEM_MB > %d`, 1000+c, memory+c),
 			fmt.Sprintf("CPU_MHZ * %d + FREE_MEM_MB", 1+c))
 	}
 }

@@ -40,7 +40,7 @@ type Class struct {
 type fit struct {
 	at    stamp
 	match bool
-	rank  float64
+	rank  float64 // if it matches
 }
 
 // NewClass compiles need. A mistake in an expression is a [*job.KeyError].
@@ -62,24 +62,24 @@ func NewClass(need Need) (*Class, error) {
 func (c *Class) Need() Need { return c.need }
 
 // fit returns the class's match with q.
-func (c *Class) fit(q *queue) fit {
-	if q.index < len(c.fits) && c.fits[q.index].at >= q.touched {
-		return c.fits[q.index]
+func (c *Class) fit(q *queue) *fit {
+	if q.index >= len(c.fits) || c.fits[q.index].at < q.touched {
+		c.refit(q)
 	}
-	return c.refit(q)
+	return &c.fits[q.index]
 }
 
-func (c *Class) refit(q *queue) fit {
+func (c *Class) refit(q *queue) {
 	if q.index >= len(c.fits) {
-		c.fits = append(c.fits, make([]fit, q.index+1-len(c.fits))...)
+		c.fits = append(c.fits, make([]fit, max(q.index+1-len(c.fits), len(c.fits)))...)
 	}
 	f := &c.fits[q.index]
 	if f.at < q.reshaped || slices.ContainsFunc(c.names, func(name string) bool { return f.at < q.changed[name] }) {
-		f.match = c.requirements.Match(q.scope) && q.misfit(c.need) == ""
-		f.rank = c.rank.Value(q.scope)
+		if f.match = c.requirements.Match(q.scope) && q.misfit(c.need) == ""; f.match {
+			f.rank = c.rank.Value(q.scope)
+		}
 	}
 	f.at = q.touched
-	return *f
 }
 
 // ReadsAttributes reports whether the class's expressions name any attribute.

@@ -46,7 +46,7 @@ func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 
 func (c *Class) verdict(now time.Time, q *queue) Verdict {
 	f := c.fit(q)
-	v := Verdict{Place: q.place(), Match: f.match, Rank: f.rank, Free: q.free()}
+	v := Verdict{Place: q.place(), Match: f.match, Rank: c.rank.Value(q.scope), Free: q.free()}
 	switch {
 	case f.match:
 		v.Reason = q.describe(now, q.obstacle(now, c.need.Resources), c.need.Resources)

@@ -26,9 +26,9 @@ func (g *Grid) Offers(now time.Time, c *Class) (offers []Offer) {
 
 // Rank returns the class's rank of a queue as it is now, if the queue is known.
 func (g *Grid) Rank(c *Class, p Place) (float64, bool) {
-	for _, q := range g.queues() {
-		if q.place() == p {
-			return c.fit(q).rank, true
+	for _, q := range g.site(p.Site).queues {
+		if q.name == p.Queue {
+			return c.rank.Value(q.scope), true
 		}
 	}
 	return 0, false

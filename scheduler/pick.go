@@ -26,36 +26,34 @@ type Choice struct {
 // one job of it. Failing that, and if ahead is set, it returns one to send the
 // job ahead to. The caller enters the job in the books with [Grid.Advance].
 //
-// If there is none, it keeps the job's share of one queue free until the next
-// cycle, so that a stream of small jobs cannot starve a large one. The choice then
-// names that place, if there is one.
+// If there is none, it keeps the job's share free until the next cycle, in the queue
+// that has the most cores to spare, so that a stream of small jobs cannot starve a
+// large one. The choice then names that place, if there is one.
 func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
 	open := g.openQueues(now)
 	if c.need.Rank != "" && !g.cycle.settled {
 		return Choice{}, false
 	}
-	var best, early, hope candidate
+	var best, early candidate
+	var hope *queue
 	among, shun, r := 0, g.shunned(now, c), c.need.Resources
 	for _, q := range open {
+		nearer := hope == nil || q.widest > hope.widest
+		if r.Cores > q.widest && !nearer || q.site == shun {
+			continue // on a busy grid that spares most of the matching
+		}
 		f := c.fit(q)
-		if !f.match || q.site == shun {
+		if !f.match {
 			continue
 		}
-		this := candidate{q, f.rank, r.Cores}
-		if r.Cores > q.widest { // the common case on a busy grid, and so decided first
-			if hope.queue == nil || this.rank > hope.rank {
-				hope = this
-			}
-			continue
-		}
-		switch o := q.shortfall(now, r); {
+		switch o, this := q.shortfall(now, r), (candidate{q, f.rank, r.Cores}); {
 		case o == none:
 			among++
 			best = better(best, this)
 		case o == noCores && ahead && q.takesAhead(r):
 			early = better(early, this)
-		case o >= noCores:
-			hope = better(hope, this)
+		case o >= noCores && nearer:
+			hope = q
 		}
 	}
 	switch {
@@ -65,9 +63,9 @@ func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
 		choice := early.queue.choice(early.rank, 0)
 		choice.Ahead = true
 		return choice, true
-	case hope.queue != nil:
-		hope.queue.reserved.add(waiting, r, +1)
-		return Choice{Place: hope.queue.place()}, false
+	case hope != nil:
+		hope.reserved.add(waiting, r, +1)
+		return Choice{Place: hope.place()}, false
 	}
 	return Choice{}, false
 }

@@ -10,11 +10,18 @@ import (
 )
 
 type queue struct {
+	// What a pick reads of every open queue comes first, to share a cache line.
 	site *site
-	name string
-	load *load
 	// index is the queue's place in Grid.queues.
 	index int
+	// widest bounds the cores of the jobs that this cycle can place here.
+	widest int
+	// The last change to anything, to the shape, and to each attribute.
+	touched, reshaped stamp
+	changed           map[string]stamp
+
+	name string
+	load *load
 
 	// scope is what expressions read. Its QUEUE_FREENODECOUNT is kept net of
 	// what was sent since the report, which gave idle.
@@ -23,15 +30,9 @@ type queue struct {
 	shape  shape
 	status string
 
-	// The last change to anything, to the shape, and to each attribute.
-	touched, reshaped stamp
-	changed           map[string]stamp
-
 	// reserved is kept free, for the length of one cycle, for jobs that are
 	// first in line and do not fit yet.
 	reserved usage
-	// widest bounds the cores of the jobs that this cycle can place here.
-	widest int
 }
 
 // A shape is the largest job that a queue takes. Zeros do not limit, except

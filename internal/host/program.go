@@ -30,8 +30,14 @@ func (v view) of(name string) ast.Node { return &ast.IdentifierNode{Value: strin
 
 func (v variable) name() string { return string(v[1:]) }
 
-func (v variable) read(a Attributes) any {
-	value, ok := a[v.name()]
+// A reading is an attribute as a program found it.
+type reading struct {
+	value Value
+	set   bool
+}
+
+func (v variable) read(r reading) any {
+	value, ok := r.value, r.set
 	switch view := view(v[0]); {
 	case view == asNumber && value.IsText:
 		return 0.0
@@ -51,6 +57,11 @@ type program struct {
 	env       map[string]any
 	variables []variable
 	names     []string // in the order in which they were typed
+
+	// The last run's inputs, one for each of variables, and its result. Queues that
+	// follow one another mostly agree in what a clause reads.
+	readings []reading
+	result   any
 }
 
 // The functions that stand in for expr's division, which gives infinities and
@@ -83,8 +94,8 @@ func (p *program) findVariables(root ast.Node) {
 		}
 		v := variable(id.Value)
 		if _, ok := p.env[id.Value]; !ok {
-			p.env[id.Value] = nil
-			p.variables = append(p.variables, v)
+			p.env[id.Value] = v.read(reading{})
+			p.variables, p.readings = append(p.variables, v), append(p.readings, reading{})
 		}
 		if !named[v.name()] {
 			named[v.name()] = true
@@ -97,11 +108,16 @@ func (p *program) findVariables(root ast.Node) {
 // run gives a bool or a float64. The parser emits only code that cannot fail;
 // were it to, the nil would match nothing and rank 0.
 func (p *program) run(a Attributes) any {
-	for _, v := range p.variables {
-		p.env[string(v)] = v.read(a)
+	for i, v := range p.variables {
+		var r reading
+		if r.value, r.set = a[v.name()]; r != p.readings[i] {
+			p.env[string(v)], p.readings[i], p.result = v.read(r), r, nil
+		}
 	}
-	result, _ := p.machine.Run(p.code, p.env)
-	return result
+	if p.result == nil {
+		p.result, _ = p.machine.Run(p.code, p.env)
+	}
+	return p.result
 }
 
 // division divides its two arguments, and gives 0 for a division by zero. If
