@@ -141,6 +141,7 @@ linters:
           deny: *ours
           allow:
             - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/format$
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/mad
             - *codec
@@ -161,6 +162,7 @@ linters:
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/mad$
             - github.com/gridwright/gridwright/mad/agent
+            - github.com/gridwright/gridwright/mad/info
             - github.com/gridwright/gridwright/scheduler
             - *codec
             - *home

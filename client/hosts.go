@@ -20,6 +20,10 @@ const (
 	HostBanned     HostState = "banned"  // it failed jobs, and is passed over for a time
 	HostDrained    HostState = "drained" // its user has closed it to jobs
 	HostDown       HostState = "down"    // it cannot be reached or set up
+	// HostNeedsLogin waits for its user to run gw site login.
+	HostNeedsLogin HostState = "needs login"
+	// HostUnreachable was discovered, and no rule says how to reach it.
+	HostUnreachable HostState = "unreachable"
 )
 
 // A Host is a site as the scheduler sees it.
@@ -29,8 +33,8 @@ type Host struct {
 	State  HostState `json:"state"`
 	// Error is the site's latest trouble, in its own words.
 	Error string `json:"error,omitempty"`
-	// Step is where setting the site up failed: connect, install, start, setup
-	// or describe.
+	// Step is where setting the site up failed: login, connect, install, start,
+	// setup or describe.
 	Step string `json:"step,omitempty"`
 	// Until is when a full or banned site is tried again.
 	Until      *time.Time       `json:"until,omitempty"`

@@ -11,6 +11,10 @@ import (
 
 // Config is a checked configuration, with its defaults filled in.
 type Config struct {
+	// Sources are in the order in which they win over one another.
+	Sources []Source
+	// Rules are in the order in which they are tried.
+	Rules     []Rule
 	Sites     []Site
 	Log       Log
 	Migration Migration
@@ -44,6 +48,8 @@ const (
 	Local Driver = "local"
 	SSH   Driver = "ssh"
 	Slurm Driver = "slurm"
+	// External runs jobs through GridWay's execution and transfer MADs.
+	External Driver = "external"
 )
 
 func (d Driver) isBatch() bool { return d == Slurm }
@@ -55,6 +61,12 @@ type Site struct {
 	// SSH is the destination for ssh, or empty for this machine.
 	SSH        string
 	SSHOptions []string
+	// ManualLogin is set if ssh may be used only through a login that the user has opened.
+	ManualLogin bool
+	// Execution and Transfer are the MADs of the driver External. JobFormat is the
+	// language in which the first is told of a job: rsl, rsl2, and so on.
+	Execution, Transfer MAD
+	JobFormat           string
 	// Slots is the cores to hand out at a site with no batch system; 0 is all.
 	Slots int
 	// Attributes override what the site reports.

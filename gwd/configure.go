@@ -50,20 +50,21 @@ func batchSystem(s config.Site) string {
 
 func termsOf(s config.Site) scheduler.Terms {
 	t := scheduler.Terms{Name: s.Name, Batch: batchSystem(s) != "", MaxJobs: s.MaxJobs, MaxQueued: s.MaxQueued, SharedPaths: s.SharedPaths}
-	if s.SSH == "" && len(t.SharedPaths) == 0 {
+	if s.SSH == "" && s.Driver != config.External && len(t.SharedPaths) == 0 {
 		t.SharedPaths = []string{"/"}
 	}
 	return t
 }
 
 func driverOf(s config.Site, m config.Migration) mad.Site {
-	site := mad.Site{SSH: s.SSH, SSHOptions: s.SSHOptions, Workdir: s.Workdir, Settings: mad.Settings{
+	site := mad.Site{SSH: s.SSH, SSHOptions: s.SSHOptions, ManualLogin: s.ManualLogin, Workdir: s.Workdir, Settings: mad.Settings{
 		Site:            s.Name,
 		Batch:           batchSystem(s),
 		Slots:           s.Slots,
 		Queues:          s.Queues,
 		SubmitOptions:   s.SubmitOptions,
 		DropDirectives:  s.DropDirectives,
+		External:        mad.External{Execution: mad.MAD(s.Execution), Transfer: mad.MAD(s.Transfer), Format: s.JobFormat},
 		Setup:           s.Setup,
 		MPILauncher:     s.MPILauncher,
 		PollInterval:    s.PollInterval,

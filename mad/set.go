@@ -29,6 +29,8 @@ type Site struct {
 	// SSH is the destination for ssh. Without one, the site is this machine.
 	SSH        string   `json:"ssh,omitempty"`
 	SSHOptions []string `json:"ssh_options,omitempty"`
+	// ManualLogin is set if ssh may be used only through a login that the user has opened.
+	ManualLogin bool `json:"manual_login,omitempty"`
 	// Workdir is absolute, starts with ~/, or is empty for the default.
 	Workdir string `json:"workdir,omitempty"`
 	Settings
@@ -39,6 +41,10 @@ type (
 	Settings = wire.Settings
 	// An Override is an attribute that the configuration sets.
 	Override = wire.Override
+	// External names the MADs of a site that GridWay's drivers reach.
+	External = wire.External
+	// A MAD is one of those.
+	MAD = wire.MAD
 )
 
 // An Event is news from a site. One of its fields after Site is set.

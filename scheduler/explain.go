@@ -61,7 +61,7 @@ func (c *Class) verdict(now time.Time, q *queue) Verdict {
 // Matches reports whether any known queue could ever run the class's jobs.
 func (g *Grid) Matches(c *Class) bool {
 	for _, q := range g.queues() {
-		if c.fit(q).match {
+		if q.site.Unreachable == "" && c.fit(q).match {
 			return true
 		}
 	}
@@ -71,7 +71,7 @@ func (g *Grid) Matches(c *Class) bool {
 // Waits says in a line why the class's jobs are not at a site.
 func (g *Grid) Waits(now time.Time, c *Class) string {
 	verdicts := g.Explain(now, c)
-	matching := slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return !v.Match })
+	matching := slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return !v.Match || g.site(v.Site).Unreachable != "" })
 	switch {
 	case len(verdicts) == 0:
 		return "no site is configured"
@@ -79,8 +79,14 @@ func (g *Grid) Waits(now time.Time, c *Class) string {
 		len(matching) == 0 && slices.ContainsFunc(g.sites, func(s *site) bool { return s.link == linkConnecting }):
 		return "waiting for the sites' first answers; see gw host"
 	case len(matching) == 0:
-		// A site that could not be asked is the likeliest reason, so it comes first.
-		slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(min(len(a.Queue), 1), min(len(b.Queue), 1)) })
+		// A site that could not be asked or reached is the likeliest reason, so it comes first.
+		order := func(v Verdict) int {
+			if v.Queue == "" || v.Match {
+				return 0
+			}
+			return 1
+		}
+		slices.SortStableFunc(verdicts, func(a, b Verdict) int { return order(a) - order(b) })
 		return "no host matches: " + summarize(verdicts)
 	case slices.ContainsFunc(matching, func(v Verdict) bool { return v.Reason == "" }):
 		return "waiting behind other jobs"
@@ -113,7 +119,7 @@ func (g *Grid) Warnings(now time.Time, c *Class) []string {
 	}
 	var blind []string
 	for _, s := range g.sites {
-		if c.need.Workdir != "" && !s.sees(c.need.Workdir) {
+		if c.need.Workdir != "" && s.Unreachable == "" && !s.sees(c.need.Workdir) {
 			blind = append(blind, s.Name)
 		}
 	}

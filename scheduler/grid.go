@@ -23,6 +23,8 @@ type Terms struct {
 	MaxJobs, MaxQueued int
 	// SharedPaths are the directories that the site sees as the submitter does.
 	SharedPaths []string
+	// Unreachable says why no driver has the site, if none has.
+	Unreachable string
 }
 
 // A Place is a queue at a site.
@@ -42,6 +44,8 @@ type Grid struct {
 	// whether what it cached is still good.
 	clock stamp
 	cycle cycle
+	// Until hostsDue, more sites may yet be discovered.
+	hostsDue time.Time
 }
 
 type stamp uint64
@@ -70,7 +74,7 @@ func (g *Grid) site(name string) *site {
 func (g *Grid) Configure(now time.Time, terms []Terms) {
 	sites := make([]*site, len(terms))
 	for i, t := range terms {
-		if sites[i] = g.site(t.Name); !sites[i].configured {
+		if sites[i] = g.site(t.Name); !sites[i].configured && t.Unreachable == "" {
 			sites[i].expect(now)
 		}
 		sites[i].Terms = t
@@ -110,6 +114,12 @@ func (g *Grid) Observe(h host.Host) {
 	if s.link != linkUp {
 		s.link, s.fullUntil = linkUp, time.Time{}
 	}
+	g.Describe(h)
+}
+
+// Describe takes what is known of a site, which says nothing of whether it answers.
+func (g *Grid) Describe(h host.Host) {
+	s := g.site(h.Name)
 	s.host = h
 	same := slices.EqualFunc(s.queues, h.Queues, func(q *queue, hq host.Queue) bool { return q.name == hq.Name })
 	if !same {
@@ -120,7 +130,7 @@ func (g *Grid) Observe(h host.Host) {
 		g.laidOut = false
 	}
 	for i, q := range s.queues {
-		q.observe(h.Scope(i), g.tick())
+		q.observe(h.Scope(i), h.Queues[i].Denied, g.tick())
 	}
 }
 
@@ -128,7 +138,7 @@ func (g *Grid) Observe(h host.Host) {
 // itself is kept.
 func (g *Grid) Lose(name string, outage host.Outage) {
 	s := g.site(name)
-	if s.link != linkDown {
+	if s.link != linkDown || s.awaitsLogin() {
 		s.outages++
 	}
 	s.link, s.outage = linkDown, outage
@@ -148,6 +158,9 @@ func (g *Grid) OutOfReach(name string) (outage int, out bool) {
 	answers := s.outage.Step == host.StepSetup || s.outage.Step == host.StepDescribe
 	return s.outages, s.link == linkUnknown || s.link == linkDown && !answers
 }
+
+// AwaitsLogin reports whether the site is out of reach until its user logs in.
+func (g *Grid) AwaitsLogin(name string) bool { return g.site(name).awaitsLogin() }
 
 // Drain closes a site to jobs, or opens it again.
 func (g *Grid) Drain(name string, drained bool) { g.site(name).drained = drained }
@@ -203,9 +216,16 @@ func (g *Grid) Hosts() []host.Host {
 	return hosts
 }
 
-// Settled reports whether every site has answered, or has had its time to.
+// ExpectHosts notes whether a source of hosts has yet to give its first answer.
+func (g *Grid) ExpectHosts(now time.Time, awaited bool) {
+	if g.hostsDue = (time.Time{}); awaited {
+		g.hostsDue = now.Add(firstAnswerGrace)
+	}
+}
+
+// Settled reports whether every site and source has answered, or has had its time to.
 func (g *Grid) Settled(now time.Time) bool {
-	return !slices.ContainsFunc(g.sites, func(s *site) bool { return s.awaited(now) })
+	return !now.Before(g.hostsDue) && !slices.ContainsFunc(g.sites, func(s *site) bool { return s.awaited(now) })
 }
 
 // Wake returns the next time at which a site may gain room with no event to
@@ -217,6 +237,7 @@ func (g *Grid) Wake(now time.Time) time.Time {
 			next = t
 		}
 	}
+	consider(g.hostsDue)
 	for _, s := range g.sites {
 		consider(s.bannedUntil)
 		consider(s.fullUntil)

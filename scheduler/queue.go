@@ -25,10 +25,11 @@ type queue struct {
 
 	// scope is what expressions read. Its QUEUE_FREENODECOUNT is kept net of
 	// what was sent since the report, which gave idle.
-	scope  host.Attributes
-	idle   int
-	shape  shape
-	status string
+	scope host.Attributes
+	idle  int
+	shape shape
+	// closed is the status of a queue that starts no jobs.
+	closed, denied string
 
 	// reserved is kept free, for the length of one cycle, for jobs that are
 	// first in line and do not fit yet.
@@ -49,7 +50,7 @@ func newQueue(s *site, name string) *queue {
 
 func (q *queue) place() Place { return Place{q.site.Name, q.name} }
 
-func (q *queue) observe(scope host.Attributes, now stamp) {
+func (q *queue) observe(scope host.Attributes, denied string, now stamp) {
 	number := func(name string) int { return int(scope[name].Number) }
 	shape := shape{
 		cores:      number(host.QueueNodeCount),
@@ -58,10 +59,12 @@ func (q *queue) observe(scope host.Attributes, now stamp) {
 		nodeMemory: job.Megabytes(number(host.QueueNodeMemMB)),
 		walltime:   job.Seconds(60 * scope[host.QueueMaxTime].Number),
 	}
-	if shape != q.shape {
-		q.shape, q.reshaped = shape, now
+	if shape != q.shape || denied != q.denied {
+		q.shape, q.denied, q.reshaped = shape, denied, now
 	}
-	q.status = scope[host.QueueStatus].Text
+	if q.closed = scope[host.QueueStatus].Text; host.Starts(q.closed) {
+		q.closed = ""
+	}
 	q.idle = number(host.QueueFreeNodeCount)
 	// Our jobs that still wait will take cores which the report counts as idle.
 	q.load.sent = 0
@@ -85,8 +88,12 @@ func (q *queue) recount(now stamp) {
 	q.changed[host.QueueFreeNodeCount], q.touched = now, now
 }
 
-// free returns the cores that are idle, as far as we know.
+// free returns the cores that are idle, as far as we know. Those of a queue that starts
+// no jobs are of no use.
 func (q *queue) free() int {
+	if q.closed != "" {
+		return 0
+	}
 	if q.site.Batch {
 		return max(0, min(q.idle-q.load.sent, max(q.idle, q.shape.cores)))
 	}
@@ -105,6 +112,8 @@ func (q *queue) misfit(need Need) string {
 		parts = max(1, r.Ranks)
 	}
 	switch {
+	case q.denied != "":
+		return q.denied
 	case need.Workdir != "" && !q.site.sees(need.Workdir):
 		return fmt.Sprintf("the job runs in place, and the site's shared_paths do not cover %s", need.Workdir)
 	case s.cores > 0 && r.Cores > s.cores:
@@ -152,7 +161,7 @@ func (q *queue) barrier(now time.Time) obstacle {
 	switch s := q.site; {
 	case s.health(now) != Up:
 		return unhealthy
-	case q.status != "" && q.status != host.StatusUp:
+	case q.closed != "":
 		return closed
 	case s.strikes > 0 && s.usage.waiting > 0:
 		return probing
@@ -212,7 +221,7 @@ func (q *queue) describe(now time.Time, o obstacle, r job.Resources) string {
 	case unhealthy:
 		return s.view(now).Complaint(now)
 	case closed:
-		return "the queue is " + q.status
+		return "the queue is " + q.closed
 	case refused:
 		words, _ := s.refused(now, q.name, r)
 		return "the queue refuses such jobs: " + words
@@ -248,6 +257,10 @@ func (v SiteView) Complaint(now time.Time) string {
 			return "the site is down: " + v.Trouble
 		}
 		return fmt.Sprintf("the site is down: %s: %s", v.Step, v.Trouble)
+	case NeedsLogin:
+		return "the site needs a login: " + v.Trouble
+	case Unreachable:
+		return v.Trouble
 	case Banned:
 		return fmt.Sprintf("the site is passed over for %s more after a failure: %s", left, v.Trouble)
 	case Drained:

@@ -46,8 +46,10 @@ func (s *site) expect(now time.Time) {
 }
 
 func (s *site) awaited(now time.Time) bool {
-	return s.link == linkConnecting && now.Before(s.awaitedUntil)
+	return s.health(now) == Connecting && now.Before(s.awaitedUntil)
 }
+
+func (s *site) awaitsLogin() bool { return s.link == linkDown && s.outage.Step == host.StepLogin }
 
 func (s *site) load(queue string) *load {
 	l := s.loads[queue]
@@ -135,12 +137,20 @@ const (
 	Banned     Health = "banned"
 	Drained    Health = "drained"
 	Down       Health = "down"
+	// NeedsLogin is Down until the user logs in.
+	NeedsLogin Health = "needs login"
+	// Unreachable is a host that is only known of.
+	Unreachable Health = "unreachable"
 )
 
 func (s *site) health(now time.Time) Health {
 	switch {
+	case s.Unreachable != "":
+		return Unreachable
 	case s.link == linkConnecting:
 		return Connecting
+	case s.awaitsLogin():
+		return NeedsLogin
 	case s.link != linkUp:
 		return Down
 	case s.drained:
@@ -196,11 +206,13 @@ func (s *site) view(now time.Time) SiteView {
 		Cores:      s.usage.cores,
 	}
 	switch {
-	case s.link == linkUnknown:
+	case s.link == linkUnknown && v.Health != Unreachable:
 		v.Trouble = "it is not in the configuration"
 	case v.Health == Connecting && !s.awaited(now):
 		v.Trouble = "its login, the login profile or the setup lines are slow"
-	case v.Health == Down:
+	case v.Health == Unreachable:
+		v.Trouble = s.Unreachable
+	case v.Health == Down, v.Health == NeedsLogin:
 		v.Trouble, v.Step = s.outage.Message, s.outage.Step
 	case v.Health == Banned:
 		v.Until = s.bannedUntil

@@ -53,7 +53,7 @@ func (e *Engine) inSight(now time.Time, s subject) bool {
 		return true
 	case !out && !a.Stranded, !a.needsSite():
 		return true
-	case a.Stranded, e.survey.lostAfter == 0:
+	case a.Stranded, e.survey.lostAfter == 0, e.grid.AwaitsLogin(a.Site):
 		e.survey.wanted = true // the site's return brings a step
 		return false
 	}

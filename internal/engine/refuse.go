@@ -112,7 +112,7 @@ func (e *Engine) nowhereToGo(now time.Time, class *scheduler.Class, from, to str
 			why = fmt.Sprintf("%s: %s", v.Site, v.Reason)
 		case !v.Match:
 			why = fmt.Sprintf("%s does not match: %s", v.Site, v.Reason)
-		case site.Health == scheduler.Down || site.Health == scheduler.Drained:
+		case slices.Contains([]scheduler.Health{scheduler.Down, scheduler.NeedsLogin, scheduler.Unreachable, scheduler.Drained}, site.Health):
 			why = fmt.Sprintf("%s: %s", v.Site, site.Complaint(now))
 		default:
 			return ""

@@ -127,7 +127,7 @@ func (w *world) config(a arguments) {
 
 // down SITE puts a site out of reach.
 func (w *world) down(a arguments) {
-	w.engine.Lose(w.now, a.names[0], host.Outage{Step: host.StepConnect, Message: "no route"})
+	w.engine.Lose(w.now, a.names[0], host.Outage{Step: cmp.Or(host.Step(a.text("step")), host.StepConnect), Message: "no route"})
 }
 
 // template reads the keys of a template.

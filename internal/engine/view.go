@@ -180,7 +180,7 @@ func (v *View) whyGated(i int) string {
 }
 
 func (v *View) whyStuck(a *Attempt) string {
-	if site := v.engine.grid.Site(v.now, a.Site); site.Health == scheduler.Down {
+	if site := v.engine.grid.Site(v.now, a.Site); site.Health == scheduler.Down || site.Health == scheduler.NeedsLogin {
 		return site.Complaint(v.now)
 	}
 	switch {

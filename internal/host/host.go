@@ -2,7 +2,11 @@
 // REQUIREMENTS and RANK expressions that read them.
 package host
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // A Value is an attribute's value, either a number or a text. Values compare
 // with ==.
@@ -34,6 +38,8 @@ type Host struct {
 type Queue struct {
 	Name       string     `json:"name"`
 	Attributes Attributes `json:"attributes"`
+	// Denied says why the queue's access rules do not admit the user, if they do not.
+	Denied string `json:"denied,omitempty"`
 }
 
 // The attributes of a host that Gridwright fills in itself.
@@ -77,3 +83,10 @@ const (
 
 // StatusUp is the QUEUE_STATUS of a queue that starts jobs.
 const StatusUp = "up"
+
+// Starts reports whether a QUEUE_STATUS is one of the words by which drivers, directories
+// and GridWay's host files say that a queue starts jobs, or say nothing.
+func Starts(status string) bool {
+	return slices.ContainsFunc([]string{"", StatusUp, "production", "enabled", "active", "open", "0", "NULL"},
+		func(word string) bool { return strings.EqualFold(word, status) })
+}

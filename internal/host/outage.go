@@ -5,6 +5,7 @@ type Step string
 
 // The steps.
 const (
+	StepLogin    Step = "login"    // have the user log in, where only they can
 	StepConnect  Step = "connect"  // log in
 	StepInstall  Step = "install"  // copy the agent there
 	StepStart    Step = "start"    // run the agent, and greet it

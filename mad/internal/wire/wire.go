@@ -86,6 +86,9 @@ type Settings struct {
 	ToolPath string   `json:"tool_path,omitempty"`
 	ToolEnv  []string `json:"tool_env,omitempty"`
 
+	// External is set if Batch is "external".
+	External External `json:"external,omitzero"`
+
 	Overrides    []Override    `json:"overrides,omitempty"`
 	Setup        string        `json:"setup,omitempty"`
 	MPILauncher  string        `json:"mpi_launcher"`
@@ -93,6 +96,20 @@ type Settings struct {
 	CacheAge     time.Duration `json:"cache_age"`
 	// MonitorInterval is the span over which a job's share of the CPU is sampled.
 	MonitorInterval time.Duration `json:"monitor_interval,omitempty"`
+}
+
+// External names the programs, GridWay's MADs, by which jobs reach a host that shares
+// no files with the agent. What is known of that host is in the settings' Overrides.
+type External struct {
+	Execution MAD    `json:"execution"`
+	Transfer  MAD    `json:"transfer"`
+	Format    string `json:"format"`
+}
+
+// A MAD is a program, and its one argument.
+type MAD struct {
+	Program string `json:"program"`
+	Args    string `json:"args,omitempty"`
 }
 
 // An Override sets an attribute of the host, or of one queue.
