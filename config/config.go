@@ -54,6 +54,9 @@ const (
 
 func (d Driver) isBatch() bool { return d == Slurm }
 
+// hasQueues reports whether jobs may wait at a site with this driver.
+func (d Driver) hasQueues() bool { return d.isBatch() || d == External }
+
 // A Site is a place that runs jobs.
 type Site struct {
 	Name   string
@@ -132,7 +135,12 @@ func (s Site) withDefaults() Site {
 	s.CacheAge = cmp.Or(s.CacheAge, 24*time.Hour)
 	if s.Driver.isBatch() {
 		s.MaxJobs = cmp.Or(s.MaxJobs, 200)
+	}
+	if s.Driver.hasQueues() {
 		s.MaxQueued = cmp.Or(s.MaxQueued, 10)
+	}
+	if s.Driver == External {
+		s.JobFormat = cmp.Or(s.JobFormat, "rsl")
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -137,6 +138,21 @@ func (d *decoder) list(n *yaml.Node, key, example string) []*yaml.Node {
 		}
 	}
 	return items
+}
+
+// items yields the items of a top-level list, which may be nil, while there is a point
+// in reading on.
+func (d *decoder) items(n *yaml.Node, key, firstLine string) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) {
+		if n == nil {
+			return
+		}
+		for _, item := range d.list(n, key, `"- `+firstLine+`" on the next line`) {
+			if d.exhausted() || !yield(item) {
+				return
+			}
+		}
+	}
 }
 
 // is reports whether n is of the given kind and within limits, and says so if not.

@@ -84,7 +84,7 @@ func (d *draft) names() []string {
 func (d *draft) add(sites ...Site) error {
 	list := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, s := range sites {
-		list.Content = append(list.Content, s.node())
+		list.Content = append(list.Content, mappingOf(s.fields()))
 	}
 	text, err := encode(list)
 	if err != nil {

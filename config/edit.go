@@ -18,7 +18,7 @@ import (
 func AddSite(path string, s Site) (listedLocal bool, err error) {
 	// Checked alone, its mistakes cite no lines of a file that is never written.
 	alone := &decoder{}
-	alone.site(s.node())
+	alone.site(mappingOf(s.fields()))
 	if err := alone.err(); err != nil {
 		return false, err
 	}

@@ -14,13 +14,58 @@ type field struct {
 	read func(d *decoder, value *yaml.Node)
 	// written is the variable as YAML, or nil if it is not set.
 	written *yaml.Node
-	// A restriction returns why the key does not apply to a site, or "".
-	restriction func(Site) string
+	// A restriction returns why the key does not apply beside the others, or "".
+	restriction func() string
 }
 
-func (f field) only(restriction func(Site) string) field {
+func (f field) only(restriction func() string) field {
 	f.restriction = restriction
 	return f
+}
+
+func unless(applies bool, reason string) string {
+	if applies {
+		return ""
+	}
+	return reason
+}
+
+// record reads the mapping n into fields, and returns its entries. It reports whether
+// they were free of mistakes, since after a misspelt key or driver, what seems missing
+// or out of place is not.
+func (d *decoder) record(n *yaml.Node, what string, fields []field) (entries map[string]entry, ok bool) {
+	var keys []string
+	for _, f := range fields {
+		keys = append(keys, f.key)
+	}
+	before := len(d.mistakes)
+	entries = d.mapping(n, what, keys)
+	for _, f := range fields {
+		if e, ok := entries[f.key]; ok {
+			f.read(d, e.value)
+		}
+	}
+	return entries, len(d.mistakes) == before
+}
+
+// restrict reports the entries that do not apply.
+func (d *decoder) restrict(fields []field, entries map[string]entry) {
+	for _, f := range fields {
+		if e, ok := entries[f.key]; ok && f.restriction != nil && f.restriction() != "" {
+			d.reportf(e.key, "%s %s", f.key, f.restriction())
+		}
+	}
+}
+
+// mappingOf gives the fields that are set as a YAML mapping.
+func mappingOf(fields []field) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	for _, f := range fields {
+		if f.written != nil {
+			n.Content = append(n.Content, scalarNode(f.key), f.written)
+		}
+	}
+	return n
 }
 
 // A parser checks and converts one value. Its error gives the cause and the fix.
@@ -68,6 +113,32 @@ func many[T any](key string, variable *[]T, parse parser[T], example string) fie
 	return f
 }
 
+// oneOrMany is a list that needs no brackets around a single item.
+func oneOrMany[T any](key string, variable *[]T, parse parser[T], example string) field {
+	f := many(key, variable, parse, example)
+	readList := f.read
+	f.read = func(d *decoder, n *yaml.Node) {
+		if n.Kind != yaml.ScalarNode {
+			readList(d, n)
+		} else if value, ok := scalar(d, n, key, parse); ok {
+			*variable = []T{value}
+		}
+	}
+	if len(*variable) == 1 {
+		f.written = f.written.Content[0]
+	}
+	return f
+}
+
+// command is a program and its arguments.
+func command(key string, variable *[]string, example string) field {
+	parse := program
+	return many(key, variable, func(text string) (string, error) {
+		defer func() { parse = anyText }()
+		return parse(text)
+	}, example)
+}
+
 // options is a command's options, each followed by any value that it takes.
 // YAML splits [--mail-type=END,FAIL] in two, which must not pass in silence.
 func options(key string, variable *[]string, example string) field {
@@ -104,6 +175,8 @@ func scalarNode[T any](value T) *yaml.Node {
 	switch any(value).(type) {
 	case int:
 		n.Tag = "!!int"
+	case bool:
+		n.Tag = "!!bool"
 	case time.Duration:
 		n.Value = strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(n.Value)
 	}

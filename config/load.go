@@ -42,8 +42,11 @@ func parse(path string, text []byte) (Config, error) {
 		return Config{}, err
 	}
 	d := &decoder{path: path}
-	top := d.mapping(rootOf(document), "the configuration", []string{"log", "migration", "retention", "sites"})
+	top := d.mapping(rootOf(document), "the configuration", []string{"bdii", "log", "migration", "retention", "rules", "sites", "sources"})
+	sources, allRead := d.sources(top["sources"].value, top["bdii"].value)
 	c := Config{
+		Sources:   sources,
+		Rules:     d.rules(top["rules"].value, sources, allRead),
 		Sites:     d.sites(top["sites"].value),
 		Log:       d.log(top["log"].value),
 		Migration: d.migration(top["migration"].value),

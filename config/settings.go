@@ -31,7 +31,7 @@ func (d *decoder) migration(n *yaml.Node) Migration {
 	file := d.mapping(n, "migration", []string{"lost_after", "monitor_interval"})
 	return Migration{
 		MonitorInterval: setting(s, "migration.monitor_interval", file["monitor_interval"].value, "10s", duration),
-		LostAfter:       setting(s, "migration.lost_after", file["lost_after"].value, "30m", durationOrNever),
+		LostAfter:       setting(s, "migration.lost_after", file["lost_after"].value, "30m", durationOr("never")),
 	}
 }
 

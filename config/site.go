@@ -2,27 +2,38 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // fields lists the keys of a site, in the order in which they are written.
 func (s *Site) fields() []field {
+	return append([]field{one("name", &s.Name, nameOf("site"))}, s.settings(destination)...)
+}
+
+// settings lists the keys that a site and a rule have in common.
+func (s *Site) settings(ssh parser[string]) []field {
 	return []field{
-		one("name", &s.Name, siteName),
-		one("driver", &s.Driver, driverName),
-		one("ssh", &s.SSH, destination).only(notLocal),
-		options("ssh_options", &s.SSHOptions, "[-p, 2222]").only(overSSH),
-		one("slots", &s.Slots, atLeast(0)).only(notBatch),
+		one("driver", &s.Driver, oneOf("driver", Local, SSH, Slurm, External)),
+		one("ssh", &s.SSH, ssh).only(s.takesSSH),
+		options("ssh_options", &s.SSHOptions, "[-p, 2222]").only(s.overSSH),
+		one("manual_login", &s.ManualLogin, boolean).only(s.overSSH),
+		one("execution_mad", &s.Execution.Program, program).only(s.external),
+		one("execution_args", &s.Execution.Args, anyText).only(s.external),
+		one("transfer_mad", &s.Transfer.Program, program).only(s.external),
+		one("transfer_args", &s.Transfer.Args, anyText).only(s.external),
+		one("job_format", &s.JobFormat, oneOf("job format", "rsl", "rsl2", "xrsl", "jdl", "jsdl")).only(s.external),
+		one("slots", &s.Slots, atLeast(0)).only(s.notBatch),
 		many("attributes", &s.Attributes, attribute, "[SITE=home, GPUS=2]"),
 		one("workdir", &s.Workdir, workdir),
 		many("shared_paths", &s.SharedPaths, absolutePath, "[/home, /project]"),
-		many("queues", &s.Queues, word, "[short, long]").only(batch),
+		many("queues", &s.Queues, word, "[short, long]").only(s.queued),
 		one("max_jobs", &s.MaxJobs, atLeast(0)),
-		one("max_queued", &s.MaxQueued, atLeast(1)).only(batch),
-		many("env", &s.Env, assignment, "[SLURM_CONF=/etc/slurm/b.conf]").only(batch),
-		options("submit_options", &s.SubmitOptions, "[--account=proj42]").only(batch),
-		many("drop_directives", &s.DropDirectives, word, "[mem, time]").only(batch),
+		one("max_queued", &s.MaxQueued, atLeast(1)).only(s.queued),
+		many("env", &s.Env, assignment, "[SLURM_CONF=/etc/slurm/b.conf]").only(s.queued),
+		options("submit_options", &s.SubmitOptions, "[--account=proj42]").only(s.batch),
+		many("drop_directives", &s.DropDirectives, word, "[mem, time]").only(s.batch),
 		script("setup", &s.Setup),
 		one("mpi_launcher", &s.MPILauncher, oneLine),
 		one("poll_interval", &s.PollInterval, duration),
@@ -30,38 +41,35 @@ func (s *Site) fields() []field {
 	}
 }
 
-// node gives the fields that are set as a YAML mapping.
-func (s Site) node() *yaml.Node {
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	for _, f := range s.fields() {
-		if f.written != nil {
-			n.Content = append(n.Content, scalarNode(f.key), f.written)
-		}
+func (s *Site) takesSSH() string {
+	return s.forDriver(s.SSH == "" || s.Driver != Local && s.Driver != External, "remove it, or write driver: ssh")
+}
+
+func (s *Site) overSSH() string {
+	if s.Driver == External {
+		return s.forDriver(false, "remove it")
 	}
-	return n
-}
-
-func notLocal(s Site) string {
-	return unless(s.Driver != Local, "does not apply to the driver local; remove it, or write driver: ssh")
-}
-
-func overSSH(s Site) string {
 	return unless(s.SSH != "", "does not apply to a site with no ssh; remove it, or add ssh: user@host")
 }
 
-func batch(s Site) string {
-	return unless(s.Driver.isBatch(), "does not apply to the driver "+string(s.Driver)+"; remove it, or write driver: slurm")
+func (s *Site) external() string {
+	return s.forDriver(s.Driver == External, "remove it, or write driver: external")
 }
 
-func notBatch(s Site) string {
-	return unless(!s.Driver.isBatch(), "does not apply to the driver "+string(s.Driver)+"; use max_jobs to cap the site")
+func (s *Site) queued() string {
+	return s.forDriver(s.Driver.hasQueues(), "remove it, or write driver: slurm")
 }
 
-func unless(applies bool, reason string) string {
-	if applies {
-		return ""
-	}
-	return reason
+func (s *Site) batch() string {
+	return s.forDriver(s.Driver.isBatch(), "remove it, or write driver: slurm")
+}
+
+func (s *Site) notBatch() string {
+	return s.forDriver(!s.Driver.isBatch(), "use max_jobs to cap the site")
+}
+
+func (s *Site) forDriver(applies bool, fix string) string {
+	return unless(applies, "does not apply to the driver "+string(s.Driver)+"; "+fix)
 }
 
 func (d *decoder) sites(n *yaml.Node) []Site {
@@ -70,10 +78,7 @@ func (d *decoder) sites(n *yaml.Node) []Site {
 	}
 	var sites []Site
 	lines := map[string]int{}
-	for _, item := range d.list(n, "sites", `"- name: cluster1" on the next line`) {
-		if d.exhausted() {
-			break
-		}
+	for item := range d.items(n, "sites", "name: cluster1") {
 		s := d.site(item)
 		if first, ok := lines[s.Name]; ok && s.Name != "" {
 			d.reportf(item, "a site called %q is already on line %d; give each its own name", s.Name, first)
@@ -86,44 +91,40 @@ func (d *decoder) sites(n *yaml.Node) []Site {
 
 func (d *decoder) site(n *yaml.Node) Site {
 	var s Site
-	fields := s.fields()
-	var keys []string
-	for _, f := range fields {
-		keys = append(keys, f.key)
+	entries, ok := d.record(n, "a site", s.fields())
+	if !ok {
+		return s
 	}
-	before := len(d.mistakes)
-	entries := d.mapping(n, "a site", keys)
-	for _, f := range fields {
-		if e, ok := entries[f.key]; ok {
-			f.read(d, e.value)
-		}
+	if s.Name == "" {
+		d.reportf(n, "the site has no name; add one, like name: cluster1")
 	}
+	if strings.Contains(s.SSH, hostVariable) {
+		d.reportf(entries["ssh"].key, "ssh: only a rule replaces %s; write the host's name", hostVariable)
+	}
+	return d.settle(s, entries)
+}
+
+// settle fills in the defaults of a site or rule, and checks what depends on more than
+// one key.
+func (d *decoder) settle(s Site, entries map[string]entry) Site {
 	uncapped := s.MaxJobs == 0 && entries["max_jobs"].value != nil
 	if s = s.withDefaults(); uncapped {
 		s.MaxJobs = 0
 	}
-	// After a misspelt key or driver, what seems missing or out of place is not.
-	if len(d.mistakes) == before {
-		d.checkSite(s, n, entries)
+	switch driver := entries["driver"].key; {
+	case s.Driver == SSH && s.SSH == "":
+		d.reportf(driver, "the driver ssh needs a destination; add ssh: user@host")
+	case s.Driver == External && (s.Execution.Program == "" || s.Transfer.Program == ""):
+		d.reportf(driver, "the driver external needs two programs; give both execution_mad and transfer_mad")
 	}
+	d.restrict(s.fields(), entries)
+	d.checkAttributes(s, entries)
 	return s
 }
 
-// checkSite checks what depends on more than one key.
-func (d *decoder) checkSite(s Site, n *yaml.Node, entries map[string]entry) {
-	if s.Name == "" {
-		d.reportf(n, "the site has no name; add one, like name: cluster1")
-	}
-	if s.Driver == SSH && s.SSH == "" {
-		d.reportf(entries["driver"].key, "the driver ssh needs a destination; add ssh: user@host")
-	}
-	for _, f := range s.fields() {
-		if e, ok := entries[f.key]; ok && f.restriction != nil && f.restriction(s) != "" {
-			d.reportf(e.key, "%s %s", f.key, f.restriction(s))
-		}
-	}
+func (d *decoder) checkAttributes(s Site, entries map[string]entry) {
 	queues := s.Queues
-	if !s.Driver.isBatch() {
+	if !s.Driver.hasQueues() {
 		queues = []string{"default"}
 	}
 	seen := map[Attribute]bool{}

@@ -1,6 +1,16 @@
 package config
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // A Source tells of hosts. Exactly one of BDII, File, Command and MAD is set.
 type Source struct {
@@ -24,23 +34,119 @@ type Source struct {
 	ExpireAfter time.Duration
 }
 
-// A BDII is an LDAP directory of GLUE entries.
-type BDII struct {
-	// URLs are servers with the same data, in the order in which they are tried.
-	URLs []string
-	Base string
-	// VO is the user's virtual organisation, and FQAN their VOMS attribute in it.
-	VO, FQAN string
-	// Filter, if set, is an LDAP filter that a queue's entry must pass.
-	Filter   string
-	StartTLS bool
-	// CAPath is a file or directory of the certificates to trust, or empty for the system's.
-	CAPath string
-}
-
 // A MAD is a program that speaks one of GridWay's line protocols.
 type MAD struct {
 	Program string
 	// Args reaches it as one argument, as in GridWay.
 	Args string
+}
+
+// fields lists the keys of an item of sources, or of bdii if BDII is set.
+func (s *Source) fields() []field {
+	own := []field{
+		one("file", &s.File, localPath),
+		one("root", &s.Root, localPath).only(beside("file", func() bool { return s.File != "" })),
+		command("command", &s.Command, "[/usr/local/bin/licences, --free]"),
+		one("host", &s.Host, nameOf("host")).only(beside("command", func() bool { return s.Command != nil })),
+		one("mad", &s.MAD.Program, program),
+		one("args", &s.MAD.Args, anyText).only(beside("mad", func() bool { return s.MAD.Program != "" })),
+	}
+	if s.BDII != nil {
+		own = s.BDII.fields()
+	}
+	return slices.Concat([]field{one("name", &s.Name, nameOf("source"))}, own, []field{
+		one("discovery_interval", &s.DiscoveryInterval, duration),
+		one("monitoring_interval", &s.MonitoringInterval, duration),
+		one("timeout", &s.Timeout, duration),
+		one("expire_after", &s.ExpireAfter, durationOr("at once")),
+	})
+}
+
+func beside(key string, given func() bool) func() string {
+	return func() string { return unless(given(), "applies only to a source with "+key+"; remove it") }
+}
+
+// sources reads the two lists, and reports whether they were free of mistakes.
+func (d *decoder) sources(others, directories *yaml.Node) (sources []Source, ok bool) {
+	before := len(d.mistakes)
+	// Names are also those of files, where letter case may not count.
+	lines := map[string]int{}
+	read := func(item *yaml.Node, what string, s Source) {
+		s = d.source(item, what, s)
+		if first, ok := lines[strings.ToLower(s.Name)]; ok && s.Name != "" {
+			d.reportf(item, "a source called %q is also on line %d; give each its own name", s.Name, first)
+		}
+		lines[strings.ToLower(s.Name)] = item.Line
+		sources = append(sources, s)
+	}
+	for item := range d.items(others, "sources", "file: /opt/gw/etc/host.list") {
+		read(item, "a source", Source{})
+	}
+	for item := range d.items(directories, "bdii", "url: ldap://bdii.example.org:2170") {
+		read(item, "an item of bdii", Source{BDII: &BDII{}})
+	}
+	if len(d.mistakes) > before {
+		return nil, false
+	}
+	nameSources(sources, lines)
+	return sources, true
+}
+
+func (d *decoder) source(n *yaml.Node, what string, s Source) Source {
+	entries, ok := d.record(n, what, s.fields())
+	switch kinds := slices.DeleteFunc(s.origins(), func(origin string) bool { return origin == "" }); {
+	case !ok:
+		return s
+	case len(kinds) == 0 && s.BDII != nil:
+		d.reportf(n, "the directory has no server; add one, like url: ldap://bdii.example.org:2170")
+		return s
+	case len(kinds) != 1:
+		d.reportf(n, "a source needs exactly one of file, command and mad; give each an item of its own")
+		return s
+	case s.BDII != nil:
+		d.settleBDII(s.BDII, entries)
+	}
+	d.restrict(s.fields(), entries)
+	d.checkVariables(s.fields(), entries)
+	s.DiscoveryInterval = cmp.Or(s.DiscoveryInterval, 5*time.Minute)
+	s.MonitoringInterval = cmp.Or(s.MonitoringInterval, time.Minute)
+	s.Timeout = cmp.Or(s.Timeout, time.Minute)
+	// A directory or MAD may leave a host out by mistake; a file or command means it.
+	if entries["expire_after"].value == nil && s.File == "" && s.Command == nil {
+		s.ExpireAfter = time.Hour
+	}
+	return s
+}
+
+// origins gives, for each kind of source, the file, program or server that s has, or "".
+func (s Source) origins() []string {
+	origins := []string{s.File, s.MAD.Program, cmp.Or(s.Command...)}
+	if s.BDII != nil {
+		origins = append(origins, s.BDII.firstHost())
+	}
+	return origins
+}
+
+var notInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+// nameSources names the sources that have no name, apart from one another and from the
+// keys of taken, which are in lower case.
+func nameSources(sources []Source, taken map[string]int) {
+	for i, s := range sources {
+		if s.Name != "" {
+			continue
+		}
+		stem := nameFrom(path.Base(cmp.Or(s.origins()...)), "source")
+		name := stem
+		for n := 2; taken[strings.ToLower(name)] != 0; n++ {
+			name = fmt.Sprintf("%s-%d", stem, n)
+		}
+		sources[i].Name, taken[strings.ToLower(name)] = name, 1
+	}
+}
+
+// nameFrom makes a name of any text, with room left for a number.
+func nameFrom(text, fallback string) string {
+	name := strings.Trim(notInName.ReplaceAllString(text, "-"), "._-")
+	return cmp.Or(name[:min(len(name), 58)], fallback)
 }

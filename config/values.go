@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +16,7 @@ import (
 // The parsers of single values.
 
 var (
-	siteNamePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	namePattern       = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 	attributePattern  = regexp.MustCompile(`^([A-Za-z]\w*)(?:\[([^\s\[\]]+)\])?\s*=\s*(\S.*?)\s*$`)
 	daysPattern       = regexp.MustCompile(`^([\d.]+)d(.*)$`)
 	assignmentPattern = regexp.MustCompile(`^[A-Za-z_]\w*=`)
@@ -46,19 +46,36 @@ func word(text string) (string, error) {
 	return oneLine(text)
 }
 
-func siteName(text string) (string, error) {
-	if !siteNamePattern.MatchString(text) {
-		return "", fmt.Errorf("%q cannot name a site; use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", text)
+func nameOf(what string) parser[string] {
+	return func(text string) (string, error) {
+		if !namePattern.MatchString(text) {
+			return "", fmt.Errorf("%q cannot name a %s; use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit", text, what)
+		}
+		return text, nil
 	}
-	return text, nil
 }
 
-func driverName(text string) (Driver, error) {
-	known := []string{string(Local), string(SSH), string(Slurm)}
-	if name := strings.ToLower(text); slices.Contains(known, name) {
-		return Driver(name), nil
+func oneOf[T ~string](what string, known ...T) parser[T] {
+	return func(text string) (T, error) {
+		var names []string
+		for _, value := range known {
+			if strings.EqualFold(text, string(value)) {
+				return value, nil
+			}
+			names = append(names, string(value))
+		}
+		return "", fmt.Errorf("%q is not a %s; %s", text, what, choices(text, names))
 	}
-	return "", fmt.Errorf("%q is not a driver; %s", text, choices(text, known))
+}
+
+func boolean(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is not allowed; write true or false", text)
 }
 
 // destination refuses what ssh would take for an option.
@@ -81,6 +98,40 @@ func workdir(text string) (string, error) {
 		return "", fmt.Errorf("%q is not an absolute path; start it with / or ~/", text)
 	}
 	return anyText(text)
+}
+
+// localPath is a path on the daemon's machine.
+func localPath(text string) (string, error) {
+	if _, err := workdir(text); err != nil {
+		return "", err
+	}
+	rest, inHome := strings.CutPrefix(text, "~/")
+	if !inHome {
+		return path.Clean(text), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("~ has no meaning, since %w; write the whole path", err)
+	}
+	return path.Join(home, rest), nil
+}
+
+// program is a local path, or a name to be found in PATH.
+func program(text string) (string, error) {
+	switch {
+	case strings.Contains(text, "/"):
+		return localPath(text)
+	case strings.ContainsFunc(text, unicode.IsSpace):
+		return "", fmt.Errorf("%q is more than a program's name; give its arguments apart from it", text)
+	}
+	return oneLine(text)
+}
+
+func pattern(text string) (string, error) {
+	if _, err := path.Match(text, ""); err != nil || strings.ContainsAny(text, " ,{|") {
+		return "", fmt.Errorf("%q is not a pattern; write one, with *, ? and [a-z], like '*.example.org'", text)
+	}
+	return oneLine(text)
 }
 
 func assignment(text string) (string, error) {
@@ -120,12 +171,15 @@ func duration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func durationOrNever(text string) (time.Duration, error) {
-	d, err := span(text)
-	if err != nil || d < 0 {
-		return 0, fmt.Errorf("%q is not a span of time; write it like 90s, 10m or 48h, or 0 for never", text)
+// durationOr also takes 0, which has the given meaning.
+func durationOr(zero string) parser[time.Duration] {
+	return func(text string) (time.Duration, error) {
+		d, err := span(text)
+		if err != nil || d < 0 {
+			return 0, fmt.Errorf("%q is not a span of time; write it like 90s, 10m or 48h, or 0 for %s", text, zero)
+		}
+		return d, nil
 	}
-	return d, nil
 }
 
 // retention refuses a bare number: 30 seconds where days were meant cannot be undone.
