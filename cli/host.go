@@ -7,11 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/suggest"
 )
 
 type hostCommand struct {
@@ -51,6 +54,9 @@ and the attributes that REQUIREMENTS and RANK can read.`,
 
 func (c *hostCommand) list(ctx context.Context) error {
 	hosts, err := c.hosts(ctx)
+	if err == nil {
+		defer c.warnOfSources(ctx)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -69,6 +75,28 @@ func (c *hostCommand) list(ctx context.Context) error {
 	}
 	return nil
 }
+
+// warnOfSources tells what may be missing from the list.
+func (c *hostCommand) warnOfSources(ctx context.Context) {
+	const shown = 5
+	sources, _ := c.daemon.Sources(ctx) // an older daemon has none
+	for _, s := range sources {
+		switch {
+		case s.Error != "" && s.AnsweredAt != nil:
+			c.warn(fmt.Sprintf("the source %s last answered %s ago: %s", s.Name, age(*s.AnsweredAt), s.Error))
+		case s.Error != "":
+			c.warn(fmt.Sprintf("the source %s has given no hosts: %s", s.Name, s.Error))
+		}
+		for _, warning := range s.Warnings[:min(shown, len(s.Warnings))] {
+			c.warn(fmt.Sprintf("the source %s: %s", s.Name, warning))
+		}
+		if more := len(s.Warnings) - shown; more > 0 {
+			c.warn(fmt.Sprintf("the source %s has %d more warnings, which are in gwd.log", s.Name, more))
+		}
+	}
+}
+
+func age(t time.Time) job.Seconds { return job.Seconds(time.Since(t) / time.Second) }
 
 func (c *hostCommand) hosts(ctx context.Context) ([]numberedHost, error) {
 	all, err := c.daemon.Hosts(ctx)
@@ -89,7 +117,14 @@ func (c *hostCommand) hosts(ctx context.Context) ([]numberedHost, error) {
 	if i, ok := parseNumber(c.name); ok && i < int64(len(hosts)) {
 		return hosts[i : i+1], nil
 	}
-	message := fmt.Sprintf("no host is named %q; the hosts are %s", c.name, strings.Join(names, ", "))
+	const few = 10
+	advice := "gw host lists them"
+	if near, ok := suggest.Nearest(c.name, names); len(names) > 0 && len(names) <= few {
+		advice = "the hosts are " + strings.Join(names, ", ")
+	} else if ok {
+		advice = "did you mean " + near + "?"
+	}
+	message := fmt.Sprintf("no host is named %q; %s", c.name, advice)
 	return nil, &client.Error{Code: client.UnknownHost, Message: message}
 }
 
@@ -101,17 +136,27 @@ func (c *hostCommand) listHosts(hosts []numberedHost) {
 			queues = append(queues, q.Name)
 		}
 		slots, free := capacity(h.Host)
-		t.row(h.Name, h.Driver, string(h.State), fmt.Sprint(slots), fmt.Sprint(free), fmt.Sprint(h.Running),
-			fmt.Sprint(h.Waiting), strings.Join(queues, ","), trouble(h.Host))
+		t.row(h.Name, cmp.Or(h.Driver, "-"), string(h.State), fmt.Sprint(slots), fmt.Sprint(free), fmt.Sprint(h.Running),
+			fmt.Sprint(h.Waiting), strings.Join(queues, ","), standingOf(h.Host))
 	}
 	t.flush()
 	if c.name == "" {
 		return
 	}
 	c.printf("\n")
+	for _, l := range hosts[0].Listings {
+		c.printf("Listed by %s, %s ago", printable(l.Source), age(l.At))
+		if len(l.Interfaces) > 0 {
+			c.printf(", with the interface %s", printable(strings.Join(l.Interfaces, ", ")))
+		}
+		c.printf("\n")
+	}
 	c.printAttributes(hosts[0].Attributes)
 	for _, q := range hosts[0].Queues {
 		c.printf("\nQueue %s: %d of %s free\n", printable(q.Name), q.FreeSlots, plural(q.Slots, "slot"))
+		if q.Denied != "" {
+			c.printf("Not for you: %s\n", printable(q.Denied))
+		}
 		c.printAttributes(q.Attributes)
 	}
 }
@@ -128,9 +173,20 @@ func (c *hostCommand) printAttributes(attributes map[string]client.Value) {
 // Queues may share nodes, so they do not add up.
 func capacity(h client.Host) (slots, free int) {
 	for _, q := range h.Queues {
-		slots, free = max(slots, q.Slots), max(free, q.FreeSlots)
+		if slots = max(slots, q.Slots); q.Denied == "" {
+			free = max(free, q.FreeSlots)
+		}
 	}
 	return max(slots, int(h.Attributes[host.NodeCount].Number)), free
+}
+
+// standingOf gives a host's trouble, and the age of what is shown of it if that is stale.
+func standingOf(h client.Host) string {
+	parts := []string{trouble(h)}
+	if i := slices.IndexFunc(h.Listings, func(l client.Listing) bool { return l.Stale != "" }); i >= 0 {
+		parts = append(parts, fmt.Sprintf("as listed %s ago: %s", age(h.Listings[i].At), h.Listings[i].Stale))
+	}
+	return strings.TrimPrefix(strings.Join(parts, "; "), "; ")
 }
 
 // trouble says what is wrong with a host, if anything is.

@@ -102,9 +102,35 @@ func (c *hostCommand) listGridWay(hosts []numberedHost) {
 			c.printQueueTable(hosts[0].Queues)
 		}
 	}
+	c.warnOfHosts(hosts)
+}
+
+// warnOfHosts says what GridWay's layouts have no column for. A directory may list
+// hundreds of hosts that stand alike, and those share a line.
+func (c *hostCommand) warnOfHosts(hosts []numberedHost) {
+	const named = 3
+	var standings []string
+	names := map[string][]string{}
 	for _, h := range hosts {
-		if h.Error != "" || h.State == client.HostDrained {
-			c.warn(fmt.Sprintf("%s is %s: %s", h.Name, h.State, trouble(h.Host)))
+		if standingOf(h.Host) == "" {
+			continue
+		}
+		standing := fmt.Sprintf("%s: %s", h.State, standingOf(h.Host))
+		if h.State != client.HostNeedsLogin {
+			standing = "is " + standing
+		}
+		if names[standing] == nil {
+			standings = append(standings, standing)
+		}
+		names[standing] = append(names[standing], h.Name)
+	}
+	for _, standing := range standings {
+		if alike := names[standing]; len(alike) > named {
+			c.warn(fmt.Sprintf("%s, like %d more hosts, %s", alike[0], len(alike)-1, standing))
+			continue
+		}
+		for _, name := range names[standing] {
+			c.warn(name + " " + standing)
 		}
 	}
 }

@@ -45,6 +45,8 @@ type Host struct {
 	Running int `json:"running"`
 	// UsedSlots is the cores that those jobs take.
 	UsedSlots int `json:"used_slots"`
+	// Listings are from the sources that tell of the host, the strongest first.
+	Listings []Listing `json:"listings,omitempty"`
 }
 
 // A Queue is one queue of a host. A site with no batch system has one.
@@ -53,6 +55,8 @@ type Queue struct {
 	Slots      int              `json:"slots"`
 	FreeSlots  int              `json:"free_slots"`
 	Attributes map[string]Value `json:"attributes"`
+	// Denied says why the queue's access rules do not admit the user, if they do not.
+	Denied string `json:"denied,omitempty"`
 }
 
 // A Value is an attribute's value: in JSON, a number or a string.
@@ -87,7 +91,7 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &v.Number)
 }
 
-// Hosts lists the sites, in the order of the configuration. Just after a start
+// Hosts lists the configured sites in their order, and then the discovered. Just after a start
 // or a reload it waits some seconds for their first answers.
 func (c *Client) Hosts(ctx context.Context) ([]Host, error) {
 	return call[[]Host](ctx, c, http.MethodGet, "/v1/hosts", nil)

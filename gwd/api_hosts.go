@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/gwd/internal/roster"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/suggest"
@@ -19,6 +18,13 @@ import (
 // reload, so that the command which started the daemon sees them all.
 func (d *daemon) awaitFirstAnswers(ctx context.Context) error {
 	return d.watch(ctx, func(now time.Time, _ []job.ID) (bool, error) { return d.engine.Grid().Settled(now), nil })
+}
+
+// awaitSources is [daemon.awaitFirstAnswers] for a caller who needs only the hosts' names.
+func (d *daemon) awaitSources(ctx context.Context) error {
+	return d.watch(ctx, func(now time.Time, _ []job.ID) (bool, error) {
+		return !d.hosts.awaitsSource() || d.engine.Grid().Settled(now), nil
+	})
 }
 
 func (d *daemon) afterFirstAnswers(h handler) handler {
@@ -32,27 +38,26 @@ func (d *daemon) afterFirstAnswers(h handler) handler {
 
 func (d *daemon) getHosts(r *http.Request) ([]client.Host, error) {
 	return read(r.Context(), d, func(now time.Time) ([]client.Host, error) {
-		hosts := make([]client.Host, len(d.sites))
-		for i, s := range d.sites {
+		hosts := make([]client.Host, len(d.hosts.members))
+		for i, s := range d.hosts.members {
 			hosts[i] = describeHost(s, d.engine.Grid().Site(now, s.Name))
 		}
 		return hosts, nil
 	})
 }
 
-func (d *daemon) site(name string) (config.Site, error) {
-	i := slices.IndexFunc(d.sites, func(s config.Site) bool { return s.Name == name })
-	if i >= 0 {
-		return d.sites[i], nil
+func (d *daemon) site(name string) (roster.Member, error) {
+	if m, ok := d.hosts.member(name); ok {
+		return m, nil
 	}
-	names, advice := make([]string, len(d.sites)), "if you have just added it, run: gw reload"
-	for i, s := range d.sites {
+	names, advice := make([]string, len(d.hosts.members)), "if you have just added it, run: gw reload"
+	for i, s := range d.hosts.members {
 		names[i] = s.Name
 	}
 	if near, ok := suggest.Nearest(name, names); ok {
 		advice = "did you mean " + near + "?"
 	}
-	return config.Site{}, &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; %s", name, advice)}
+	return roster.Member{}, &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; %s", name, advice)}
 }
 
 func (d *daemon) postDrain(drained bool) func(*http.Request) (client.Host, error) {
@@ -73,9 +78,12 @@ func (d *daemon) postDrain(drained bool) func(*http.Request) (client.Host, error
 
 func (d *daemon) postReconnect(r *http.Request) (h client.Host, err error) {
 	name := r.PathValue("name")
-	var site config.Site
+	if err := d.awaitSources(r.Context()); err != nil {
+		return h, err
+	}
+	var site roster.Member
 	err = d.change(r.Context(), func(now time.Time) (err error) {
-		if site, err = d.site(name); err != nil {
+		if site, err = d.site(name); err != nil || site.Unreachable != "" {
 			return err
 		}
 		d.drivers.Reconnect(name)
@@ -92,7 +100,7 @@ func (d *daemon) postReconnect(r *http.Request) (h client.Host, err error) {
 	return h, err
 }
 
-func describeHost(s config.Site, v scheduler.SiteView) client.Host {
+func describeHost(s roster.Member, v scheduler.SiteView) client.Host {
 	h := client.Host{
 		Name:       s.Name,
 		Driver:     string(s.Driver),
@@ -107,8 +115,11 @@ func describeHost(s config.Site, v scheduler.SiteView) client.Host {
 		UsedSlots:  v.Cores,
 	}
 	for i, q := range v.Queues {
-		h.Queues[i] = client.Queue{Name: q.Name, Slots: q.Slots, FreeSlots: q.Free, Attributes: describeAttributes(q.Attributes)}
+		h.Queues[i] = client.Queue{Name: q.Name, Slots: q.Slots, FreeSlots: q.Free, Attributes: describeAttributes(q.Attributes), Denied: q.Denied}
 		h.Queues[i].Attributes[host.QueueFreeNodeCount] = client.Value{Number: float64(q.Free)}
+	}
+	for _, l := range s.Listings {
+		h.Listings = append(h.Listings, client.Listing{Source: l.Source, At: l.At.Local(), Stale: l.Trouble, Interfaces: l.InterfaceTypes()})
 	}
 	return h
 }

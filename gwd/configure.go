@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/gwd/internal/roster"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad"
@@ -19,6 +20,7 @@ func (d *daemon) reload(ctx context.Context) error {
 	}
 	return d.change(ctx, func(now time.Time) error {
 		d.configure(now, cfg)
+		d.watchSources(cfg.Sources)
 		d.log.Info("configuration reloaded", "sites", len(cfg.Sites))
 		return nil
 	})
@@ -26,18 +28,11 @@ func (d *daemon) reload(ctx context.Context) error {
 
 // configure gives the scheduler and the drivers each their part of cfg.
 func (d *daemon) configure(now time.Time, cfg config.Config) {
-	var terms []scheduler.Terms
-	var sites []mad.Site
-	for _, s := range cfg.Sites {
-		terms, sites = append(terms, termsOf(s)), append(sites, driverOf(s, cfg.Migration))
-	}
-	d.engine.Grid().Configure(now, terms)
-	for _, name := range d.drivers.Configure(sites) {
-		d.engine.Grid().Expect(now, name)
-	}
+	d.hosts.configure(cfg)
+	d.muster(now, true)
+	d.engine.Grid().ExpectHosts(now, d.hosts.awaitsSource())
 	d.engine.SetLostAfter(cfg.Migration.LostAfter)
 	replace(d.retention, job.Seconds(cfg.Retention/time.Second))
-	d.sites = cfg.Sites
 	d.log.configure(cfg.Log)
 }
 
@@ -48,8 +43,11 @@ func batchSystem(s config.Site) string {
 	return string(s.Driver)
 }
 
-func termsOf(s config.Site) scheduler.Terms {
-	t := scheduler.Terms{Name: s.Name, Batch: batchSystem(s) != "", MaxJobs: s.MaxJobs, MaxQueued: s.MaxQueued, SharedPaths: s.SharedPaths}
+func termsOf(s roster.Member) scheduler.Terms {
+	t := scheduler.Terms{
+		Name: s.Name, Batch: batchSystem(s.Site) != "" || s.Unreachable != "", Unreachable: s.Unreachable,
+		MaxJobs: s.JobCap(), MaxQueued: s.MaxQueued, SharedPaths: s.SharedPaths,
+	}
 	if s.SSH == "" && s.Driver != config.External && len(t.SharedPaths) == 0 {
 		t.SharedPaths = []string{"/"}
 	}

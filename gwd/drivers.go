@@ -14,6 +14,7 @@ import (
 type drivers interface {
 	Do(job.Order)
 	Configure([]mad.Site) (fresh []string)
+	Amend([]mad.Site) (fresh []string)
 	Reconnect(site string)
 	SetCredentials(variables []string)
 	ReadLog(context.Context, mad.LogQuery, io.Writer) error

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"os/user"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -21,8 +22,10 @@ import (
 	"github.com/gridwright/gridwright/gwd/internal/store"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad"
+	"github.com/gridwright/gridwright/mad/info"
 )
 
 // Options configure a daemon.
@@ -40,6 +43,7 @@ type daemon struct {
 	startedAt time.Time
 	log       *logger
 	drivers   drivers
+	sources   *info.Set
 	inbox     *inbox
 	stop      context.CancelFunc
 	// retention brings the latest setting to [daemon.keepUp].
@@ -50,7 +54,7 @@ type daemon struct {
 	// The rest belongs to the loop.
 	store    *store.Store
 	engine   *engine.Engine
-	sites    []config.Site
+	hosts    hosts
 	watchers map[*call]struct{}
 	// The rows and the request keys of the submissions that are not stored yet.
 	newRows map[job.ID]store.Rows
@@ -65,6 +69,7 @@ func newDaemon(dir home.Dir, log *logger) *daemon {
 		log:       log,
 		inbox:     newInbox(),
 		retention: make(chan job.Seconds, 1),
+		hosts:     hosts{described: map[string]*host.Host{}},
 		watchers:  map[*call]struct{}{},
 		newRows:   map[job.ID]store.Rows{},
 		newKeys:   map[string]job.ID{},
@@ -116,6 +121,9 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 		return fmt.Errorf("read the store %s: %w", d.home.Store(), err)
 	}
 	d.configure(time.Now(), cfg)
+	d.sources = info.NewSet(info.Options{Dir: filepath.Join(string(d.home), "sources"), Emit: d.inbox.emitView, Log: d.log.Logger})
+	defer d.sources.Close()
+	d.watchSources(cfg.Sources)
 
 	listener, err := home.Listen(ctx, d.home.Socket())
 	if err != nil {

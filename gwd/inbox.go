@@ -3,11 +3,13 @@ package gwd
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad"
+	"github.com/gridwright/gridwright/mad/info"
 )
 
 // errStopping is the answer to a call that the loop will never get to.
@@ -35,6 +37,7 @@ type inbox struct {
 
 	mu     sync.Mutex
 	events []mad.Event
+	views  []info.News
 	calls  []*call
 	closed bool
 }
@@ -62,6 +65,21 @@ func (in *inbox) takeEvents() (events []mad.Event) {
 	defer in.mu.Unlock()
 	events, in.events = in.events, nil
 	return events
+}
+
+// emitView keeps only a source's latest, as views pile up while work is paused.
+func (in *inbox) emitView(n info.News) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.views = append(slices.DeleteFunc(in.views, func(old info.News) bool { return old.Source == n.Source }), n)
+	poke(in.news)
+}
+
+func (in *inbox) takeViews() (views []info.News) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	views, in.views = in.views, nil
+	return views
 }
 
 // takeCalls returns the calls that wait. After it is called with last set, every

@@ -57,6 +57,7 @@ func (d *daemon) loop(ctx context.Context) error {
 
 // turn takes all that has come, and makes one step of it.
 func (d *daemon) turn(now time.Time, calls []*call) (engine.Output, error) {
+	d.hearSources(now, d.inbox.takeViews())
 	for _, e := range d.inbox.takeEvents() {
 		d.hear(now, e)
 	}
@@ -93,7 +94,7 @@ func (d *daemon) hear(now time.Time, e mad.Event) {
 		d.engine.Report(now, *e.Report)
 		d.log.report(e.Site, e.Report)
 	case e.Host != nil:
-		d.engine.Grid().Observe(*e.Host)
+		d.hearDriver(e.Host)
 	case e.Outage != nil:
 		d.engine.Lose(now, e.Site, *e.Outage)
 	}

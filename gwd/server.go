@@ -52,6 +52,7 @@ func (d *daemon) newServer() *http.Server {
 		"GET /v1/jobs/{id}/history":       ofJob(d, describeHistory),
 		"GET /v1/jobs/{id}/why":           d.afterFirstAnswers(ofJob(d, d.explain)),
 		"GET /v1/jobs/{id}/log":           d.getLog,
+		"GET /v1/sources":                 d.afterFirstAnswers(value(d.getSources)),
 		"GET /v1/hosts":                   d.afterFirstAnswers(value(d.getHosts)),
 		"POST /v1/hosts/{name}/reconnect": value(d.postReconnect),
 		"POST /v1/hosts/{name}/drain":     d.afterFirstAnswers(value(d.postDrain(true))),

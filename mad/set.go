@@ -140,14 +140,24 @@ func (s *Set) each(f func(*site)) {
 // Configure sets the sites, and returns the names of those that it sets up
 // afresh: the new, the changed, and those that were down. A site that is left out
 // stays connected until its attempts are over.
-func (s *Set) Configure(sites []Site) (fresh []string) {
+func (s *Set) Configure(sites []Site) (fresh []string) { return s.configure(sites, true) }
+
+// Amend is [Set.Configure] for a change that the user did not make, such as a discovery.
+// The sites that are down keep their pauses.
+func (s *Set) Amend(sites []Site) (fresh []string) { return s.configure(sites, false) }
+
+func (s *Set) configure(sites []Site, retry bool) (fresh []string) {
+	named := make(map[string]bool, len(sites))
+	for _, c := range sites {
+		named[c.Site] = true
+	}
 	s.each(func(old *site) {
-		if !slices.ContainsFunc(sites, func(c Site) bool { return c.Site == old.name }) {
+		if !named[old.name] {
 			old.retire()
 		}
 	})
 	for _, c := range sites {
-		if s.site(c.Site).configure(c) {
+		if s.site(c.Site).configure(c, retry) {
 			fresh = append(fresh, c.Site)
 		}
 	}

@@ -24,10 +24,10 @@ func sameAgent(a, b Site) bool {
 }
 
 // configure reports whether the site is set up afresh.
-func (s *site) configure(c Site) bool {
+func (s *site) configure(c Site, retry bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fresh := s.retired || s.link.outage != nil || !reflect.DeepEqual(c, s.config)
+	fresh := s.retired || retry && s.link.outage != nil || !reflect.DeepEqual(c, s.config)
 	if s.retired = false; len(s.attempts) > 0 && s.config.Site != "" && (!sameAgent(c, s.config) || c.SSH != s.config.SSH) {
 		s.next = &c
 	} else {

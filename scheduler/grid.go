@@ -134,6 +134,9 @@ func (g *Grid) Describe(h host.Host) {
 	}
 }
 
+// Described returns the site's latest description.
+func (g *Grid) Described(name string) host.Host { return g.site(name).host }
+
 // Lose notes that a site cannot be reached or set up. What it last said of
 // itself is kept.
 func (g *Grid) Lose(name string, outage host.Outage) {

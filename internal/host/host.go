@@ -3,6 +3,7 @@
 package host
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +35,24 @@ type Host struct {
 	RoundTrip time.Duration `json:"round_trip,omitempty"`
 }
 
+// Queue returns the queue of that name, or nil.
+func (h *Host) Queue(name string) *Queue {
+	for i := range h.Queues {
+		if h.Queues[i].Name == name {
+			return &h.Queues[i]
+		}
+	}
+	return nil
+}
+
+// Equal reports whether two descriptions say the same.
+func (h *Host) Equal(other Host) bool {
+	return h.Name == other.Name && h.RoundTrip == other.RoundTrip && maps.Equal(h.Attributes, other.Attributes) &&
+		slices.EqualFunc(h.Queues, other.Queues, func(a, b Queue) bool {
+			return a.Name == b.Name && a.Denied == b.Denied && maps.Equal(a.Attributes, b.Attributes)
+		})
+}
+
 // A Queue is a place at a host that takes jobs.
 type Queue struct {
 	Name       string     `json:"name"`
@@ -62,6 +81,7 @@ const (
 	GPUModel   = "GPU_MODEL"
 	ForkName   = "FORK_NAME"
 	LRMSName   = "LRMS_NAME"
+	SEHostname = "SE_HOSTNAME" // the host that takes files, if it is another
 	LRMSType   = "LRMS_TYPE"
 )
 

@@ -1,0 +1,119 @@
+// Package roster owns the list of hosts: which the configuration and the sources name,
+// how each is reached, and whose word counts about it. It does no I/O.
+package roster
+
+import (
+	"slices"
+
+	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad/info"
+)
+
+// A Member is a host, with all that has been said of it except by its own driver.
+type Member struct {
+	// Site has only a name if Unreachable says why there is no more.
+	config.Site
+	Unreachable string
+	// Listings come from the sources that have the host, the strongest first.
+	Listings []Listing
+}
+
+// A Listing is a source's word on a host.
+type Listing struct {
+	info.Listing
+	Source string
+}
+
+// Members returns the configured sites and then the discovered hosts. views holds each
+// source's view, in the order of the configuration.
+func Members(sites []config.Site, rules []config.Rule, views []info.View) []Member {
+	members := make([]Member, len(sites))
+	index := make(map[string]int, len(sites))
+	for i, s := range sites {
+		members[i], index[s.Name] = Member{Site: s}, i
+	}
+	for _, v := range views {
+		for _, l := range v.Hosts {
+			i, known := index[l.Name]
+			if !known {
+				i, index[l.Name] = len(members), len(members)
+				members = append(members, Member{Site: config.Site{Name: l.Name}})
+			}
+			if v.Trouble != "" {
+				l.Trouble = v.Trouble
+			}
+			members[i].Listings = append(members[i].Listings, Listing{l, v.Source})
+		}
+	}
+	for i := range members {
+		m := &members[i]
+		if i >= len(sites) {
+			m.follow(rules)
+		}
+		if m.Driver == config.External {
+			m.briefExternal()
+		}
+	}
+	return members
+}
+
+// follow applies the first rule that covers the host.
+func (m *Member) follow(rules []config.Rule) {
+	if !slices.ContainsFunc(m.Listings, func(l Listing) bool { return !l.Blank() }) {
+		m.Unreachable = "its source could not describe it"
+		return
+	}
+	for _, r := range rules {
+		if slices.ContainsFunc(m.Listings, func(l Listing) bool { return r.Covers(l.Source, m.Name, l.InterfaceTypes()) }) {
+			m.Site = r.For(m.Name)
+			return
+		}
+	}
+	m.Unreachable = "no rule says how to reach it; add one under rules in config.yaml"
+}
+
+// InterfaceTypes returns the types of the listing's interfaces.
+func (l Listing) InterfaceTypes() []string {
+	kinds := make([]string, len(l.Interfaces))
+	for i, way := range l.Interfaces {
+		kinds[i] = way.Type
+	}
+	return kinds
+}
+
+// briefing names what an external driver must be told of its host, which it cannot ask.
+// None of it changes often, as each change sets the driver up afresh.
+var briefing = [...]string{host.Arch, host.OSName, host.OSVersion, host.CPUModel, host.LRMSName, host.LRMSType, host.SEHostname}
+
+// briefExternal gives an external site what only its sources know.
+func (m *Member) briefExternal() {
+	listed, ok := m.listed()
+	if !ok {
+		return
+	}
+	m.Attributes = slices.Clone(m.Attributes)
+	for _, name := range briefing {
+		set := slices.ContainsFunc(m.Attributes, func(a config.Attribute) bool { return a.Name == name && a.Queue == "" })
+		if value := listed.Attributes[name]; value.IsText && !set {
+			m.Attributes = append(m.Attributes, config.Attribute{Name: name, Value: `"` + value.Text + `"`})
+		}
+	}
+}
+
+// JobCap returns the most jobs that the site may hold, or 0 for any number. GridWay's
+// drivers may start all that they are sent, so they get no more than the host has cores.
+func (m Member) JobCap() int {
+	if m.MaxJobs > 0 || m.Driver != config.External {
+		return m.MaxJobs
+	}
+	if m.Slots > 0 {
+		return m.Slots
+	}
+	most := 1
+	listed, _ := m.listed()
+	for _, q := range listed.Queues {
+		most = max(most, int(q.Attributes[host.QueueNodeCount].Number))
+	}
+	return most
+}

@@ -1,0 +1,66 @@
+package gwd
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/mad/info"
+	"github.com/gridwright/gridwright/mad/info/bdii"
+)
+
+// watchSources has the sources watched in place of the earlier ones.
+func (d *daemon) watchSources(sources []config.Source) {
+	watches := make([]info.Watch, len(sources))
+	for i, s := range sources {
+		watches[i] = info.Watch{
+			Name:               s.Name,
+			Identity:           identityOf(s),
+			Source:             sourceOf(s),
+			DiscoveryInterval:  s.DiscoveryInterval,
+			MonitoringInterval: s.MonitoringInterval,
+			Timeout:            s.Timeout,
+			ExpireAfter:        s.ExpireAfter,
+		}
+	}
+	d.sources.Configure(nil)
+	d.inbox.takeViews() // those of the earlier ones
+	d.sources.Configure(watches)
+}
+
+func sourceOf(s config.Source) info.Source {
+	switch {
+	case s.BDII != nil:
+		return bdii.New(bdii.Settings(*s.BDII))
+	case s.File != "":
+		return info.File{Path: s.File, Root: s.Root}
+	case len(s.Command) > 0:
+		return info.Command{Words: s.Command, Host: s.Host}
+	}
+	return info.NewMAD(s.MAD.Program, s.MAD.Args)
+}
+
+// identityOf leaves out of a source's settings those that change no answer. Another
+// server of a directory is such a change, and most often made while the first is down.
+func identityOf(s config.Source) string {
+	asked := config.Source{File: s.File, Root: s.Root, Command: s.Command, Host: s.Host, MAD: s.MAD}
+	if b := s.BDII; b != nil {
+		asked.BDII = &config.BDII{Base: b.Base, VO: b.VO, FQAN: b.FQAN, Filter: b.Filter}
+	}
+	return string(codec.Encode(asked))
+}
+
+func (d *daemon) getSources(r *http.Request) ([]client.Source, error) {
+	return read(r.Context(), d, func(time.Time) ([]client.Source, error) {
+		sources := make([]client.Source, len(d.hosts.news))
+		for i, n := range d.hosts.news {
+			sources[i] = client.Source{Name: n.Source, Hosts: len(n.Hosts), AnsweredAt: instant(n.At), Error: n.Trouble, Warnings: n.Warnings}
+			if n.Recalled {
+				sources[i].Error = "it has not answered yet"
+			}
+		}
+		return sources, nil
+	})
+}
