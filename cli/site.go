@@ -17,15 +17,15 @@ type siteChange struct {
 func newSite(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "site",
-		Short: "Add, check, drain and remove sites",
+		Short: "Add, check, log in to, drain and remove sites",
 		Example: `  gw site add cluster1 --ssh me@login.example.org --driver slurm
   gw site check cluster1`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("say add, check, drain, resume or remove; gw host lists the sites")
+			return usagef("say add, check, login, logout, drain, resume or remove; gw host lists the sites")
 		},
 	}
-	cmd.AddCommand(newSiteAdd(a), newSiteRemove(a), newSiteCheck(a), newSiteDrain(a), newSiteResume(a))
+	cmd.AddCommand(newSiteAdd(a), newSiteRemove(a), newSiteCheck(a), newSiteLogin(a), newSiteLogout(a), newSiteDrain(a), newSiteResume(a))
 	return cmd
 }
 

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
 )
 
@@ -30,6 +32,7 @@ func newSiteAdd(a *app) *cobra.Command {
 	f.StringVar(&s.SSH, "ssh", "", "reach the site by ssh at this `DESTINATION`")
 	f.StringVar((*string)(&s.Driver), "driver", "", "run jobs with this `DRIVER`: local, ssh or slurm (default ssh with --ssh, else local)")
 	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "pass this `ARGUMENT` to ssh (repeatable)")
+	f.BoolVar(&s.ManualLogin, "manual-login", false, "connect only through gw site login, as the site asks for a second factor")
 	f.Var(decimalValue(&s.Slots), "slots", "use `N` cores of a site that has no batch system (default all)")
 	f.StringVar(&s.Workdir, "workdir", "", "keep the agent, the cache and staged jobs in this `DIR` of the site")
 	f.StringArrayVar(&s.SharedPaths, "shared-path", nil, "let jobs run in place under this `DIR`, which is the same here and there (repeatable)")
@@ -66,12 +69,30 @@ func (a *app) addSite(ctx context.Context, s config.Site) error {
 	if err != nil {
 		return err
 	}
-	a.notef("Added %s to %s. To try it: gw site check %[1]s", s.Name, path)
+	next := "To try it: gw site check"
+	if s.ManualLogin {
+		next = "To use it: gw site login"
+	}
+	a.notef("Added %s to %s. %s %[1]s", s.Name, path, next)
 	if s.SSH == "" && s.Driver == "" {
 		a.notef("It runs jobs on this machine. For another, remove it and add it again with --ssh.")
 	}
 	if listedLocal {
 		a.notef("This machine is now listed there too, as local. To run nothing here: gw site remove local")
 	}
-	return a.applySiteChange(ctx, s.Name, path)
+	if err := a.applySiteChange(ctx, s.Name, path); err != nil {
+		return err
+	}
+	if s.SSH != "" && !s.ManualLogin && a.asksForTyping(ctx, s.Name) {
+		a.notef("It asks for a password or a second factor. To log in: gw site login %s", s.Name)
+	}
+	return nil
+}
+
+// asksForTyping reports whether a running daemon soon finds that a site needs a login.
+func (a *app) asksForTyping(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	way, err := a.running.Login(ctx, name)
+	return err == nil && way.Host.State == client.HostNeedsLogin
 }

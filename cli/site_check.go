@@ -50,6 +50,7 @@ type siteCheckCommand struct {
 	*app
 	name    string
 	timeout client.Seconds
+	steps   []host.Step
 	// results has the steps that have passed, in order.
 	results []stepResult
 	// lastWord is where the trial job was last seen, to go after a timeout.
@@ -57,7 +58,7 @@ type siteCheckCommand struct {
 }
 
 func newSiteCheck(a *app) *cobra.Command {
-	c := &siteCheckCommand{app: a, timeout: 300}
+	c := &siteCheckCommand{app: a, timeout: 300, steps: checkSteps}
 	cmd := &cobra.Command{
 		Use:     "check [flags] NAME",
 		Short:   "Run a tiny job on a site, and name the step that fails",
@@ -104,6 +105,9 @@ func (c *siteCheckCommand) check(ctx context.Context) error {
 	h, err := c.daemon.Reconnect(ctx, c.name)
 	if err != nil {
 		return err
+	}
+	if h.State == client.HostNeedsLogin {
+		c.steps = []host.Step{host.StepLogin}
 	}
 	if h.State == client.HostDown || h.Step != "" {
 		c.reach(host.Step(h.Step))
@@ -229,7 +233,7 @@ func (c *siteCheckCommand) discard(ctx context.Context, sel client.Selection) {
 
 // reach passes the steps before step.
 func (c *siteCheckCommand) reach(step host.Step) {
-	for len(c.results) < slices.Index(checkSteps, step) {
+	for len(c.results) < slices.Index(c.steps, step) {
 		c.pass()
 	}
 }
@@ -238,13 +242,13 @@ func (c *siteCheckCommand) pass() { c.record(stepResult{OK: true}, "ok") }
 
 // fail lays err at the first step that has not passed.
 func (c *siteCheckCommand) fail(err error) error {
-	step := checkSteps[len(c.results)]
+	step := c.steps[len(c.results)]
 	c.record(stepResult{Error: err.Error()}, "FAILED")
 	return fmt.Errorf("%s fails at the step %s: %w", c.name, step, err)
 }
 
 func (c *siteCheckCommand) record(r stepResult, word string) {
-	r.Step = checkSteps[len(c.results)]
+	r.Step = c.steps[len(c.results)]
 	c.results = append(c.results, r)
 	if !c.json {
 		c.printf("%-9s %s\n", r.Step, word)

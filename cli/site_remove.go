@@ -9,6 +9,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/mad"
 )
 
 func newSiteRemove(a *app) *cobra.Command {
@@ -39,7 +40,11 @@ func (a *app) removeSite(ctx context.Context, name string, force bool) error {
 		return err
 	}
 	a.notef("Removed %s from %s.", name, dir.Config())
-	return a.applySiteChange(ctx, name, dir.Config())
+	if err := a.applySiteChange(ctx, name, dir.Config()); err != nil || force {
+		return err // any jobs there are still collected through its login
+	}
+	_, err = mad.Logout(ctx, string(dir), name)
+	return err
 }
 
 func (a *app) checkIdle(ctx context.Context, name string) error {

@@ -16,6 +16,8 @@ type drivers interface {
 	Configure([]mad.Site) (fresh []string)
 	Amend([]mad.Site) (fresh []string)
 	Reconnect(site string)
+	Route(site string) (c mad.Site, byLogin bool)
+	LoginChanged(site string)
 	SetCredentials(variables []string)
 	ReadLog(context.Context, mad.LogQuery, io.Writer) error
 	Script(ctx context.Context, site string, token job.Token, w *job.Work) (string, error)

@@ -55,6 +55,8 @@ func (d *daemon) newServer() *http.Server {
 		"GET /v1/sources":                 d.afterFirstAnswers(value(d.getSources)),
 		"GET /v1/hosts":                   d.afterFirstAnswers(value(d.getHosts)),
 		"POST /v1/hosts/{name}/reconnect": value(d.postReconnect),
+		"GET /v1/hosts/{name}/login":      d.afterFirstAnswers(value(d.getLogin)),
+		"POST /v1/hosts/{name}/login":     value(d.postLogin),
 		"POST /v1/hosts/{name}/drain":     d.afterFirstAnswers(value(d.postDrain(true))),
 		"POST /v1/hosts/{name}/resume":    d.afterFirstAnswers(value(d.postDrain(false))),
 	} {

@@ -164,11 +164,13 @@ func (s *Set) configure(sites []Site, retry bool) (fresh []string) {
 	return fresh
 }
 
-// Reconnect sets a site up afresh. Its attempts are not disturbed.
-func (s *Set) Reconnect(name string) { s.site(name).reconnect() }
+// Reconnect sets a site up afresh. Its attempts are not disturbed. A site that needs a
+// login is tried once without, unless it has ManualLogin.
+func (s *Set) Reconnect(name string) { s.site(name).reconnect(true) }
 
 // SetCredentials sets the variables, as NAME=value, that lead ssh to the user's
-// keys. If they are new, the sites that are down are tried at once.
+// keys. If they are new, the sites that are down are tried at once, but not those
+// that need a login.
 func (s *Set) SetCredentials(variables []string) {
 	s.mu.Lock()
 	same := slices.Equal(s.credentials, variables)
@@ -183,6 +185,7 @@ func (s *Set) target(c Site) transport.Target {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := transport.Target{SSH: c.SSH, Options: c.SSHOptions, Credentials: s.credentials, Workdir: c.Workdir, Dir: s.Instance + "/" + c.Site}
+	t.Askpass = filepath.Join(loginsIn(s.Dir), "askpass")
 	switch {
 	case t.Workdir != "":
 	case c.SSH != "":

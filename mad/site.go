@@ -2,7 +2,6 @@ package mad
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -35,6 +34,9 @@ type site struct {
 	next   *Site
 	// retired is set on a site that the configuration does not have.
 	retired bool
+	typing  typingNote
+	// checked is the user's leave for one connection in spite of typing.
+	checked bool
 	// hangUp ends the current session or the try at one. It is nil if the site
 	// is not being kept connected.
 	hangUp   context.CancelFunc
@@ -55,7 +57,10 @@ type link struct {
 }
 
 func newSite(set *Set, name string) *site {
-	return &site{set: set, name: name, again: make(chan struct{}, 1), retired: true, attempts: map[job.Token]*attempt{}}
+	return &site{
+		set: set, name: name, again: make(chan struct{}, 1), retired: true,
+		typing: readTypingNote(set.Dir, name), attempts: map[job.Token]*attempt{},
+	}
 }
 
 func (s *site) done() bool { return s.retired && len(s.attempts) == 0 }
@@ -69,9 +74,10 @@ func (s *site) leaveIfDone() {
 	}
 }
 
-func (s *site) reconnect() {
+func (s *site) reconnect(checked bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.checked = checked
 	s.restart()
 }
 
@@ -99,9 +105,15 @@ func (s *site) stayConnected() {
 		}
 		began := time.Now()
 		lasted, outage := s.connect(ctx, c)
-		switch {
+		switch login := s.wantsLogin(c, outage); {
 		case ctx.Err() != nil:
 			pause = 0
+			continue
+		case login != nil:
+			if pause = 0; !s.tryNewAddress() {
+				s.hear(ctx, wire.News{Outage: login})
+				<-ctx.Done()
+			}
 			continue
 		case lasted && (pause == 0 || time.Since(began) > steady):
 			s.set.Log.Info("connection lost", "site", s.name, "cause", outage.Message)
@@ -153,8 +165,8 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 	if err := s.remember(c); err != nil {
 		return false, &host.Outage{Step: host.StepConnect, Message: err.Error()}
 	}
-	session, welcome, err := openSession(ctx, s.set.programs, s.set.target(c), c.Settings)
-	if outage, ok := errors.AsType[*host.Outage](err); ok {
+	session, welcome, outage := s.open(ctx, c)
+	if outage != nil {
 		return false, outage
 	}
 	s.reconcile(session, welcome)

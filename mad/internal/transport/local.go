@@ -32,7 +32,7 @@ func dialLocal(ctx context.Context, programs *Programs, t Target) (Conn, error) 
 	}
 	p, err := programs.find(ownPlatform)
 	if err == nil {
-		err = install(p, p.pathIn(workdir))
+		err = install(p.content(), p.pathIn(workdir))
 	}
 	if err != nil {
 		return nil, outage(host.StepInstall, err)
@@ -44,7 +44,7 @@ func dialLocal(ctx context.Context, programs *Programs, t Target) (Conn, error) 
 	return localConn{conn}, nil
 }
 
-func install(p program, path string) error {
+func install(content io.Reader, path string) error {
 	// This is outside the lock, or a workdir that hangs would keep every ssh from starting.
 	if _, err := os.Stat(path); err == nil {
 		return nil
@@ -60,7 +60,7 @@ func install(p program, path string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := io.Copy(file, p.content()); err != nil {
+	if _, err := io.Copy(file, content); err != nil {
 		return errors.Join(err, file.Cleanup())
 	}
 	return file.CloseAtomicallyReplace()

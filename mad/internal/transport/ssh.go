@@ -24,16 +24,18 @@ import (
 const dialTimeout = 10 * time.Minute
 
 // sshDefaults come after the user's options, and ssh takes the first value of
-// each. Nobody could see a prompt, and a dead link must be noticed.
+// each. A dead link must be noticed, and a refusal must be heard.
 var sshDefaults = []string{
 	"-T", "-x",
-	"-o", "BatchMode=yes",
-	"-o", "ConnectTimeout=30",
+	"-o", "LogLevel=INFO",
 	"-o", "ServerAliveInterval=15",
 	"-o", "ServerAliveCountMax=4",
 	"-o", "ClearAllForwardings=yes",
 	"-o", "RemoteCommand=none",
 }
+
+// unattended is for an ssh whose prompts nobody could see.
+var unattended = []string{"-o", "BatchMode=yes", "-o", "ConnectTimeout=30"}
 
 // The lines by which the bootstrap script speaks.
 const (
@@ -81,6 +83,10 @@ func dialSSH(ctx context.Context, programs *Programs, t Target) (Conn, error) {
 		return c, nil
 	}
 	_ = c.Close()
+	// A refusal counts even if nobody waits for it any more.
+	if why, ok := c.wantedTyping(); ok && step == host.StepConnect {
+		return nil, outage(host.StepLogin, errors.New(why))
+	}
 	if errors.Is(err, errHungUp) {
 		err = errors.New(cmp.Or(c.Complaint(), "the login ended with no word") + hint(step, c.cmd.ProcessState))
 	}
@@ -99,9 +105,16 @@ func hint(step host.Step, state *os.ProcessState) string {
 }
 
 func startSSH(t Target) (*sshConn, error) {
-	args := slices.Concat(t.Options, sshDefaults, []string{"--", t.SSH, "exec sh"})
+	if err := install(strings.NewReader(unanswered), t.Askpass); err != nil {
+		return nil, err
+	}
+	options, dir := t.Options, ""
+	if t.Login != nil {
+		options, dir = only(t.Login.socket()), t.Login.Dir
+	}
+	args := slices.Concat(options, sshDefaults, unattended, []string{"--", t.SSH, "exec sh"})
 	c := &sshConn{cmd: exec.Command("ssh", args...)} //nolint:noctx // it lives until Close
-	c.cmd.Env = append(os.Environ(), t.Credentials...)
+	c.cmd.Dir, c.cmd.Env = dir, append(askingBy(t.Askpass), t.Credentials...)
 	c.cmd.Stderr = &c.stderr
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from any terminal
 	c.cmd.WaitDelay = time.Second                          // a ControlPersist master keeps stderr open

@@ -49,15 +49,18 @@ func newFakeSite(t *testing.T, login, uname, self string) fakeSite {
 	return s
 }
 
-var (
-	ownUname = ownPlatform.os + " " + ownPlatform.arch
-	target   = Target{SSH: "site.invalid", Workdir: "~/my work", Dir: "a/b", Credentials: []string{"KEY=mine"}}
-)
+var ownUname = ownPlatform.os + " " + ownPlatform.arch
+
+func (s fakeSite) dial(t *testing.T) (Conn, error) {
+	return Dial(t.Context(), s.programs, Target{
+		SSH: "site.invalid", Askpass: filepath.Join(s.bin, "askpass"), Credentials: []string{"KEY=mine"}, Workdir: "~/my work", Dir: "a/b",
+	})
+}
 
 // wantAgent checks that the site gives a clean connection to the named stub.
 func (s fakeSite) wantAgent(t *testing.T, name string) {
 	t.Helper()
-	conn, err := Dial(t.Context(), s.programs, target)
+	conn, err := s.dial(t)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -110,6 +113,11 @@ func TestOutages(t *testing.T) {
 		says                  string
 	}{
 		"refused after a banner": {"seq 2000 >&2; echo Permission denied >&2; exit 255", ownUname, "", host.StepConnect, "2000; Permission denied"},
+		"a key refused":          {"echo 'Reset your password yearly. Permission denied (publickey).' >&2; exit 255", ownUname, "", host.StepConnect, "publickey"},
+		"a password wanted":      {"echo 'Permission denied (publickey,password).' >&2; exit 255", ownUname, "", host.StepLogin, "password"},
+		"a code wanted":          {"echo 'Permission denied (keyboard-interactive).' >&2; exit 255", ownUname, "", host.StepLogin, "keyboard"},
+		"a server's question":    {`"$SSH_ASKPASS" '(me@jump) Code:'`, ownUname, "", host.StepLogin, "typed answer"},
+		"a locked key":           {`"$SSH_ASKPASS" 'Enter passphrase for key k:' || exit 255`, ownUname, "", host.StepConnect, "exit status 255"},
 		"no shell":               {"exit 0", ownUname, "", host.StepConnect, "the login ended"},
 		"no word":                {"exit 255", ownUname, "", host.StepConnect, "exit status 255"},
 		"no program for it":      {"", "FreeBSD x86_64", "", host.StepInstall, "GOOS=freebsd GOARCH=amd64 go build"},
@@ -117,7 +125,7 @@ func TestOutages(t *testing.T) {
 		"no loader":              {"", ownUname, "#!/no/such/loader\n", host.StepStart, "CGO_ENABLED=0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Dial(t.Context(), newFakeSite(t, c.login, c.platform, c.self).programs, target)
+			_, err := newFakeSite(t, c.login, c.platform, c.self).dial(t)
 			if o, ok := errors.AsType[*host.Outage](err); !ok || o.Step != c.step || !strings.Contains(o.Message, c.says) {
 				t.Errorf("got %#v, want step %s and %q", err, c.step, c.says)
 			}

@@ -17,6 +17,10 @@ type Target struct {
 	// this machine.
 	SSH     string
 	Options []string
+	// Login, if set, is the one connection that ssh may use.
+	Login *Login
+	// Askpass is where to keep the program that turns away ssh's questions.
+	Askpass string
 	// Credentials are set for ssh, as NAME=value.
 	Credentials []string
 	// Workdir is absolute, or starts with ~/. It holds the programs, and the

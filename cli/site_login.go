@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad"
+)
+
+func newSiteLogin(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "login [flags] NAME",
+		Short: "Log in to a site that asks for a password or a second factor",
+		Long: `Log in to a site that asks for a password or a second factor. ssh asks you here,
+and the daemon uses that connection until it drops. No answer is stored.`,
+		Example: "  gw site login cluster1",
+		Args:    exactlyOne("site"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			h, news, err := a.login(ctx, args[0])
+			switch {
+			case ctx.Err() != nil:
+				return statusError(exitInterrupted)
+			case err != nil:
+				return err
+			case !answers(h):
+				return fmt.Errorf("%s fails at the step %s: %s", h.Name, h.Step, h.Error)
+			case a.json:
+				return printJSON(a, h)
+			}
+			a.notef("%s; %s is %s.", news, h.Name, h.State)
+			return nil
+		},
+	}
+}
+
+// answers reports whether the daemon has a site set up, if not open to jobs.
+func answers(h client.Host) bool { return h.Step == "" && h.State != client.HostConnecting }
+
+// login asks the user only if that is needed. It returns the site, and what was done.
+func (a *app) login(ctx context.Context, name string) (h client.Host, news string, err error) {
+	dir, err := home.Find("")
+	if err != nil {
+		return h, "", err
+	}
+	way, err := a.daemon.Login(ctx, name)
+	if err != nil {
+		return h, "", err
+	}
+	login := mad.LoginTo(string(dir), name, way.SSH, way.SSHOptions)
+	if h = way.Host; login.IsOpen() {
+		if !answers(h) {
+			h, err = a.daemon.LoginChanged(ctx, name)
+		}
+		// A login whose network has gone is found out by its use.
+		if h.State != client.HostNeedsLogin {
+			return h, "Logged in already", err
+		}
+	} else if !way.Needed && pastConnect(h) {
+		return h, "No login is needed", nil
+	}
+	if err := login.Open(ctx, a.stderr); err != nil {
+		return h, "", fmt.Errorf("%s fails at the step %s: %w", name, host.StepLogin, err)
+	}
+	h, err = a.daemon.LoginChanged(ctx, name)
+	return h, "Logged in", err
+}
+
+func pastConnect(h client.Host) bool {
+	step := host.Step(h.Step)
+	return h.State != client.HostConnecting && step != host.StepLogin && step != host.StepConnect
+}
+
+// A logout is what gw site logout prints as JSON.
+type logout struct {
+	Name   string `json:"name"`
+	Closed bool   `json:"closed"`
+}
+
+func newSiteLogout(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "logout [flags] NAME",
+		Short:   "Close the connection that gw site login opened",
+		Long:    "Close the connection that gw site login opened. The site's jobs go on, and are\ncollected after the next login.",
+		Example: "  gw site logout cluster1",
+		Args:    exactlyOne("site"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name := args[0]
+			closed, err := a.logout(cmd.Context(), name)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return printJSON(a, logout{name, closed})
+			case closed:
+				a.notef("Logged out of %s.", name)
+			default:
+				a.notef("You are not logged in to %s.", name)
+			}
+			return nil
+		},
+	}
+}
+
+func (a *app) logout(ctx context.Context, name string) (closed bool, err error) {
+	dir, err := home.Find("")
+	if err != nil {
+		return false, err
+	}
+	switch closed, err = mad.Logout(ctx, string(dir), name); {
+	case err != nil:
+	case closed:
+		// The daemon finds out by itself; this only has the next command see that it has.
+		_, _ = a.running.LoginChanged(ctx, name)
+	default:
+		_, err = a.daemon.Login(ctx, name) // it may be a wrong name
+	}
+	return closed, err
+}
