@@ -48,34 +48,69 @@ func ParseValue(text string) Value {
 // HOSTNAME and QUEUE_NAME go to the Name fields. A later value replaces an
 // earlier one, and NAME= with no value removes it.
 func ParseAttributes(text string) (Host, error) {
-	h := Host{Attributes: Attributes{}}
-	queues := map[int]*Queue{}
+	d, err := Draft{}.Merge(text)
+	if err != nil {
+		return Host{}, err
+	}
+	for _, index := range slices.Sorted(maps.Keys(d.queues)) {
+		if d.queues[index].Name == "" {
+			return Host{}, fmt.Errorf(`queue %d has no name; add %s[%d]="name"`, index, QueueName, index)
+		}
+	}
+	return d.Host(), nil
+}
+
+// A Draft is a host as the lines of attributes so far have described it. The zero
+// value has had none.
+type Draft struct {
+	host   Host
+	queues map[int]*Queue
+}
+
+// Merge returns d with one more line, in the form of [ParseAttributes]. With an error
+// it returns d as it was.
+func (d Draft) Merge(text string) (Draft, error) {
+	next := d.clone()
 	for text = strings.TrimLeft(text, separators); !isBlankOrComment(text); text = strings.TrimLeft(text, separators) {
 		head := assignmentPattern.FindStringSubmatch(text)
 		if head == nil {
-			return Host{}, fmt.Errorf(`expected NAME=value at %s; put a value with blanks in double quotes`, excerpt(text))
+			return d, fmt.Errorf(`expected NAME=value at %s; put a value with blanks in double quotes`, excerpt(text))
 		}
 		value, rest, err := cutValue(text[len(head[0]):])
 		if err != nil {
-			return Host{}, fmt.Errorf("%s: %w", head[1], err)
+			return d, fmt.Errorf("%s: %w", head[1], err)
 		}
 		text = rest
 		if index, err := strconv.Atoi(head[2]); err != nil {
-			h.set(head[1], value)
+			next.host.set(head[1], value)
 		} else {
-			if queues[index] == nil {
-				queues[index] = &Queue{Attributes: Attributes{}}
+			if next.queues[index] == nil {
+				next.queues[index] = &Queue{Attributes: Attributes{}}
 			}
-			queues[index].set(head[1], value)
+			next.queues[index].set(head[1], value)
 		}
 	}
-	for _, index := range slices.Sorted(maps.Keys(queues)) {
-		if queues[index].Name == "" {
-			return Host{}, fmt.Errorf(`queue %d has no name; add %s[%d]="name"`, index, QueueName, index)
-		}
-		h.Queues = append(h.Queues, *queues[index])
+	return next, nil
+}
+
+func (d Draft) clone() Draft {
+	c := Draft{host: Host{Name: d.host.Name, Attributes: Attributes{}}, queues: map[int]*Queue{}}
+	maps.Copy(c.host.Attributes, d.host.Attributes)
+	for index, q := range d.queues {
+		c.queues[index] = &Queue{Name: q.Name, Attributes: maps.Clone(q.Attributes)}
 	}
-	return h, nil
+	return c
+}
+
+// Host returns a copy of the host, with those of its queues that have a name.
+func (d Draft) Host() Host {
+	d = d.clone()
+	for _, index := range slices.Sorted(maps.Keys(d.queues)) {
+		if q := d.queues[index]; q.Name != "" {
+			d.host.Queues = append(d.host.Queues, *q)
+		}
+	}
+	return d.host
 }
 
 func isBlankOrComment(text string) bool { return text == "" || text[0] == '#' }
