@@ -1,12 +1,17 @@
 // Package bdii owns the information driver for a BDII: an LDAP directory in which
 // sites publish their queues and hardware in the GLUE 1.3 or GLUE 2 schema.
 //
+// A refresh is one paged search, whose records a pure mapping turns into hosts. Each
+// version of GLUE is read into offers, and what follows is the same for both.
+//
 // It is a part of the daemon, not an API.
 package bdii
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/gridwright/gridwright/mad/info"
 )
@@ -28,20 +33,76 @@ type Settings struct {
 // A Source is a directory as an [info.Source].
 type Source struct {
 	settings Settings
+	// current indexes the server to ask first: the last that answered, or the one after
+	// the last that failed.
+	current int
 }
 
 // New returns the source for a directory. It does no I/O.
 func New(settings Settings) *Source { return &Source{settings: settings} }
 
-// Discover describes every host in the directory.
-func (s *Source) Discover(context.Context) (info.Answer, error) {
-	return info.Answer{}, errors.ErrUnsupported
+// Discover describes every host in the directory, from the first server that gives a
+// whole answer.
+func (s *Source) Discover(ctx context.Context) (info.Answer, error) {
+	search, err := s.settings.Search()
+	if err != nil {
+		return info.Answer{}, err
+	}
+	failures := errors.New("no server is named")
+	for tried := range len(s.settings.URLs) {
+		server := s.settings.URLs[s.current]
+		answer, err := s.ask(ctx, server, search, patience(ctx, len(s.settings.URLs)-tried))
+		if err == nil {
+			return answer, nil
+		}
+		s.current = (s.current + 1) % len(s.settings.URLs)
+		if tried == 0 {
+			failures = fmt.Errorf("%s: %w", server, err)
+		} else {
+			failures = fmt.Errorf("%w; %s: %w", failures, server, err)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return info.Answer{}, failures
 }
 
-// Monitor describes the named hosts afresh.
+// Monitor describes every host too. A search for some hosts would make the server test
+// each entry against each name, and so take longer than one for all.
 func (s *Source) Monitor(ctx context.Context, _ []string) (info.Answer, error) {
 	return s.Discover(ctx)
 }
 
 // Close does nothing: no connection outlives a refresh.
 func (s *Source) Close() {}
+
+// patience is how long a server may be silent: its share of the time that is left. One
+// that keeps sending may take longer, or a large directory might never be read.
+func patience(ctx context.Context, serversLeft int) time.Duration {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return time.Minute
+	}
+	return time.Until(deadline) / time.Duration(serversLeft)
+}
+
+func (s *Source) ask(ctx context.Context, server string, search Search, patience time.Duration) (info.Answer, error) {
+	records, err := s.settings.fetch(ctx, server, search, patience)
+	if err != nil {
+		return info.Answer{}, explain(ctx, err, search)
+	}
+	answer := describe(records, newUser(s.settings.VO, s.settings.FQAN))
+	switch {
+	case len(answer.Entries) > 0:
+		return answer, nil
+	// A BDII that has just started is empty for minutes, while its sites are all there.
+	case len(answer.Warnings) > 0:
+		err = fmt.Errorf("no usable queue under %s: %s", search.Base, answer.Warnings[0])
+	case s.settings.Filter != "":
+		err = fmt.Errorf("no queue under %s passes the filter %s", search.Base, s.settings.Filter)
+	default:
+		err = fmt.Errorf("no queues under %s", search.Base)
+	}
+	return info.Answer{}, err
+}
