@@ -74,6 +74,7 @@ linters:
             - *suggest
             - *testbed
             - *words
+            - github.com/gridwright/gridwright/config$ # for config/legacy
         client:
           list-mode: lax
           files: ["${base-path}/client/**", "!$test"] # its tests start a real daemon

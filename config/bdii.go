@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-ldap/ldap/v3"
 )
 
 // A BDII is an LDAP directory of GLUE entries.
@@ -37,16 +39,17 @@ func (b *BDII) fields() []field {
 	}
 }
 
-func (b *BDII) hasLDAPS() bool {
-	return slices.ContainsFunc(b.URLs, func(server string) bool { return strings.HasPrefix(server, "ldaps:") })
+func (b *BDII) has(scheme string) bool {
+	return slices.ContainsFunc(b.URLs, func(server string) bool { return strings.HasPrefix(server, scheme) })
 }
 
+// notTwiceTLS lets a list mix the schemes, so that all of its servers can have TLS.
 func (b *BDII) notTwiceTLS() string {
-	return unless(!b.StartTLS || !b.hasLDAPS(), "does not apply to ldaps://, which has TLS from the start; remove it, or write ldap://")
+	return unless(!b.StartTLS || b.has("ldap:"), "does not apply to ldaps://, which has TLS from the start; remove it, or write ldap://")
 }
 
 func (b *BDII) overTLS() string {
-	return unless(b.StartTLS || b.hasLDAPS(), "does not apply without TLS; add start_tls: true, or write ldaps://")
+	return unless(b.StartTLS || b.has("ldaps:"), "does not apply without TLS; add start_tls: true, or write ldaps://")
 }
 
 func (b *BDII) firstHost() string {
@@ -95,7 +98,7 @@ func ldapURL(text string) (string, error) {
 }
 
 func searchBase(text string) (string, error) {
-	if !strings.Contains(text, "=") {
+	if _, err := ldap.ParseDN(text); err != nil {
 		return "", fmt.Errorf("%q is not the name of an entry; write it like o=grid", text)
 	}
 	return oneLine(text)
@@ -105,6 +108,12 @@ func ldapFilter(text string) (string, error) {
 	filter := strings.TrimSpace(text)
 	if !strings.HasPrefix(filter, "(") {
 		filter = "(" + filter + ")"
+	}
+	if len(filter) > maxFilterBytes {
+		return "", fmt.Errorf("the filter is longer than the limit of %d KiB; shorten it", maxFilterBytes>>10)
+	}
+	if _, err := ldap.CompileFilter(filter); err != nil {
+		return "", fmt.Errorf("%q is not an LDAP filter; write it like (a=1), and join several like (&(a=1)(b=2))", text)
 	}
 	return oneLine(filter)
 }

@@ -1,5 +1,5 @@
 // Package config owns config.yaml: its keys and defaults, the messages for its
-// mistakes, and the edits that add and remove sites. It is a part of the daemon
+// mistakes, and the edits that add to it and remove sites. It is a part of the daemon
 // and its commands, not a public API.
 package config
 

@@ -13,10 +13,11 @@ import (
 
 // A draft is a configuration that is about to have one edit. The edit splices
 // lines, since a trip through the YAML encoder moves comments and drops blank
-// lines. A draft always has the key sites, with no list or a list in block style.
+// lines. A draft is about one top-level key, which it always has, with
+// no list or a list in block style.
 type draft struct {
 	lines []string
-	sites entry
+	list  entry
 }
 
 var (
@@ -28,7 +29,7 @@ var (
 )
 
 // newDraft takes text whose every line has its end.
-func newDraft(path string, text []byte) (*draft, error) {
+func newDraft(path, key string, text []byte) (*draft, error) {
 	document, err := parseYAML(path, text)
 	if err != nil {
 		return nil, err
@@ -37,26 +38,26 @@ func newDraft(path string, text []byte) (*draft, error) {
 	if isNull(root) {
 		root = &yaml.Node{Kind: yaml.MappingNode, Column: 1}
 	}
-	d := &draft{lines: linePattern.FindAllString(string(text), -1), sites: lookup(root, "sites")}
-	list := d.sites.value
+	d := &draft{lines: linePattern.FindAllString(string(text), -1), list: lookup(root, key)}
+	list := d.list.value
 	switch {
 	case root.Kind != yaml.MappingNode:
 		return nil, mistake{path, root.Line, "the configuration is not a mapping; start it with sites:"}
 	case !isNull(list) && list.Kind != yaml.SequenceNode:
-		return nil, mistake{path, list.Line, `sites is not a list; write "- name: cluster1" on the next line`}
+		return nil, mistake{path, list.Line, key + ` is not a list; write "- name: cluster1" on the next line`}
 	case isFlow(root), isFlow(list):
-		return redraftAsBlock(path, document, list)
-	case d.sites.key == nil:
-		d.lines = append(d.lines, strings.Repeat(" ", root.Column-1)+"sites:\n")
-		d.sites = entry{&yaml.Node{Line: len(d.lines), Column: root.Column}, &yaml.Node{}}
+		return redraftAsBlock(path, key, document, list)
+	case d.list.key == nil:
+		d.lines = append(d.lines, strings.Repeat(" ", root.Column-1)+key+":\n")
+		d.list = entry{&yaml.Node{Line: len(d.lines), Column: root.Column}, &yaml.Node{}}
 	}
 	return d, nil
 }
 
 func isFlow(n *yaml.Node) bool { return n != nil && n.Style&yaml.FlowStyle != 0 && len(n.Content) > 0 }
 
-// redraftAsBlock gives each site of a list in [brackets] lines of its own.
-func redraftAsBlock(path string, document, list *yaml.Node) (*draft, error) {
+// redraftAsBlock gives each item of a list in [brackets] lines of its own.
+func redraftAsBlock(path, key string, document, list *yaml.Node) (*draft, error) {
 	rootOf(document).Style = 0
 	if list != nil {
 		list.Style = 0
@@ -65,15 +66,15 @@ func redraftAsBlock(path string, document, list *yaml.Node) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDraft(path, text)
+	return newDraft(path, key, text)
 }
 
-// listsSites reports whether there is a list, even an empty one.
-func (d *draft) listsSites() bool { return !isNull(d.sites.value) }
+// hasList reports whether there is a list, even an empty one.
+func (d *draft) hasList() bool { return !isNull(d.list.value) }
 
 func (d *draft) names() []string {
-	names := make([]string, len(d.sites.value.Content))
-	for i, site := range d.sites.value.Content {
+	names := make([]string, len(d.list.value.Content))
+	for i, site := range d.list.value.Content {
 		if name := lookup(resolve(site), "name").value; name != nil {
 			names[i] = resolve(name).Value
 		}
@@ -81,17 +82,13 @@ func (d *draft) names() []string {
 	return names
 }
 
-func (d *draft) add(sites ...Site) error {
-	list := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, s := range sites {
-		list.Content = append(list.Content, mappingOf(s.fields()))
-	}
-	text, err := encode(list)
+func (d *draft) add(items []*yaml.Node) error {
+	text, err := encode(&yaml.Node{Kind: yaml.SequenceNode, Content: items})
 	if err != nil {
 		return err
 	}
-	at, indent := d.sites.key.Line, d.sites.key.Column+1
-	if n := len(d.sites.value.Content); n > 0 {
+	at, indent := d.list.key.Line, d.list.key.Column+1
+	if n := len(d.list.value.Content); n > 0 {
 		start, end := d.extent(n - 1)
 		at, indent = end, indentOf(d.lines[start])
 	} else {
@@ -108,21 +105,21 @@ func (d *draft) add(sites ...Site) error {
 func (d *draft) remove(i int) {
 	start, end := d.extent(i)
 	d.lines = slices.Delete(d.lines, start, end)
-	if len(d.sites.value.Content) == 1 {
+	if len(d.list.value.Content) == 1 {
 		d.setValue(" []")
 	}
 }
 
-// setValue replaces what follows "sites:" on its line, short of any comment.
+// setValue replaces what follows the key on its line, short of any comment.
 func (d *draft) setValue(value string) {
-	line := &d.lines[d.sites.key.Line-1]
+	line := &d.lines[d.list.key.Line-1]
 	*line = keyLinePattern.ReplaceAllString(*line, "${1}"+value+"${2}\n")
 }
 
-// extent returns the range of lines from a site's dash to the last one that is
+// extent returns the range of lines from an item's dash to the last one that is
 // indented below it.
 func (d *draft) extent(i int) (start, end int) {
-	start = d.sites.value.Content[i].Line - 1
+	start = d.list.value.Content[i].Line - 1
 	for start > 0 && !itemPattern.MatchString(d.lines[start]) {
 		start--
 	}

@@ -12,54 +12,45 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// AddSite appends s to the file at path, with only the fields that are set. A
-// file that lists no sites means this machine; so that it stays a site, AddSite
-// lists it too and reports that, unless s has the local driver.
+// AddSite appends s to the file at path, as [Add] does.
 func AddSite(path string, s Site) (listedLocal bool, err error) {
-	// Checked alone, its mistakes cite no lines of a file that is never written.
-	alone := &decoder{}
-	alone.site(mappingOf(s.fields()))
-	if err := alone.err(); err != nil {
-		return false, err
-	}
-	err = edit(path, s.Name, func(d *draft) error {
-		names, added := d.names(), []Site{s}
-		if listedLocal = !d.listsSites() && s.driver() != Local; listedLocal {
-			names, added = []string{thisMachine().Name}, []Site{thisMachine(), s}
-		}
-		if slices.Contains(names, s.Name) {
-			return fmt.Errorf("there is already a site called %q; choose another name, or remove that site first", s.Name)
-		}
-		return d.add(added...)
-	})
-	return listedLocal && err == nil, err
+	result, err := Add(path, Additions{Sites: []Site{s}})
+	return result.ListedLocal, err
 }
 
 // RemoveSite takes the named site out of the file at path. Without its last
 // site the file has an empty list.
 func RemoveSite(path, name string) error {
-	return edit(path, name, func(d *draft) error {
-		names := d.names()
-		if !d.listsSites() {
-			names = []string{thisMachine().Name}
-		}
-		switch i := slices.Index(names, name); {
-		case len(names) == 0:
-			return fmt.Errorf("there is no site called %q; %s lists none", name, path)
-		case i < 0:
-			return fmt.Errorf("there is no site called %q; %s", name, choices(name, names))
-		case d.listsSites():
-			d.remove(i)
-		default:
-			d.setValue(" []")
-		}
-		return nil
+	return edit(path, func(before []byte) ([]byte, error) { return withoutSite(path, before, name) })
+}
+
+func withoutSite(path string, before []byte, name string) ([]byte, error) {
+	d, err := newDraft(path, "sites", before)
+	if err != nil {
+		return nil, err
+	}
+	names := d.names()
+	if !d.hasList() {
+		names = []string{thisMachine().Name}
+	}
+	switch i := slices.Index(names, name); {
+	case len(names) == 0:
+		return nil, fmt.Errorf("there is no site called %q; %s lists none", name, path)
+	case i < 0:
+		return nil, fmt.Errorf("there is no site called %q; %s", name, choices(name, names))
+	case d.hasList():
+		d.remove(i)
+	default:
+		d.setValue(" []")
+	}
+	return d.text(), verify(path, fmt.Sprintf("the site %q", name), before, d.text(), func(c Config) Config {
+		c.Sites = without(c.Sites, func(s Site) bool { return s.Name == name })
+		return c
 	})
 }
 
-// edit adds or removes one site in the file at path under a lock, and saves the
-// result if it is valid.
-func edit(path, site string, change func(*draft) error) error {
+// edit replaces the text of the file at path under a lock.
+func edit(path string, change func(before []byte) ([]byte, error)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return fmt.Errorf("make the configuration's directory: %w", err)
 	}
@@ -74,11 +65,11 @@ func edit(path, site string, change func(*draft) error) error {
 		return fmt.Errorf("lock the configuration: %w", err)
 	}
 	defer lock.Close()
-	before, err := readText(path)
+	before, err := readLines(path)
 	if err != nil {
 		return err
 	}
-	after, err := rewrite(path, site, before, change)
+	after, err := change(before)
 	if err != nil {
 		return err
 	}
@@ -88,41 +79,39 @@ func edit(path, site string, change func(*draft) error) error {
 	return nil
 }
 
-func rewrite(path, site string, before []byte, change func(*draft) error) ([]byte, error) {
-	if !bytes.HasSuffix(before, []byte("\n")) && len(before) > 0 {
-		before = append(slices.Clip(before), '\n')
+// readLines returns the text of a file with an end to its last line.
+func readLines(path string) ([]byte, error) {
+	text, err := readText(path)
+	if !bytes.HasSuffix(text, []byte("\n")) && len(text) > 0 {
+		text = append(text, '\n')
 	}
-	d, err := newDraft(path, before)
-	if err != nil {
-		return nil, err
-	}
-	if err := change(d); err != nil {
-		return nil, err
-	}
+	return text, err
+}
+
+// verify checks that an edit of subject gives a valid text, and has kept the part of
+// the configuration that untouched returns.
+func verify(path, subject string, before, after []byte, untouched func(Config) Config) error {
 	old, oldErr := parse(path, before)
-	edited, err := parse(path, d.text())
+	edited, err := parse(path, after)
 	switch {
 	case err != nil && oldErr != nil:
 		// The user can look up only the lines of the file as it is.
-		return nil, oldErr
+		return oldErr
 	case err != nil:
-		return nil, fmt.Errorf("the file is unchanged, since the result would not be valid: %w", err)
-	case oldErr == nil && !reflect.DeepEqual(d.untouched(old, site), d.untouched(edited, site)):
+		return fmt.Errorf("the file is unchanged, since the result would not be valid: %w", err)
+	case oldErr == nil && !reflect.DeepEqual(untouched(old), untouched(edited)):
 		// Splicing lines cannot follow every layout that YAML allows.
-		return nil, fmt.Errorf("%s is unchanged, since the edit would alter more than the site %q; edit the file by hand", path, site)
+		return fmt.Errorf("%s is unchanged, since the edit would alter more than %s; edit the file by hand", path, subject)
 	}
-	return d.text(), nil
+	return nil
 }
 
-// untouched returns the part of c that adding or removing site must not alter.
-func (d *draft) untouched(c Config, site string) Config {
-	all := c.Sites
-	c.Sites = nil
-	for _, s := range all {
-		implied := !d.listsSites() && s.Name == thisMachine().Name
-		if s.Name != site && !implied {
-			c.Sites = append(c.Sites, s)
+// without returns the items for which drop is false, or nil if there are none.
+func without[T any](items []T, drop func(T) bool) (kept []T) {
+	for _, item := range items {
+		if !drop(item) {
+			kept = append(kept, item)
 		}
 	}
-	return c
+	return kept
 }

@@ -20,9 +20,10 @@ import (
 // Limits on a file, far above real use. Aliases can repeat a list for every
 // site, so its size alone does not bound the work.
 const (
-	maxFileBytes  = 1 << 20
-	maxEntries    = 1000    // in any one list or mapping
-	maxValueBytes = 4 << 20 // in all values, each counted as often as it is used
+	maxFileBytes   = 1 << 20
+	maxEntries     = 1000    // in any one list or mapping
+	maxValueBytes  = 4 << 20 // in all values, each counted as often as it is used
+	maxFilterBytes = 8 << 10 // in an LDAP filter, whose cost grows with its nesting
 )
 
 // Load reads the configuration at path, and the GW_* variables that override
@@ -42,7 +43,7 @@ func parse(path string, text []byte) (Config, error) {
 		return Config{}, err
 	}
 	d := &decoder{path: path}
-	top := d.mapping(rootOf(document), "the configuration", []string{"bdii", "log", "migration", "retention", "rules", "sites", "sources"})
+	top := d.mapping(rootOf(document), "the configuration", []string{"sites", "sources", "bdii", "rules", "log", "migration", "retention"})
 	sources, allRead := d.sources(top["sources"].value, top["bdii"].value)
 	c := Config{
 		Sources:   sources,

@@ -139,7 +139,7 @@ func TestMistakes(t *testing.T) {
 		local = "sites:\n  - name: a\n    "
 		slurm = "sites:\n  - name: a\n    driver: slurm\n    "
 	)
-	for text, want := range map[string]string{
+	wantMistakes(t, map[string]string{
 		"site:\n  - name: a":       `1: unknown key "site"; did you mean sites?`,
 		"\nlog:\n  colour: red":    `3: unknown key "colour"; choose from level, max_files, max_size_mb`,
 		"log:\n  level: loud":      `2: log.level: "loud" is not a level`,
@@ -198,7 +198,13 @@ func TestMistakes(t *testing.T) {
 		"sites: [" + strings.Repeat("a,", maxEntries+1) + "]": `1: sites has more than the limit of 1000 entries`,
 		strings.Repeat("[", 100_000):                          `1: not valid YAML: exceeded max depth`,
 		strings.Repeat("#", maxFileBytes+1):                   ` the file is larger than the limit of 1 MiB`,
-	} {
+	})
+}
+
+// wantMistakes checks that each text has one mistake, and how its message starts.
+func wantMistakes(t *testing.T, cases map[string]string) {
+	t.Helper()
+	for text, want := range cases {
 		path := write(t, text)
 		_, err := Load(path)
 		if err == nil || !strings.HasPrefix(err.Error(), path+":"+want) || strings.Contains(err.Error(), "\n") {

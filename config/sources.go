@@ -71,8 +71,8 @@ func (d *decoder) sources(others, directories *yaml.Node) (sources []Source, ok 
 	before := len(d.mistakes)
 	// Names are also those of files, where letter case may not count.
 	lines := map[string]int{}
-	read := func(item *yaml.Node, what string, s Source) {
-		s = d.source(item, what, s)
+	read := func(item *yaml.Node, isBDII bool) {
+		s := d.source(item, isBDII)
 		if first, ok := lines[strings.ToLower(s.Name)]; ok && s.Name != "" {
 			d.reportf(item, "a source called %q is also on line %d; give each its own name", s.Name, first)
 		}
@@ -80,10 +80,10 @@ func (d *decoder) sources(others, directories *yaml.Node) (sources []Source, ok 
 		sources = append(sources, s)
 	}
 	for item := range d.items(others, "sources", "file: /opt/gw/etc/host.list") {
-		read(item, "a source", Source{})
+		read(item, false)
 	}
 	for item := range d.items(directories, "bdii", "url: ldap://bdii.example.org:2170") {
-		read(item, "an item of bdii", Source{BDII: &BDII{}})
+		read(item, true)
 	}
 	if len(d.mistakes) > before {
 		return nil, false
@@ -92,8 +92,11 @@ func (d *decoder) sources(others, directories *yaml.Node) (sources []Source, ok 
 	return sources, true
 }
 
-func (d *decoder) source(n *yaml.Node, what string, s Source) Source {
-	entries, ok := d.record(n, what, s.fields())
+func (d *decoder) source(n *yaml.Node, isBDII bool) (s Source) {
+	if isBDII {
+		s.BDII = &BDII{}
+	}
+	entries, ok := d.record(n, "a source", s.fields())
 	switch kinds := slices.DeleteFunc(s.origins(), func(origin string) bool { return origin == "" }); {
 	case !ok:
 		return s
@@ -136,17 +139,21 @@ func nameSources(sources []Source, taken map[string]int) {
 		if s.Name != "" {
 			continue
 		}
-		stem := nameFrom(path.Base(cmp.Or(s.origins()...)), "source")
-		name := stem
-		for n := 2; taken[strings.ToLower(name)] != 0; n++ {
-			name = fmt.Sprintf("%s-%d", stem, n)
-		}
+		name := FreeName(path.Base(cmp.Or(s.origins()...)), func(name string) bool { return taken[strings.ToLower(name)] != 0 })
 		sources[i].Name, taken[strings.ToLower(name)] = name, 1
 	}
 }
 
-// nameFrom makes a name of any text, with room left for a number.
-func nameFrom(text, fallback string) string {
-	name := strings.Trim(notInName.ReplaceAllString(text, "-"), "._-")
-	return cmp.Or(name[:min(len(name), 58)], fallback)
+// FreeName makes of any text a name for a site or source that is not taken.
+func FreeName(text string, taken func(name string) bool) string {
+	if namePattern.MatchString(text) && !taken(text) {
+		return text
+	}
+	stem := cmp.Or(strings.Trim(notInName.ReplaceAllString(text, "-"), "._-"), "unnamed")
+	stem = stem[:min(len(stem), 58)] // leaves room for a number
+	name := stem
+	for n := 2; taken(name); n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	return name
 }
