@@ -83,8 +83,11 @@ func (d *daemon) postReconnect(r *http.Request) (h client.Host, err error) {
 	}
 	var site roster.Member
 	err = d.change(r.Context(), func(now time.Time) (err error) {
-		if site, err = d.site(name); err != nil || site.Unreachable != "" {
+		if site, err = d.site(name); err != nil {
 			return err
+		}
+		if site.Unreachable != "" {
+			return invalid(fmt.Errorf("%s: %s", name, site.Unreachable))
 		}
 		d.drivers.Reconnect(name)
 		d.engine.Grid().Expect(now, name)

@@ -97,6 +97,8 @@ func (g *Grid) Waits(now time.Time, c *Class) string {
 // summarize gives the first few verdicts in words.
 func summarize(verdicts []Verdict) string {
 	const shown = 2
+	// The queues of a site that is out of order all say the same.
+	verdicts = slices.CompactFunc(verdicts, func(a, b Verdict) bool { return a.Site == b.Site && a.Reason == b.Reason })
 	var parts []string
 	for _, v := range verdicts[:min(shown, len(verdicts))] {
 		parts = append(parts, v.Site+": "+v.Reason)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"syscall"
 
 	"github.com/gridwright/gridwright/internal/host"
@@ -29,7 +28,7 @@ func (f File) Discover(context.Context) (a Answer, err error) {
 	if err != nil {
 		return a, err
 	}
-	if len(lines) > 0 && strings.Contains(lines[0].text, "=") {
+	if len(lines) > 0 && assignment.MatchString(lines[0].text) {
 		a.addHosts(lines, "")
 		return a, nil
 	}
@@ -44,6 +43,8 @@ func (f File) Monitor(ctx context.Context, _ []string) (Answer, error) { return 
 
 // Close does nothing.
 func (File) Close() {}
+
+var assignment = regexp.MustCompile(`^\w+(\[\d+\])?\s*=`)
 
 var listLine = regexp.MustCompile(`^"?([^\s\x{a0},;"]*)"?[\s\x{a0},;]*"?(.*?)"?$`)
 
