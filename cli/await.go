@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/gridwright/gridwright/client"
@@ -52,7 +53,12 @@ func (a *app) await(ctx context.Context, w client.Wait, timeout client.Seconds, 
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout.Duration(), errTimeout)
 		defer cancel()
 	}
+	var pending atomic.Bool
+	if show {
+		go a.remindOfLogins(ctx, p, &pending)
+	}
 	last, err = a.daemon.Wait(ctx, w, func(report client.Progress) {
+		pending.Store(report.Tally.Pending > 0)
 		if timeout == 0 && !report.Over {
 			expire(errTimeout)
 		}

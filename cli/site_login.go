@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +35,7 @@ and the daemon uses that connection until it drops. No answer is stored.`,
 				return statusError(exitInterrupted)
 			case err != nil:
 				return err
-			case !answers(h):
+			case h.Step != "":
 				return fmt.Errorf("%s fails at the step %s: %s", h.Name, h.Step, h.Error)
 			case a.json:
 				return printJSON(a, h)
@@ -42,9 +45,6 @@ and the daemon uses that connection until it drops. No answer is stored.`,
 		},
 	}
 }
-
-// answers reports whether the daemon has a site set up, if not open to jobs.
-func answers(h client.Host) bool { return h.Step == "" && h.State != client.HostConnecting }
 
 // login asks the user only if that is needed. It returns the site, and what was done.
 func (a *app) login(ctx context.Context, name string) (h client.Host, news string, err error) {
@@ -58,7 +58,7 @@ func (a *app) login(ctx context.Context, name string) (h client.Host, news strin
 	}
 	login := mad.LoginTo(string(dir), name, way.SSH, way.SSHOptions)
 	if h = way.Host; login.IsOpen() {
-		if !answers(h) {
+		if h.Step != "" || h.State == client.HostConnecting {
 			h, err = a.daemon.LoginChanged(ctx, name)
 		}
 		// A login whose network has gone is found out by its use.
@@ -78,6 +78,33 @@ func (a *app) login(ctx context.Context, name string) (h client.Host, news strin
 func pastConnect(h client.Host) bool {
 	step := host.Step(h.Step)
 	return h.State != client.HostConnecting && step != host.StepLogin && step != host.StepConnect
+}
+
+// remindOfLogins tells a user who waits, until ctx ends, of a site that waits for them:
+// one that holds jobs, or any while jobs are pending.
+func (a *app) remindOfLogins(ctx context.Context, p *progress, pending *atomic.Bool) {
+	var told string
+	for pause := 2 * time.Second; ; pause = min(2*pause, time.Minute) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+		hosts, _ := a.running.Hosts(ctx) // the wait itself reports a daemon's trouble
+		hosts = slices.DeleteFunc(hosts, func(h client.Host) bool {
+			return h.State != client.HostNeedsLogin || h.Running+h.Waiting == 0 && !pending.Load()
+		})
+		if len(hosts) == 0 {
+			told = ""
+			continue
+		}
+		h := slices.MaxFunc(hosts, func(a, b client.Host) int { return a.Running + a.Waiting - b.Running - b.Waiting })
+		if h.Name != told {
+			told = h.Name
+			p.erase()
+			a.asidef("%s needs a login; run: gw site login %[1]s", h.Name)
+		}
+	}
 }
 
 // A logout is what gw site logout prints as JSON.

@@ -17,6 +17,7 @@ type site struct {
 	Driver         string   `yaml:"driver"`
 	SSH            string   `yaml:"ssh,omitempty"`
 	SSHOptions     []string `yaml:"ssh_options,omitempty"`
+	ManualLogin    bool     `yaml:"manual_login,omitempty"`
 	Slots          int      `yaml:"slots,omitempty"`
 	Attributes     []string `yaml:"attributes,omitempty"`
 	Workdir        string   `yaml:"workdir"`

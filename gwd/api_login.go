@@ -32,22 +32,25 @@ func (d *daemon) getLogin(r *http.Request) (client.Login, error) {
 	return read(r.Context(), d, func(now time.Time) (client.Login, error) { return d.login(now, r.PathValue("name")) })
 }
 
-func (d *daemon) postLogin(r *http.Request) (client.Host, error) {
+func (d *daemon) postLogin(r *http.Request) (h client.Host, err error) {
 	name := r.PathValue("name")
-	var l client.Login
-	err := d.change(r.Context(), func(now time.Time) (err error) {
-		if l, err = d.login(now, name); err == nil {
-			d.drivers.LoginChanged(name)
-			d.engine.Grid().Expect(now, name)
+	err = d.change(r.Context(), func(now time.Time) error {
+		if _, err := d.login(now, name); err != nil {
+			return err
 		}
-		return err
+		d.drivers.LoginChanged(name)
+		d.engine.Grid().Expect(now, name)
+		return nil
 	})
 	if err != nil {
-		return l.Host, err
+		return h, err
 	}
-	err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (_ bool, err error) {
-		l, err = d.login(now, name)
-		return l.Host.State != client.HostConnecting, err
+	err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (bool, error) {
+		site, unknown := d.site(name)
+		site.Name = name
+		h = describeHost(site, d.engine.Grid().Site(now, name))
+		// A removed site is let go with its last job, perhaps before it has described itself.
+		return h.State != client.HostConnecting || unknown != nil && h.Running+h.Waiting == 0, nil
 	})
-	return l.Host, err
+	return h, err
 }

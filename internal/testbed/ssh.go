@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -20,7 +22,7 @@ type SSHHost struct {
 	// Home is $HOME after a login. It starts out empty.
 	Home string
 
-	target *sshd
+	jump, target *sshd
 }
 
 // SSH starts an SSH host and its jump host, which stop when the test ends.
@@ -47,7 +49,7 @@ func SSH(t testing.TB) *SSHHost {
 		server.start()
 		t.Cleanup(server.stop)
 	}
-	return &SSHHost{Destination: "target", Options: []string{"-F", filepath.Join(dir, "ssh_config")}, Home: home, target: target}
+	return &SSHHost{Destination: "target", Options: []string{"-F", filepath.Join(dir, "ssh_config")}, Home: home, jump: jump, target: target}
 }
 
 // Stop cuts the host's connections and refuses new ones, as a failed network
@@ -57,6 +59,45 @@ func (h *SSHHost) Stop() { h.target.stop() }
 // Start undoes Stop.
 func (h *SSHHost) Start() { h.target.start() }
 
+// Answer is what a server that asks wants typed.
+const Answer = "open-sesame"
+
+// Ask has the host ask for the [Answer], once the user's key has passed.
+func (h *SSHHost) Ask() { h.target.ask() }
+
+// AskAtJump has the jump host do so.
+func (h *SSHHost) AskAtJump() { h.jump.ask() }
+
+// Visits counts what the host and its jump host have logged.
+type Visits struct{ Connections, WrongAnswers int }
+
+// Visits returns the counts so far. A login makes a connection to each server.
+func (h *SSHHost) Visits() Visits {
+	log, _ := os.ReadFile(filepath.Join(h.target.dir, "sshd.log")) // there is none at first
+	return Visits{strings.Count(string(log), "Connection from "), strings.Count(string(log), "Failed keyboard-interactive")}
+}
+
+// ownPAM hides the machine's PAM rules from the tests' mount namespace, behind some
+// that know only the Answer.
+var ownPAM = sync.OnceValue(func() error {
+	const dir = "/etc/pam.d"
+	if err := (mount{Dir: dir, Options: "size=64k"}).request(); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "sshd"), fmt.Appendf(nil, pamRules, find("grep"), Answer), 0o600)
+})
+
+const pamRules = `auth requisite pam_exec.so quiet expose_authtok %s -qxz %s
+auth required pam_permit.so
+account required pam_permit.so
+session required pam_permit.so
+`
+
+var askingOptions = []string{
+	"-oUsePAM=yes", "-oKbdInteractiveAuthentication=yes", "-oPermitRootLogin=yes",
+	"-oAuthenticationMethods=publickey,keyboard-interactive",
+}
+
 const sshdConfig = `HostKey %[1]s/host_key
 AuthorizedKeysFile %[1]s/user_key.pub
 StrictModes no
@@ -65,6 +106,7 @@ PasswordAuthentication no
 KbdInteractiveAuthentication no
 PermitRootLogin prohibit-password
 PermitUserRC no
+LogLevel VERBOSE
 PermitOpen 127.0.0.1:%[2]d
 SetEnv HOME=%[1]s/home
 `
@@ -82,7 +124,6 @@ Host *
   UserKnownHostsFile %[1]s/known_hosts
   StrictHostKeyChecking yes
   UpdateHostKeys no
-  BatchMode yes
   KexAlgorithms curve25519-sha256
 `
 
@@ -92,9 +133,15 @@ type sshd struct {
 	t    testing.TB
 	dir  string
 	port int
+	asks atomic.Bool
 
 	cancel  context.CancelFunc // nil while stopped
 	serving sync.WaitGroup
+}
+
+func (s *sshd) ask() {
+	must(s.t, ownPAM())
+	s.asks.Store(true)
 }
 
 func (s *sshd) start() {
@@ -128,6 +175,9 @@ func (s *sshd) serve(ctx context.Context, conn *net.TCPConn) {
 	}
 	defer socket.Close()
 	cmd := exec.CommandContext(ctx, find("sshd"), "-i", "-f", filepath.Join(s.dir, "sshd_config"), "-E", filepath.Join(s.dir, "sshd.log"))
+	if s.asks.Load() {
+		cmd.Args = append(cmd.Args, askingOptions...)
+	}
 	cmd.Stdin, cmd.Stdout = socket, socket
 	// A signal would not reach the children that share the socket.
 	cmd.Cancel = func() error {
