@@ -66,7 +66,7 @@ const (
 type converter struct {
 	Import
 	exists   func(path string) bool
-	mistakes []error
+	mistakes []string
 	// full is set once maxItems is passed.
 	full bool
 	// names holds those of the sites and sources so far, in lower case.
@@ -86,7 +86,7 @@ func convert(files []*file, exists func(path string) bool) (Import, error) {
 		c.convertResources(f)
 	}
 	if c.mistakes != nil {
-		return Import{}, errors.Join(c.mistakes...)
+		return Import{}, errors.New(strings.Join(c.mistakes, "\n"))
 	}
 	for _, f := range files {
 		c.listLeftOut(f)
@@ -112,8 +112,9 @@ func (c *converter) listLeftOut(f *file) {
 }
 
 func (c *converter) mistakef(s *setting, format string, args ...any) {
-	if len(c.mistakes) < maxMistakes {
-		c.mistakes = append(c.mistakes, errors.New(s.note(fmt.Sprintf(format, args...)).String()))
+	// A line of [DEFAULT] is read once for each resource.
+	if text := s.note(fmt.Sprintf(format, args...)).String(); len(c.mistakes) < maxMistakes && !slices.Contains(c.mistakes, text) {
+		c.mistakes = append(c.mistakes, text)
 	}
 }
 

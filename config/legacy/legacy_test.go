@@ -123,6 +123,7 @@ func TestMistakes(t *testing.T) {
 		{"resources.conf", cluster + "queue", `5: "queue" is not key = value`},
 		{"resources.conf", cluster + "enable = maybe", `5: enable: "maybe" is not allowed`},
 		{"resources.conf", cluster + "max_jobs_running = 0", `5: max_jobs_running: "0" is not allowed`},
+		{"resources.conf", "[DEFAULT]\nenable = 2\n[a]\n[b]", `2: enable: "2" is not allowed`},
 		{"resources.conf", "[a]", "1: [a]: the resource has no lrms"},
 		{"resources.conf", "[a]\nlrms = fork", `1: [a]: "" is not a communicator`},
 		{"resources.conf", "[a]\nlrms = fork\ncommunicator = ssh", "1: [a]: the resource has no frontend"},
