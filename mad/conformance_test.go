@@ -115,4 +115,5 @@ func TestConformance(t *testing.T) {
 			}
 		})
 	}
+	t.Run("external", conformsExternally)
 }

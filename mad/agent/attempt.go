@@ -35,12 +35,14 @@ type attempt struct {
 	revoke  context.CancelFunc
 	// vacate is closed when the program is to save its state and end.
 	vacate chan struct{}
+	// peeks asks for the streams so far from a remote site, and is closed in answer.
+	peeks chan chan struct{}
 	// done is closed when status has its Result.
 	done chan struct{}
 
 	// Guarded by the agent's mutex.
-	status               wire.Status
-	cancelled, forgotten bool
+	status                        wire.Status
+	cancelled, forgotten, detains bool
 }
 
 func (t *attempt) over() bool { return closed(t.done) }
@@ -48,7 +50,21 @@ func (t *attempt) over() bool { return closed(t.done) }
 // needsAgent reports whether work would be left undone if the agent left now. A
 // batch job can do without it, as all about it is on disk, unless it is to be
 // ended. The caller holds the agent's mutex.
-func (t *attempt) needsAgent() bool { return t.forgotten || (t.here || t.cancelled) && !t.over() }
+func (t *attempt) needsAgent() bool {
+	return t.forgotten || t.detains || (t.here || t.cancelled) && !t.over()
+}
+
+// detain keeps the agent from leaving, until the function that it returns is called.
+func (a *agent) detain(t *attempt) (release func()) {
+	set := func(detains bool) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		t.detains = detains
+		poke(a.idle)
+	}
+	set(true)
+	return func() { set(false) }
+}
 
 // adopt enters an attempt, unless it is known, and has see bring it to its end.
 func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see func(context.Context, *attempt) wire.Result) *attempt {
@@ -58,7 +74,7 @@ func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see fun
 		return t
 	}
 	t := &attempt{token: first.Token, dir: a.attempt(first.Token), here: here, vacate: make(chan struct{}), done: make(chan struct{}), status: first}
-	a.attempts[t.token] = t
+	a.attempts[t.token], t.peeks = t, make(chan chan struct{})
 	ctx, t.cancel = context.WithCancelCause(ctx)
 	t.welcome, t.revoke = context.WithCancel(ctx)
 	if first.Result != nil {
@@ -149,12 +165,17 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		if err != nil {
 			return wire.Result{Cancelled: true}
 		}
+		o := order{Task: task, MPILauncher: settings.MPILauncher, MonitorInterval: settings.MonitorInterval}
+		if settings.Remote() {
+			o.Setup = settings.Setup
+			return a.batch.conclude(t, a.carrier.run(ctx, t, o))
+		}
 		if err := a.cache.furnish(t.welcome, t.dir, task); t.welcome.Err() != nil {
 			return wire.Result{Cancelled: true}
 		} else if err != nil {
 			return wire.Result{Fault: inputFault(err)}
 		}
-		o := order{Task: task, Env: ready.env.forJob(task.Inherit), MPILauncher: settings.MPILauncher, MonitorInterval: settings.MonitorInterval}
+		o.Env = ready.env.forJob(task.Inherit)
 		if err := o.runPreWrapper(t.welcome, t.dir); t.welcome.Err() != nil {
 			return wire.Result{Cancelled: true}
 		} else if err != nil {
@@ -196,7 +217,7 @@ func (a *agent) vacate(token job.Token) {
 
 // forget ends an attempt if need be, and removes all trace of it. The record
 // goes last, so that a crash in between leaves nothing unaccounted for.
-func (a *agent) forget(token job.Token) {
+func (a *agent) forget(ctx context.Context, token job.Token) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	t := a.attempts[token]
@@ -207,6 +228,9 @@ func (a *agent) forget(token job.Token) {
 	t.cancel(errCancelled)
 	go func() {
 		<-t.done
+		if !t.here {
+			a.carrier.clear(ctx, token)
+		}
 		_ = syscall.Rmdir(t.dir.work()) // if it is empty, that saves a search of the whole
 		if err := tree.Remove(string(t.dir)); err != nil {
 			slog.Warn("clean up", "error", err)

@@ -106,6 +106,9 @@ func (b *batcher) recover(ctx context.Context) {
 			first.Phase, first.Result = job.PhaseStageOut, &result
 		}
 		b.agent.adopt(ctx, first, false, func(ctx context.Context, t *attempt) wire.Result {
+			if b.agent.site.current().Remote() {
+				return b.conclude(t, b.agent.carrier.resume(ctx, t))
+			}
 			return b.conclude(t, b.follow(ctx, t, trail{handle: handle}))
 		})
 	}

@@ -31,9 +31,20 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 	given := slices.DeleteFunc(os.Environ(), func(v string) bool { return slices.Contains(o.Withheld, nameOf(v)) })
 	o.Env = overlay(given, o.Env)
 
+	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved, stays: dir.markStays}
+	result := o.runGranted(granted, dir, l, dir.told)
+	return h.do(func() error { return save[wire.Result](dir.exit(), result) })
+}
+
+func (d attemptDir) told() job.Verb {
+	verb, _ := load[job.Verb](d.control()) // absent until there is an order
+	return verb
+}
+
+// runGranted runs the program inside a batch job, and does as it is told meanwhile.
+func (o order) runGranted(granted context.Context, dir attemptDir, l liaison, told func() job.Verb) wire.Result {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(granted))
 	defer cancel(nil)
-	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved, stays: dir.markStays}
 	if o.Task.Resumable() {
 		l.evict = granted.Done()
 	} else {
@@ -41,14 +52,13 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 	}
 	vacate := make(chan struct{})
 	l.vacate = vacate
-	go dir.heed(ctx, l.evict, vacate, cancel)
-	result := o.run(ctx, dir, l)
-	return h.do(func() error { return save[wire.Result](dir.exit(), result) })
+	go heed(ctx, told, l.evict, vacate, cancel)
+	return o.run(ctx, dir, l)
 }
 
-// heed carries out what the control file says, until ctx ends. It looks at once
+// heed carries out what it is told, until ctx ends. It looks at once
 // when evict is closed, as that may be a cancel's doing.
-func (d attemptDir) heed(ctx context.Context, evict <-chan struct{}, vacate chan struct{}, cancel context.CancelCauseFunc) {
+func heed(ctx context.Context, told func() job.Verb, evict <-chan struct{}, vacate chan struct{}, cancel context.CancelCauseFunc) {
 	for changedAt := time.Now(); ; {
 		select {
 		case <-nextLook(changedAt):
@@ -57,7 +67,7 @@ func (d attemptDir) heed(ctx context.Context, evict <-chan struct{}, vacate chan
 		case <-ctx.Done():
 			return
 		}
-		switch verb, _ := load[job.Verb](d.control()); { // absent until there is an order
+		switch verb := told(); {
 		case verb == job.Cancel:
 			cancel(errCancelled)
 		case verb == job.Vacate && !closed(vacate):

@@ -178,6 +178,7 @@ func (a *agent) tidy(ctx context.Context) {
 			removeOlder(dir, time.Now().Add(-programAge))
 		}
 		removeOlder(a.kept(), time.Now().Add(-keptAge))
+		a.carrier.sweep(ctx)
 		select {
 		case <-ticks:
 		case <-ctx.Done():
@@ -199,6 +200,9 @@ func removeOlder(dir string, limit time.Time) {
 
 // keep moves an attempt's work directory out of the way of the clean-up.
 func (a *agent) keep(t *attempt) (string, error) {
+	if a.site.current().Remote() {
+		return a.carrier.keep(t.token)
+	}
 	path := filepath.Join(a.kept(), string(t.token))
 	if err := os.MkdirAll(a.kept(), 0o700); err != nil {
 		return "", err

@@ -30,21 +30,25 @@ type siteEnv struct{ login, setUp []string }
 // environment was read, and would be stale in a job.
 var sessionVariables = []string{"_", "SHLVL", "PWD", "OLDPWD", "SSH_AUTH_SOCK", "SSH_CLIENT", "SSH_CONNECTION"}
 
+func (a *agent) logIn(ctx context.Context, setup string) (siteEnv, error) {
+	return logIn(ctx, a.program, filepath.Dir(a.ofNode("")), setup)
+}
+
 // logIn runs the set-up lines in a login shell. The first that fails, fails it.
-func (a *agent) logIn(ctx context.Context, setup string) (env siteEnv, err error) {
+func logIn(ctx context.Context, program, scratch, setup string) (env siteEnv, err error) {
 	bash, err := exec.LookPath("bash")
 	if err != nil {
 		return env, errors.New("the site has no bash, which reads its login environment")
 	}
 	// The set-up of a session that was cut off may still be ending.
-	dir, err := os.MkdirTemp(filepath.Dir(a.ofNode("")), "login")
+	dir, err := os.MkdirTemp(scratch, "login")
 	if err != nil {
 		return env, err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // a leftover is small, and private
 	before, after := filepath.Join(dir, "before"), filepath.Join(dir, "after")
 	dump := func(path string) string {
-		return words.Quote(a.program) + " agent env " + words.Quote(path) + " || exit\n"
+		return words.Quote(program) + " agent env " + words.Quote(path) + " || exit\n"
 	}
 	script := dump(before)
 	if setup == "" {

@@ -37,6 +37,8 @@ func (l layout) nodes() string             { return filepath.Join(l.root, "nodes
 func (l layout) ofNode(name string) string { return filepath.Join(l.nodes(), l.node, "agent."+name) }
 func (l layout) cache() string             { return filepath.Join(l.root, "cache") }
 func (l layout) kept() string              { return filepath.Join(l.root, "kept") }
+func (l layout) waybills() string          { return filepath.Join(l.root, "waybills") }
+func (l layout) installed() string         { return filepath.Join(l.root, "installed") }
 func (l layout) attemptDirs() string       { return filepath.Join(l.root, "attempts") }
 
 func (l layout) attempt(t job.Token) attemptDir {

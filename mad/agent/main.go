@@ -40,6 +40,8 @@ func Main(args []string) error {
 		return attach(ctx, path)
 	case "run":
 		return runBatchJob(ctx, attemptDir(path))
+	case "visit":
+		return visit(ctx, path)
 	case "env":
 		return save(path, os.Environ())
 	default:

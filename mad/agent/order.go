@@ -24,6 +24,8 @@ type order struct {
 	// Withheld names the variables that were meant for the batch commands alone,
 	// which hand their environment on to the job.
 	Withheld []string `json:"withheld,omitempty"`
+	// Setup has the set-up lines of a remote site, which has no Env but its own.
+	Setup string `json:"setup,omitempty"`
 	// Granted names what the task was given, and nothing overrides it.
 	Granted         []string      `json:"granted,omitempty"`
 	MPILauncher     string        `json:"mpi_launcher"`

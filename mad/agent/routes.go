@@ -24,8 +24,8 @@ import (
 func (a *agent) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("PUT "+wire.RouteBlob+"{hash}", handler(a.putBlob))
-	mux.Handle("GET "+wire.RouteStream+"{token}/{stream}", a.ofAttempt(sendStream))
-	mux.Handle("POST "+wire.RouteOutputs+"{token}", a.ofAttempt(sendOutputs))
+	mux.Handle("GET "+wire.RouteStream+"{token}/{stream}", a.ofAttempt(a.sendStream))
+	mux.Handle("POST "+wire.RouteOutputs+"{token}", a.ofAttempt(a.sendOutputs))
 	mux.Handle("GET "+wire.RouteCheckpoint+"{token}", a.ofAttempt(sendCheckpoint))
 	mux.Handle("POST "+wire.RouteKeep+"{token}", a.ofAttempt(func(w io.Writer, _ *http.Request, t *attempt) error {
 		kept, err := a.keep(t)
@@ -86,20 +86,26 @@ func (a *agent) sendScript(w io.Writer, r *http.Request) error {
 		return err
 	}
 	ready, err := a.site.await(r.Context())
-	if err != nil || ready.system == nil {
-		return err
+	if ready.remote != nil {
+		_, err = io.WriteString(w, ready.remote.Script(a.carrier.job(task)))
+	} else if ready.system != nil {
+		_, err = io.WriteString(w, ready.system.Script(a.batch.job(task)))
 	}
-	_, err = io.WriteString(w, ready.system.Script(a.batch.job(task)))
 	return err
 }
 
-func sendStream(w io.Writer, r *http.Request, t *attempt) error {
+func (a *agent) sendStream(w io.Writer, r *http.Request, t *attempt) error {
 	stream := job.Stream(r.PathValue("stream"))
 	offset, err := strconv.ParseInt(r.FormValue("offset"), 10, 64)
 	if err != nil || !slices.Contains(job.Streams[:], stream) {
 		return fmt.Errorf("no stream %s", r.URL)
 	}
+	var peekedAt time.Time
 	for quiet := time.Now(); ; {
+		if s := a.site.current(); s.Remote() && time.Since(peekedAt) >= s.PollInterval {
+			t.awaitPeek(r.Context())
+			peekedAt = time.Now()
+		}
 		last := t.over() || !r.Form.Has("follow")
 		n, err := copyFrom(w, t.dir.stream(stream), offset)
 		if last || err != nil {
@@ -115,6 +121,22 @@ func sendStream(w io.Writer, r *http.Request, t *attempt) error {
 		case <-r.Context().Done():
 			return context.Cause(r.Context())
 		}
+	}
+}
+
+// awaitPeek has the streams so far brought from a remote site, if that is soon done.
+func (t *attempt) awaitPeek(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for ask, answer := t.peeks, make(chan struct{}); ; ask = nil {
+		select {
+		case ask <- answer:
+			continue
+		case <-answer:
+		case <-t.done:
+		case <-ctx.Done():
+		}
+		return
 	}
 }
 
@@ -135,23 +157,33 @@ func copyFrom(w io.Writer, name string, offset int64) (int64, error) {
 	return io.Copy(w, file)
 }
 
-func sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
+func (a *agent) sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
 	outputs, err := codec.Next[[]wire.Output](codec.NewReader(r.Body))
 	if err != nil {
 		return err
 	}
+	if a.site.current().Remote() { // the visitor has answered already
+		return part{t.dir.file(outputsFile), sizeOf(t.dir.file(outputsFile))}.copyTo(r.Context(), w)
+	}
 	archive := tar.NewWriter(w)
+	if err := archiveOutputs(r.Context(), archive, t.dir, outputs); err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+func archiveOutputs(ctx context.Context, archive *tar.Writer, dir attemptDir, outputs []wire.Output) error {
 	for i, out := range outputs {
-		for e, err := range out.Under(t.dir.work()).Entries() {
+		for e, err := range out.Under(dir.work()).Entries() {
 			if err == nil {
-				err = archiveEntry(r.Context(), archive, &tar.Header{Name: path.Join(strconv.Itoa(i), e.Name), Format: tar.FormatGNU}, e)
+				err = archiveEntry(ctx, archive, &tar.Header{Name: path.Join(strconv.Itoa(i), e.Name), Format: tar.FormatGNU}, e)
 			}
 			if err != nil {
 				return err
 			}
 		}
 	}
-	return archive.Close()
+	return nil
 }
 
 func sendCheckpoint(w io.Writer, r *http.Request, t *attempt) error {

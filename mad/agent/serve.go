@@ -33,6 +33,7 @@ type agent struct {
 	cache   *cache
 	direct  *direct
 	batch   *batcher
+	carrier *carrier
 	site    *siteState
 	// idle is signalled when the agent may have lost its reason to stay.
 	idle chan struct{}
@@ -76,6 +77,7 @@ func serve(ctx context.Context, dir string) error {
 	go a.accept(life, listener)
 	a.stay(ctx)
 	err = errors.Join(listener.Close(), os.Remove(l.ofNode("sock")))
+	a.carrier.close()
 	if a.count(func(*attempt) bool { return true }) == 0 {
 		a.cache.sweep(time.Now().Add(job.MaxDuration.Duration()))
 	}
@@ -96,7 +98,7 @@ func newAgent(ctx context.Context, l layout) (*agent, error) {
 		attempts: map[job.Token]*attempt{},
 		leaveAt:  time.Now().Add(linger),
 	}
-	a.batch = newBatcher(ctx, a)
+	a.batch, a.carrier = newBatcher(ctx, a), newCarrier(a)
 	if a.direct, err = newDirect(a); err != nil {
 		return nil, err
 	}
@@ -246,7 +248,7 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 		case r.Revoke != "":
 			a.revoke(r.Revoke)
 		case r.Forget != "":
-			a.forget(r.Forget)
+			a.forget(ctx, r.Forget)
 		}
 	}
 }

@@ -18,6 +18,9 @@ type readiness struct {
 	env siteEnv
 	// system is nil at a site with no batch system.
 	system batch.System
+	// remote is set in its place, with build, if the site shares no files with the agent.
+	remote batch.Remote
+	build  build
 }
 
 // siteState holds the site's settings, and what came of them.
@@ -99,6 +102,9 @@ func (a *agent) watchSite(ctx context.Context, s wire.Settings, outbox *wire.Out
 type describer func(context.Context) (host.Host, error)
 
 func (a *agent) setUp(ctx context.Context, s wire.Settings) (describer, error) {
+	if s.Remote() {
+		return a.setUpRemote(ctx, s)
+	}
 	env, err := a.logIn(ctx, s.Setup)
 	if err != nil {
 		return nil, err
@@ -116,6 +122,6 @@ func (a *agent) setUp(ctx context.Context, s wire.Settings) (describer, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.site.set(readiness{env, system})
+	a.site.set(readiness{env: env, system: system})
 	return func(ctx context.Context) (host.Host, error) { return describeCluster(ctx, s, a.root, system) }, nil
 }

@@ -83,7 +83,7 @@ func (p *Process) live(ctx context.Context) error {
 		if errors.Is(context.Cause(ctx), errClosed) {
 			return os.ErrProcessDone // it has FINALIZE, and WaitDelay bounds the wait
 		}
-		return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		return p.kill(cmd.Process)
 	}
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
@@ -97,11 +97,18 @@ func (p *Process) live(ctx context.Context) error {
 	go p.write(ctx, stdin)
 	go p.initialize(ctx)
 	_ = cmd.Wait() // the state says it all
-	// A copy that went on would meet its own repetition.
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	_ = p.kill(cmd.Process) // it fails if nothing is left
 	_ = output.Close() // it never fails
 	reading.Wait()
 	return fmt.Errorf("it ended (%s)", cmd.ProcessState)
+}
+
+// kill takes the children too, where it can: a copy that went on would meet its repetition.
+func (p *Process) kill(leader *os.Process) error {
+	if p.Protocol.forks {
+		return leader.Kill()
+	}
+	return syscall.Kill(-leader.Pid, syscall.SIGKILL)
 }
 
 func (p *Process) initialize(ctx context.Context) {
@@ -183,12 +190,29 @@ func (p *Process) watchOldest() {
 	if p.watchdog != nil {
 		p.watchdog.Stop()
 	}
-	if len(p.pending) > 0 {
-		c := p.pending[0]
-		p.watchdog = time.AfterFunc(c.Limit, func() {
-			p.stop(fmt.Errorf("no answer to %s within %s", c.Op, c.Limit.Round(100*time.Millisecond)))
-		})
+	if len(p.pending) == 0 {
+		return
 	}
+	c := p.pending[0]
+	before := c.progress()
+	p.watchdog = time.AfterFunc(c.Limit, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		switch {
+		case len(p.pending) == 0 || p.pending[0] != c:
+		case c.progress() != before:
+			p.watchOldest()
+		default:
+			p.stop(fmt.Errorf("no answer to %s within %s", c.Op, c.Limit.Round(100*time.Millisecond)))
+		}
+	})
+}
+
+func (r Request) progress() int64 {
+	if r.Progress == nil {
+		return 0
+	}
+	return r.Progress()
 }
 
 func (p *Process) read(stdout io.Reader) {

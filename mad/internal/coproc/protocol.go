@@ -24,6 +24,8 @@ type Protocol struct {
 	fields, ids int
 	// init is the first field of INIT.
 	init string
+	// forks is set if the MAD's children may be users' jobs, which are to outlive it.
+	forks bool
 }
 
 // MaxJobs is above every job's ID. A MAD sizes its tables by it, and reads at most five
@@ -33,7 +35,7 @@ const MaxJobs = 10000
 // The protocols.
 var (
 	Information = Protocol{fields: 3, ids: 1, init: None}
-	Execution   = Protocol{fields: 3, ids: 1, init: fmt.Sprint(MaxJobs)}
+	Execution   = Protocol{fields: 3, ids: 1, init: fmt.Sprint(MaxJobs), forks: true}
 	Transfer    = Protocol{fields: 5, ids: 2, init: fmt.Sprint(MaxJobs)}
 )
 
@@ -54,6 +56,8 @@ type Request struct {
 	// Limit is how long the answer may take. It counts from when all earlier requests
 	// have theirs, as a MAD may do one thing at a time.
 	Limit time.Duration
+	// Progress, if set, measures the work. The limit starts anew if that has changed.
+	Progress func() int64
 }
 
 // A Refusal is a MAD's answer FAILURE. After any other error, nobody knows how much of

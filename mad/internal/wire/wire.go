@@ -98,12 +98,19 @@ type Settings struct {
 	MonitorInterval time.Duration `json:"monitor_interval,omitempty"`
 }
 
+// Remote reports whether the site shares no files with its agent.
+func (s Settings) Remote() bool { return s.Batch == "external" }
+
 // External names the programs, GridWay's MADs, by which jobs reach a host that shares
 // no files with the agent. What is known of that host is in the settings' Overrides.
 type External struct {
 	Execution MAD    `json:"execution"`
 	Transfer  MAD    `json:"transfer"`
 	Format    string `json:"format"`
+	// Builds is the directory of the programs for other kinds of machine.
+	Builds string `json:"builds,omitempty"`
+	// Timeout, if set, replaces the time that a MAD has for an answer.
+	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
 // A MAD is a program, and its one argument.

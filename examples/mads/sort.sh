@@ -1,0 +1,3 @@
+#!/bin/sh
+sort fruit.txt >sorted.txt
+echo "sorted on $GW_HOSTNAME"

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/external"
+	"github.com/gridwright/gridwright/mad/internal/platform"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// seHostname is the attribute that names the host for a site's files, as in GridWay.
+const seHostname = "SE_HOSTNAME"
+
+// A build is the gw program for a remote site.
+type build struct {
+	path string
+	hash wire.Hash
+}
+
+// setUpRemote takes of this machine only the MADs' environment. The site's set-up lines
+// are for its jobs.
+func (a *agent) setUpRemote(ctx context.Context, s wire.Settings) (describer, error) {
+	env, err := a.logIn(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	set := overrides(s, "")
+	b, err := a.findBuild(s.External.Builds, platformOf(set))
+	if err != nil {
+		return nil, err
+	}
+	remote, err := a.carrier.connect(external.Config{
+		External: s.External, Dir: a.root, Env: env.forTools(s),
+		Host: s.Site, Manager: cmp.Or(stated(set, host.LRMSName), "fork"), Storage: cmp.Or(stated(set, seHostname), s.Site),
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.site.set(readiness{remote: remote, build: b})
+	return func(context.Context) (host.Host, error) { return describeRemote(s), nil }, nil
+}
+
+// connect keeps the MADs that it has, and their work, unless their configuration differs.
+func (c *carrier) connect(config external.Config) (batch.Remote, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.remote != nil && reflect.DeepEqual(config, c.config) {
+		return c.remote, nil
+	}
+	remote, err := external.New(config)
+	if err != nil {
+		return nil, err
+	}
+	if c.remote != nil {
+		go c.remote.Close()
+	}
+	c.remote, c.config = remote, config
+	return remote, nil
+}
+
+func (c *carrier) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.remote != nil {
+		c.remote.Close()
+	}
+}
+
+// stated returns a text attribute, or "" for GridWay's word that there is none.
+func stated(a host.Attributes, name string) string {
+	if text := a[name].Text; text != "NULL" {
+		return text
+	}
+	return ""
+}
+
+// platformOf takes a site to be like this machine in what it does not state. OS_NAME is
+// mostly the name of a Linux distribution.
+func platformOf(a host.Attributes) platform.Platform {
+	system := platform.Own.OS
+	if name := stated(a, host.OSName); strings.EqualFold(name, "darwin") {
+		system = name
+	} else if name != "" {
+		system = "linux"
+	}
+	return platform.Parse(system + " " + cmp.Or(stated(a, host.Arch), platform.Own.Arch))
+}
+
+func (a *agent) findBuild(dir string, p platform.Platform) (b build, err error) {
+	var file *os.File
+	if p == platform.Own {
+		file, err = os.Open(a.program)
+	} else {
+		file, err = p.Open(dir)
+	}
+	if err != nil {
+		return b, err
+	}
+	defer file.Close()
+	b.path = file.Name()
+	b.hash, err = wire.CopyAndHash(io.Discard, file)
+	return b, err
+}
+
+// describeRemote has nothing to measure, and says what the settings do.
+func describeRemote(s wire.Settings) host.Host {
+	h := host.Host{Name: s.Site, Attributes: host.Attributes{host.Hostname: host.Text(s.Site)}}
+	if s.Slots > 0 {
+		h.Attributes[host.NodeCount] = host.Number(s.Slots)
+	}
+	maps.Copy(h.Attributes, overrides(s, ""))
+	names := s.Queues
+	if len(names) == 0 {
+		names = []string{defaultQueue}
+	}
+	for _, name := range names {
+		q := host.Attributes{host.QueueName: host.Text(name), host.QueueStatus: host.Text(host.StatusUp)}
+		if s.Slots > 0 {
+			q[host.QueueNodeCount], q[host.QueueFreeNodeCount] = host.Number(s.Slots), host.Number(s.Slots)
+		}
+		maps.Copy(q, overrides(s, name))
+		h.Queues = append(h.Queues, host.Queue{Name: name, Attributes: q})
+	}
+	return h
+}

@@ -1,0 +1,72 @@
+package batch
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A Remote is a batch system that shares no files with the agent, together with a way to
+// copy files there and back. It knows nothing of what they hold. As with a [System], an
+// error means that nothing was learned.
+//
+// A dir is a plain name in the user's home at the site.
+type Remote interface {
+	// Make makes a directory that is empty, whatever was there.
+	Make(ctx context.Context, dir string) error
+	// Send copies files to a directory. A copy is seen there before it is whole.
+	Send(ctx context.Context, dir string, files ...File) error
+	// Fetch copies a file from a directory. It fails if there is none.
+	Fetch(ctx context.Context, dir string, f File) error
+	// Remove removes a directory with all in it.
+	Remove(ctx context.Context, dir string) error
+
+	// Script returns the text that Submit hands over. It runs nothing.
+	Script(j RemoteJob) string
+	// Submit hands j over. After an error it may or may not have been taken.
+	Submit(ctx context.Context, j RemoteJob) (Handle, error)
+	// Poll and Cancel also take a job that another agent has submitted.
+	Poll(ctx context.Context, name string, h Handle) (Entry, error)
+	Cancel(ctx context.Context, name string, h Handle) error
+	// Changed returns a channel that is ready when a job is worth a Poll, or nil.
+	Changed(name string) <-chan struct{}
+	// Forget says that a job will not be asked about again.
+	Forget(name string)
+
+	// Close lets go of what the remote holds. Its jobs go on.
+	Close()
+}
+
+// ErrRefused is in the error of a submit that the site has answered with no.
+var ErrRefused = errors.New("the site refused the job")
+
+// A File is one to copy.
+type File struct {
+	// Name is its path in the remote directory, and Local its path here.
+	Name, Local string
+	// Size is 0 if it is not known.
+	Size       int64
+	Executable bool
+}
+
+// A RemoteJob is one job of a [Remote].
+type RemoteJob struct {
+	// Name is unique to the attempt.
+	Name      string
+	Queue     string
+	Resources job.Resources
+	// Dir is the job's directory at the site, which holds its [Wrapper]. Local is a
+	// directory here for what its submission needs.
+	Dir, Local string
+	// Facts are the variables by which the job knows itself, as NAME=value.
+	Facts []string
+}
+
+// The names, in a remote job's directory, of the script that it runs and of what that
+// prints. They are GridWay's.
+const (
+	Wrapper       = ".wrapper"
+	WrapperOutput = "stdout.wrapper"
+	WrapperErrors = "stderr.wrapper"
+)

@@ -1,0 +1,164 @@
+package external
+
+import (
+	"encoding/xml"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/coproc"
+	"github.com/gridwright/gridwright/mad/internal/shell"
+)
+
+// A description is what every format says. It is always of one process, the wrapper,
+// which starts the job's own. Paths start at the remote home, and a limit of 0 is none.
+type description struct {
+	name, executable, stdout, stderr string
+	manager, queue                   string
+	environment                      []variable
+	cores                            int
+	minutes, megabytes               int64
+}
+
+type variable struct{ name, value string }
+
+// described lists the variables that GridWay puts in a description.
+var described = []string{"GW_HOSTNAME", "GW_USER", "GW_JOB_ID", "GW_TASK_ID", "GW_ARRAY_ID", "GW_TOTAL_TASKS", "GW_RESTARTED"}
+
+func describe(j batch.RemoteJob, manager string) description {
+	d := description{
+		name: j.Name, executable: j.Dir + "/" + batch.Wrapper, stdout: j.Dir + "/" + batch.WrapperOutput, stderr: j.Dir + "/" + batch.WrapperErrors,
+		manager: manager, cores: max(1, j.Resources.Cores), minutes: (int64(j.Resources.Walltime) + 59) / 60, megabytes: int64(j.Resources.Memory),
+	}
+	if j.Queue != coproc.None {
+		d.queue = j.Queue
+	}
+	for _, name := range described {
+		if value := shell.Getenv(j.Facts, name); value != "" {
+			d.environment = append(d.environment, variable{name, value})
+		}
+	}
+	return d
+}
+
+var formats = map[string]func(description) string{
+	"rsl":  description.rsl,
+	"rsl2": description.rsl2,
+	"xrsl": description.xrsl,
+	"jdl":  description.jdl,
+	"jsdl": description.jsdl,
+}
+
+// A text is a description being written.
+type text struct{ strings.Builder }
+
+func (t *text) addf(format string, args ...any) { fmt.Fprintf(t, format, args...) }
+
+// limit leaves out one that is 0.
+func (t *text) limit(format string, n int64) {
+	if n > 0 {
+		t.addf(format, n)
+	}
+}
+
+// RSL has no escape for a line break, and its MADs read one line.
+var rslEscapes = strings.NewReplacer(`"`, `""`, "\n", " ", "\r", " ")
+
+func rslString(s string) string { return `"` + rslEscapes.Replace(s) + `"` }
+
+var wholeNumber = regexp.MustCompile(`^-?\d+$`)
+
+// relations returns what RSL and xRSL have in common.
+func (d description) relations() string {
+	var t text
+	t.addf("(executable=%s)(stdout=%s)(stderr=%s)(environment=", rslString(d.executable), rslString(d.stdout), rslString(d.stderr))
+	for _, v := range d.environment {
+		if !wholeNumber.MatchString(v.value) {
+			v.value = rslString(v.value)
+		}
+		t.addf("(%s %s)", v.name, v.value)
+	}
+	if t.addf(")(count=%d)", d.cores); d.queue != "" {
+		t.addf("(queue=%s)", rslString(d.queue))
+	}
+	return t.String()
+}
+
+func (d description) rsl() string {
+	var t text
+	t.addf(`&(jobtype="single")%s`, d.relations())
+	t.limit(`(maxWallTime="%d")`, d.minutes)
+	t.limit(`(maxMemory="%d")`, d.megabytes)
+	return t.String() + "\n"
+}
+
+// xrsl asks for memory by the core.
+func (d description) xrsl() string {
+	var t text
+	t.addf("&(jobName=%s)%s", rslString(d.name), d.relations())
+	t.limit(`(wallTime="%d")`, d.minutes)
+	t.limit(`(memory="%d")`, (d.megabytes+int64(d.cores)-1)/int64(d.cores))
+	return t.String() + "\n"
+}
+
+var jdlEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
+
+func jdlString(s string) string { return `"` + jdlEscapes.Replace(s) + `"` }
+
+func (d description) jdl() string {
+	var environment []string
+	for _, v := range d.environment {
+		environment = append(environment, jdlString(v.name+"="+v.value))
+	}
+	var t text
+	t.addf(`[JobType = "Normal";Executable = %s;StdOutput = %s;StdError = %s;`, jdlString(d.executable), jdlString(d.stdout), jdlString(d.stderr))
+	t.addf("Environment = {%s};BatchSystem = %s;", strings.Join(environment, ","), jdlString(d.manager))
+	if d.queue != "" {
+		t.addf("QueueName = %s;", jdlString(d.queue))
+	}
+	t.addf("CpuNumber = %d;]\n", d.cores)
+	return t.String()
+}
+
+func xmlText(s string) string {
+	var b strings.Builder
+	_ = xml.EscapeText(&b, []byte(s)) // a Builder takes every write
+	return b.String()
+}
+
+func (d description) rsl2() string {
+	var t text
+	t.addf("<job>\n <executable>%s</executable>\n", xmlText(d.executable))
+	for _, v := range d.environment {
+		t.addf(" <environment><name>%s</name><value>%s</value></environment>\n", v.name, xmlText(v.value))
+	}
+	t.addf(" <stdout>%s</stdout>\n <stderr>%s</stderr>\n", xmlText(d.stdout), xmlText(d.stderr))
+	if t.addf(" <count>%d</count>\n <jobType>single</jobType>\n", d.cores); d.queue != "" {
+		t.addf(" <queue>%s</queue>\n", xmlText(d.queue))
+	}
+	t.limit(" <maxWallTime>%d</maxWallTime>\n", d.minutes)
+	t.limit(" <maxMemory>%d</maxMemory>\n", d.megabytes)
+	return t.String() + "</job>\n"
+}
+
+const jsdlNamespace = "http://schemas.ggf.org/jsdl/2005/11/jsdl"
+
+// jsdl has no word for a queue.
+func (d description) jsdl() string {
+	var t text
+	t.addf("%s<jsdl:JobDefinition xmlns:jsdl=%q xmlns:jsdl-posix=%q>\n <jsdl:JobDescription>\n", xml.Header, jsdlNamespace, jsdlNamespace+"-posix")
+	t.addf("  <jsdl:JobIdentification><jsdl:JobName>%s</jsdl:JobName></jsdl:JobIdentification>\n", xmlText(d.name))
+	t.addf("  <jsdl:Application>\n   <jsdl-posix:POSIXApplication>\n")
+	t.addf("    <jsdl-posix:Executable>%s</jsdl-posix:Executable>\n", xmlText(d.executable))
+	t.addf("    <jsdl-posix:Output>%s</jsdl-posix:Output>\n", xmlText(d.stdout))
+	t.addf("    <jsdl-posix:Error>%s</jsdl-posix:Error>\n", xmlText(d.stderr))
+	for _, v := range d.environment {
+		t.addf("    <jsdl-posix:Environment name=%q>%s</jsdl-posix:Environment>\n", v.name, xmlText(v.value))
+	}
+	t.limit("    <jsdl-posix:WallTimeLimit>%d</jsdl-posix:WallTimeLimit>\n", 60*d.minutes)
+	t.limit("    <jsdl-posix:MemoryLimit>%d</jsdl-posix:MemoryLimit>\n", d.megabytes<<20)
+	t.addf("   </jsdl-posix:POSIXApplication>\n  </jsdl:Application>\n")
+	t.addf("  <jsdl:Resources><jsdl:TotalCPUCount><jsdl:Exact>%d</jsdl:Exact></jsdl:TotalCPUCount></jsdl:Resources>\n", d.cores)
+	return t.String() + " </jsdl:JobDescription>\n</jsdl:JobDefinition>\n"
+}

@@ -1,0 +1,41 @@
+// Package platform owns the names of the machines that gw is built for, and where the
+// builds for other machines lie.
+package platform
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// A Platform is an operating system and a processor, in Go's words.
+type Platform struct{ OS, Arch string }
+
+// Own is the running program's.
+var Own = Platform{runtime.GOOS, runtime.GOARCH}
+
+// Parse reads the output of uname -sm.
+func Parse(uname string) Platform {
+	system, machine, _ := strings.Cut(strings.ToLower(uname), " ")
+	if arch, ok := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm"}[machine]; ok {
+		machine = arch
+	}
+	return Platform{system, machine}
+}
+
+// Open opens the build for p, which lies in dir beside the daemon's program.
+func (p Platform) Open(dir string) (*os.File, error) {
+	name := "gw-" + p.OS + "-" + p.Arch
+	if name != filepath.Base(name) {
+		return nil, fmt.Errorf("%q is not a platform", p.OS+" "+p.Arch)
+	}
+	path := filepath.Join(dir, name)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("the site is %s/%s, which needs a program of its own: %w; build it with: CGO_ENABLED=0 GOOS=%[1]s GOARCH=%[2]s go build -o %[4]s ./cmd/gw",
+			p.OS, p.Arch, err, path)
+	}
+	return file, nil
+}
