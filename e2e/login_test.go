@@ -87,9 +87,11 @@ func (u *user) awaitHost(name string, state client.HostState) {
 	testbed.Eventually(u.t, fmt.Sprintf("%s is %s", name, state), func() bool { return u.host(name).State == state })
 }
 
-// provoke does all that has the daemon try a site that is down.
-func (u *user) provoke(name string) {
+// provoke does all that has the daemon try a site that is down. The site box must
+// still need a login.
+func (u *user) provoke() {
 	u.t.Helper()
+	const name = "box"
 	u.gw("reload")
 	u.awaitHost(name, client.HostNeedsLogin)
 	u.killDaemon()
@@ -105,22 +107,22 @@ func wantVisits(t *testing.T, s *site, connections, wrongAnswers int) {
 	}
 }
 
-func askingSite(t *testing.T, manual bool) *site {
+func askingSite(t *testing.T) *site {
 	t.Helper()
 	box := sshSite(t, "box", 2)
 	box.login.Ask()
-	box.ManualLogin, box.Attributes = manual, []string{"SPEED=1"}
+	box.ManualLogin, box.Attributes = true, []string{"SPEED=1"}
 	return box
 }
 
 func TestJobsWaitOutADroppedLogin(t *testing.T) {
 	t.Parallel()
-	box, witness := askingSite(t, true), sshSite(t, "witness", 1)
+	box, witness := askingSite(t), sshSite(t, "witness", 1)
 	witness.Attributes = []string{"SPEED=9"}
 	u := newUser(t)
 	u.migration = impatient
 	u.configure(box, witness)
-	u.provoke("box")
+	u.provoke()
 	wantWords(t, u.fails("site", "check", "box"), "step login", "gw site login box")
 	wantVisits(t, box, 0, 0)
 
@@ -132,7 +134,7 @@ func TestJobsWaitOutADroppedLogin(t *testing.T) {
 	box.login.Stop()
 	box.login.Start()
 	u.awaitHost("box", client.HostNeedsLogin)
-	u.provoke("box")
+	u.provoke()
 	// A site that drops later, and needs no login, shows that lost_after has passed.
 	u.awaitHost("witness", client.HostUp)
 	witness.login.Stop()
@@ -159,7 +161,7 @@ func TestJobsWaitOutADroppedLogin(t *testing.T) {
 
 func TestOneLoginServesUntilLogout(t *testing.T) {
 	t.Parallel()
-	box := askingSite(t, true)
+	box := askingSite(t)
 	box.login.AskAtJump()
 	box.SSHOptions = append(box.SSHOptions, "-J", "jump", "-o", "ControlPath=none", "-o", "BatchMode=yes")
 	u := newUser(t)
@@ -198,7 +200,7 @@ func killAll(processes []*process.Process) {
 
 func TestKilledLoginIsReplaced(t *testing.T) {
 	t.Parallel()
-	box := askingSite(t, true)
+	box := askingSite(t)
 	u := newUser(t, box)
 	u.logIn("box", 1)
 	all, err := process.Processes()
@@ -232,17 +234,17 @@ func TestRefusedKeyIsTriedOnce(t *testing.T) {
 			added := u.try("site", "add", "box", "--ssh="+box.SSH, "--workdir="+u.path("work"),
 				"--ssh-option="+box.SSHOptions[0], "--ssh-option="+box.SSHOptions[1])
 			wantWords(t, added.stderr, "gw site login box")
-			u.provoke("box")
+			u.provoke()
 			wantVisits(t, box, c.connections, 0)
 
 			wantWords(t, u.fails("site", "check", "box"), "step login", "gw site login box")
-			u.provoke("box")
+			u.provoke()
 			wantVisits(t, box, 2*c.connections, 0)
 
 			u.logIn("box", 1)
 			u.gw("site", "check", "box")
 			u.gw("site", "logout", "box")
-			u.provoke("box")
+			u.provoke()
 			wantVisits(t, box, 2*c.connections+2, 0)
 		})
 	}
@@ -257,7 +259,7 @@ func TestCheckGivesASiteBackToItsKey(t *testing.T) {
 	u.gw("site", "logout", "box")
 	box.ManualLogin = false
 	u.configure(box)
-	u.provoke("box")
+	u.provoke()
 	wantVisits(t, box, 2, 0)
 
 	u.gw("site", "check", "box")
@@ -268,7 +270,7 @@ func TestCheckGivesASiteBackToItsKey(t *testing.T) {
 
 func TestRemovedSiteHandsInItsJobsAfterALogin(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, askingSite(t, true), localSite("here", 1))
+	u := newUser(t, askingSite(t), localSite("here", 1))
 	u.logIn("box", 1)
 	id := u.sh(u.gate()+"; echo $SITE", only("box"))
 	u.awaitState(id, client.Running)
@@ -286,7 +288,7 @@ func TestRemovedSiteHandsInItsJobsAfterALogin(t *testing.T) {
 
 func TestLoginToADiscoveredHost(t *testing.T) {
 	t.Parallel()
-	box := askingSite(t, true)
+	box := askingSite(t)
 	u := newUser(t)
 	u.write(filepath.Join(u.state, "config.yaml"), fmt.Sprintf(`sources:
   - command: [printf, 'HOSTNAME="target"\nHOSTNAME="other"\n']
@@ -301,7 +303,7 @@ rules:
 
 func TestLoginsThatFail(t *testing.T) {
 	t.Parallel()
-	box := askingSite(t, true)
+	box := askingSite(t)
 	box.Setup = "echo no such module >&2; false"
 	u := newUser(t, box, localSite("here", 1))
 	wantWords(t, u.fails("site", "login", "here"), "not reached by ssh")
@@ -329,7 +331,7 @@ func TestLoginsThatFail(t *testing.T) {
 
 func TestSiteAddWithManualLogin(t *testing.T) {
 	t.Parallel()
-	box := askingSite(t, true)
+	box := askingSite(t)
 	u := newUser(t)
 	added := u.try("site", "add", "box", "--manual-login", "--ssh="+box.SSH, "--ssh-option="+box.SSHOptions[0], "--ssh-option="+box.SSHOptions[1])
 	wantWords(t, added.stderr, "gw site login box")
