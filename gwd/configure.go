@@ -3,6 +3,7 @@ package gwd
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gridwright/gridwright/config"
@@ -71,6 +72,9 @@ func driverOf(s config.Site, m config.Migration) mad.Site {
 	}}
 	for _, a := range s.Attributes {
 		site.Overrides = append(site.Overrides, mad.Override{Queue: a.Queue, Name: a.Name, Value: host.ParseValue(a.Value)})
+	}
+	if self, err := os.Executable(); err == nil && s.Driver == config.External {
+		site.External.Builds = filepath.Dir(self)
 	}
 	// On this machine the agent finds the sbatch, the cluster and the GPUs that the
 	// user's own shell would.
