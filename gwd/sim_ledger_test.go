@@ -48,8 +48,8 @@ type try struct {
 	outcome *job.Outcome // what the drivers made of that
 	// fetched is set while its outputs lie at home under hidden names.
 	fetched, published bool
-	// orphaned is set if they outlived the drivers that fetched them. The next daemon
-	// does not look for those of an attempt that ends without a second fetch.
+	// orphaned is set if a crash came between the storing of the attempt's end and the
+	// order to forget it. The next daemon looks only for those of attempts that it resumes.
 	orphaned bool
 
 	// excuse is why the job may have another attempt, if it may.

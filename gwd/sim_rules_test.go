@@ -184,7 +184,8 @@ func (w *world) checkRecovery() {
 		w.require(err == nil && stored.Submission.Request.Key == o.Key, "%s was acknowledged as job %d, and is lost", o.Key, o.receipt.FirstID)
 	}
 	for _, t := range w.all {
-		t.orphaned = t.fetched
+		resumed := slices.ContainsFunc(w.drivers.links, func(l *simLink) bool { return l.attempt(t.token) != nil })
+		t.orphaned = t.fetched && !resumed
 	}
 	for _, s := range w.sites {
 		w.site(s.Name).down, w.site(s.Name).absent = false, 0

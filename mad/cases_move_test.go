@@ -66,7 +66,7 @@ func revokeBeforeStart(r *rig) {
 // The order comes from a daemon that has just started, before it is connected.
 func revokeWhileQueued(r *rig) {
 	a := r.queued()
-	r.restart(a)
+	r.restart(r.tries...) // were the job in the slot forgotten, this one would start
 	a.tell(job.Revoke).wantVacated()
 	r.openGate()
 	r.wantRuns(0)
