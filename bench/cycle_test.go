@@ -117,6 +117,7 @@ func (g *grid) description() host.Host {
 		Name:       siteName(i),
 		Attributes: host.Attributes{host.Arch: host.Text("x86_64"), host.CPUMHz: host.Number(2000 + i), host.FreeMemMB: host.Number(8000 + g.reports)},
 		Queues:     []host.Queue{{Name: "main", Attributes: host.Attributes{host.QueueNodeCount: host.Number(slots)}}},
+		TakesAhead: true,
 	}
 }
 

@@ -137,7 +137,7 @@ func (s *simSite) describe() {
 		host.QueueNodeCount:     host.Number(s.Slots),
 		host.QueueFreeNodeCount: host.Number(s.free()),
 	}}
-	h := host.Host{Name: s.Name, Attributes: host.Attributes{host.CPUMHz: host.Number(int(s.Name[0]))}, Queues: []host.Queue{queue}, RoundTrip: s.lag}
+	h := host.Host{Name: s.Name, Attributes: host.Attributes{host.CPUMHz: host.Number(int(s.Name[0]))}, Queues: []host.Queue{queue}, RoundTrip: s.lag, TakesAhead: true}
 	s.tell(func(l *simLink) { l.hearHost(h) })
 }
 

@@ -22,6 +22,7 @@ func (r *rig) sendAhead(t job.Template) *try {
 
 func aheadInOrder(r *rig) {
 	r.fill()
+	r.equal("takes jobs ahead", r.awaitHost().TakesAhead, true)
 	var want strings.Builder
 	var last *try
 	for i := range 30 {

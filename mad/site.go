@@ -167,7 +167,7 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 			return true, &host.Outage{Step: host.StepConnect, Message: session.abort(err)}
 		}
 		if news.Host != nil {
-			news.Host.RoundTrip = session.roundTrip
+			news.Host.RoundTrip, news.Host.TakesAhead = session.roundTrip, welcome.TakesAhead
 		}
 		s.hear(ctx, news)
 	}

@@ -54,12 +54,20 @@ func (g *Grid) Ran(now time.Time, p Place, r job.Resources, ran time.Duration) {
 
 // ahead returns the cores that the queue may be sent beyond those that it has.
 func (q *queue) ahead(now time.Time) int {
+	if !q.site.host.TakesAhead {
+		return 0
+	}
 	return min(max(0, int(q.load.pace.count(now, q.site.lead()))-strayEnds), mostAhead)
 }
 
 // takesAhead reports whether a job that lacks only cores may wait for them at the
-// site. It may not pass one that is waiting here.
-func (q *queue) takesAhead(r job.Resources) bool { return q.reserved == usage{} && r.Cores <= q.widest }
+// site. It may not pass one that is waiting here. Nor may it take the last place of
+// max_jobs: that would close the queue, and hide it from a more urgent job.
+func (q *queue) takesAhead(r job.Resources) bool {
+	s := q.site
+	last := s.MaxJobs > 0 && s.usage.waiting+s.usage.running+1 >= s.MaxJobs
+	return !last && q.reserved == usage{} && r.Cores <= q.widest
+}
 
 // coresInUse leaves out those of the jobs that were sent ahead.
 func (q *queue) coresInUse() int {

@@ -30,11 +30,14 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	// Some of a winner's outputs may have their names, so no attempt may follow it.
 	won, move, i := a.Phase == job.PhasePublish, a.Move, g.index(t.ID)
 	rerun := !won && e.reruns(now, subject{g, t, a}, o)
+	// A job that waited ahead when its site fell silent has used up no try.
+	_, silent := e.grid.OutOfReach(a.Site)
+	tried := !silent || !a.waitsAhead()
 	if success(o) {
 		e.beatRival(now, g, t, a)
 	}
 	e.close(now, g, t, a, o)
-	survives := sitesFault(o) && !won && !a.Killed && e.blame(now, g, t, a)
+	survives := sitesFault(o) && !won && !a.Killed && e.blame(now, g, t, a, tried)
 	if !o.Cancelled && !sitesFault(o) && o.Exit != nil {
 		e.grid.Succeed(now, a.Site, a.DispatchedAt)
 		e.grid.Ran(now, a.Place, a.Resources, o.Ran)
@@ -126,7 +129,7 @@ func (e *Engine) finish(g *group, t *Task, o *job.Outcome) {
 
 // blame holds an attempt's failure against its site, and reports whether the job
 // gets another.
-func (e *Engine) blame(now time.Time, g *group, t *Task, a *Attempt) bool {
+func (e *Engine) blame(now time.Time, g *group, t *Task, a *Attempt, tried bool) bool {
 	template := g.template()
 	e.grid.Fail(now, scheduler.Failure{
 		Place:     a.Place,
@@ -137,6 +140,9 @@ func (e *Engine) blame(now time.Time, g *group, t *Task, a *Attempt) bool {
 	})
 	if a.Outcome.Fault.Blame == job.BlameBusy {
 		t.erase(a)
+		return true
+	}
+	if !tried {
 		return true
 	}
 	t.Failures++

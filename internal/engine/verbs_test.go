@@ -94,7 +94,7 @@ func (w *world) site(a arguments) {
 			attributes[key] = host.ParseValue(a.text(key))
 		}
 	}
-	w.hosts[t.Name] = host.Host{Name: t.Name, RoundTrip: a.span("round-trip"), Queues: []host.Queue{{Name: "main", Attributes: attributes}}}
+	w.hosts[t.Name] = host.Host{Name: t.Name, RoundTrip: a.span("round-trip"), TakesAhead: !a.yes("old-agent"), Queues: []host.Queue{{Name: "main", Attributes: attributes}}}
 	if i := slices.IndexFunc(w.terms, func(old scheduler.Terms) bool { return old.Name == t.Name }); i >= 0 {
 		w.terms[i] = t
 	} else {

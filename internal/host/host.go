@@ -28,6 +28,8 @@ type Host struct {
 	Queues     []Queue    `json:"queues"`
 	// RoundTrip is the time that a message takes to the site and back.
 	RoundTrip time.Duration `json:"round_trip,omitempty"`
+	// TakesAhead is set if the site's agent can keep jobs in line for its slots.
+	TakesAhead bool `json:"takes_ahead,omitempty"`
 }
 
 // A Queue is a place at a host that takes jobs.

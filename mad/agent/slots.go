@@ -52,10 +52,15 @@ func (s *slots) waiting() int {
 	return len(s.line)
 }
 
-// serve grants the tickets at the head of the line, for as long as they fit.
+// serve grants the tickets at the head of the line, for as long as they fit. One
+// that needs more GPUs than the site has now waits for a resize, and holds up no other.
 func (s *slots) serve() {
-	for len(s.line) > 0 {
-		t := s.line[0]
+	for {
+		i := slices.IndexFunc(s.line, func(t *ticket) bool { return t.need.GPUs <= len(s.gpus) })
+		if i < 0 {
+			return
+		}
+		t := s.line[i]
 		var gpus []string
 		for _, gpu := range s.gpus {
 			if len(gpus) < t.need.GPUs && !slices.Contains(s.usedGPUs, gpu) {
@@ -67,7 +72,7 @@ func (s *slots) serve() {
 			return
 		}
 		s.usedCores, s.usedGPUs = s.usedCores+t.need.Cores, append(s.usedGPUs, gpus...)
-		s.line, t.gpus = s.line[1:], gpus
+		s.line, t.gpus = slices.Delete(s.line, i, i+1), gpus
 		close(t.granted)
 	}
 }

@@ -39,6 +39,13 @@ func TestSlots(t *testing.T) {
 	withdrawn.release()
 	large.release()
 	equal(t, "granted at the end", granted(withdrawn, last), []bool{false, true})
+
+	// One that was sent before the site lost GPUs is passed until they are back.
+	s.resize(3, []string{"0"})
+	tooMany, next := ask(1, 2), ask(1, 1)
+	equal(t, "granted with too few GPUs", granted(tooMany, next), []bool{false, true})
+	s.resize(3, []string{"0", "1", "2"})
+	equal(t, "GPUs once they are back", tooMany.gpus, []string{"1", "2"})
 }
 
 func TestFindGPUs(t *testing.T) {

@@ -107,6 +107,9 @@ type Override struct {
 type Welcome struct {
 	Version  int      `json:"version"`
 	Attempts []Status `json:"attempts,omitempty"`
+	// TakesAhead is set by an agent that keeps tasks in line and heeds [Task.Ahead]. An
+	// older one may still be running, for the jobs that it holds.
+	TakesAhead bool `json:"takes_ahead,omitempty"`
 }
 
 // A Request has one of its fields set. Each is safe to repeat.
