@@ -225,7 +225,8 @@ type Effect struct {
 	// Refusals has an entry for each job, of those named one by one, whose state
 	// does not allow the action. An array's other tasks are passed over silently.
 	Refusals []Refusal `json:"refusals,omitempty"`
-	// Warnings tell of what may keep retried jobs from running.
+	// Warnings tell of what may keep retried jobs from running, and of holds that a
+	// site has yet to confirm.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -233,6 +234,8 @@ type Effect struct {
 type Refusal struct {
 	Job    JobID  `json:"job"`
 	Reason string `json:"reason"`
+	// ArrayID is set if it is about an array that was named as a whole.
+	ArrayID *ArrayID `json:"array_id,omitempty"`
 }
 
 // Control applies an action to jobs. If the selection

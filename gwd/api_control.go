@@ -1,8 +1,10 @@
 package gwd
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -25,21 +27,63 @@ func (d *daemon) postControl(r *http.Request) (effect client.Effect, err error) 
 			return effect, err
 		}
 	}
-	err = d.change(r.Context(), func(now time.Time) error {
+	effect, recalled, err := d.control(r.Context(), c)
+	if err == nil && len(recalled) > 0 {
+		d.settleHold(r.Context(), c.Selection, recalled, &effect)
+	}
+	return effect, err
+}
+
+func (d *daemon) control(ctx context.Context, c job.Control) (effect client.Effect, recalled []job.ID, err error) {
+	err = d.change(ctx, func(now time.Time) error {
 		records, err := d.loadControlled(c)
 		if err != nil {
 			return err
 		}
 		done := d.engine.Control(now, c, records)
-		effect.Changed = done.Changed
-		effect.Warnings = done.Warnings
+		effect.Changed, effect.Warnings, recalled = done.Changed, done.Warnings, done.Recalled
 		for _, refusal := range done.Refused {
-			effect.Refusals = append(effect.Refusals, client.Refusal(refusal))
+			effect.Refusals = append(effect.Refusals, client.Refusal{Job: refusal.Job, Reason: refusal.Reason})
 		}
 		d.log.Info("control", "action", c.Action, "changed", done.Changed)
 		return nil
 	})
-	return effect, err
+	return effect, recalled, err
+}
+
+// recallPatience is how long a hold waits for sites to give back what was sent ahead.
+const recallPatience = 3 * time.Second
+
+// settleHold takes out of a hold's effect the recalled jobs that do not come back.
+func (d *daemon) settleHold(ctx context.Context, s job.Selection, recalled []job.ID, effect *client.Effect) {
+	ctx, cancel := context.WithTimeout(ctx, recallPatience)
+	defer cancel()
+	late := map[job.ID]string{}
+	// The hold is stored, so whatever ends the wait only leaves some jobs in doubt.
+	_ = d.watch(ctx, func(now time.Time, _ []job.ID) (bool, error) {
+		recalled = slices.DeleteFunc(recalled, func(id job.ID) bool {
+			v, err := d.view(now, id)
+			if err != nil {
+				return false
+			}
+			decided, refusal := v.Recall(id)
+			if refusal != "" {
+				late[id] = refusal
+			}
+			return decided
+		})
+		return len(recalled) == 0, nil
+	})
+	effect.Changed -= len(late) + len(recalled)
+	for _, id := range s.Jobs {
+		if refusal, ok := late[id]; ok {
+			effect.Refusals = append(effect.Refusals, client.Refusal{Job: id, Reason: refusal})
+		}
+	}
+	if len(recalled) > 0 {
+		effect.Warnings = append(effect.Warnings, fmt.Sprintf(
+			"a site has not answered about jobs that it was sent ahead (%d, such as job %d); they are not counted, and will be held unless they have started", len(recalled), recalled[0]))
+	}
 }
 
 // loadControlled fetches all that a control needs before it changes anything.

@@ -261,7 +261,14 @@ func (w *world) control(o *simOrder, c job.Control) {
 		ask = w.noteControl(c, ids)
 		o.orphaned = o.orphaned || c.Action == job.Retry && c.Force
 	}
-	request(w, (*daemon).postControl, "", c, entering, func(e client.Effect, err error) {
+	handler := (*daemon).postControl
+	if c.Action == job.Hold { // its answer would wait by the real clock
+		handler = func(d *daemon, r *http.Request) (client.Effect, error) {
+			effect, _, err := d.control(r.Context(), c)
+			return effect, err
+		}
+	}
+	request(w, handler, "", c, entering, func(e client.Effect, err error) {
 		doomed := func(o *simOrder) bool { return o.doomed }
 		if err == nil {
 			w.noteEffect(c, ids, ask, e)

@@ -29,6 +29,8 @@ func (g *group) mayGoAhead(i int) bool {
 // waitsAhead reports whether the attempt was sent ahead, and is not known to have started.
 func (a *Attempt) waitsAhead() bool { return a.Ahead && a.Phase == job.PhaseStageIn }
 
+func (a *Attempt) beingHeld() bool { return a.Move != nil && a.Move.Hold }
+
 // cameBack reports whether an ended attempt was sent ahead, and returned unstarted.
 func (a *Attempt) cameBack() bool {
 	return a.Ahead && a.Outcome.Cancelled && a.Outcome.Exit == nil && !a.Killed
@@ -112,4 +114,17 @@ func (e *Engine) holdAhead(g *group, t *Task, hold bool) {
 	a := t.Lead()
 	e.callOff(a)
 	e.leave(subject{g, t, a}, &Move{Why: "its user had held it", Verb: job.Revoke, Hold: hold})
+}
+
+// Recall says what has come of the hold of a job that was sent ahead. refusal is set if
+// it came too late.
+func (v *View) Recall(id job.ID) (decided bool, refusal string) {
+	switch s := v.mark(id).status(); {
+	case s.active() && v.engine.tasks[id].Lead().beingHeld():
+		return false, ""
+	case s == held, s.gated(): // it came back, and may have been released since
+		return true, ""
+	default:
+		return true, wrongStatus(job.Hold, s)
+	}
 }

@@ -16,6 +16,9 @@ type Effect struct {
 	Refused []Refusal
 	// Warnings tell of retried jobs that no host matches.
 	Warnings []string
+	// Recalled holds the changed jobs that a hold had to ask their sites for. Any of
+	// them may have started; [View.Recall] tells.
+	Recalled []job.ID
 }
 
 // A Refusal is why an action did not apply to a job.
@@ -99,6 +102,9 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 			continue
 		}
 		effect.Changed++
+		if c.Action == job.Hold && g.status(i).active() {
+			effect.Recalled = append(effect.Recalled, g.id(i))
+		}
 		first := c.Action == job.Retry && g.status(i).finished() && !renewed[g]
 		if first {
 			renewed[g] = true

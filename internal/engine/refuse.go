@@ -14,7 +14,7 @@ func (e *Engine) allows(c job.Control, g *group, i int) bool {
 	s := g.status(i)
 	if s == queued && (c.Action == job.Hold || c.Action == job.Release) {
 		a := e.tasks[g.id(i)].Lead()
-		return a.waitsAhead() && !a.Killed && (a.Move != nil && a.Move.Hold) == (c.Action == job.Release)
+		return a.waitsAhead() && !a.Killed && a.beingHeld() == (c.Action == job.Release)
 	}
 	switch c.Action {
 	case job.Kill:
