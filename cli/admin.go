@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -46,18 +47,19 @@ func newBackup(a *app) *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write the jobs, their logs and their checkpoints to a file",
 		Long: `Write the jobs, their logs and their checkpoints to a file, while the daemon
-goes on working. Only you can read the file, which holds the jobs' environments.`,
+goes on working. Only you can read the file, which holds the jobs' environments.
+It replaces an earlier backup, but no other file.`,
 		Example: "  gw admin backup ~/gw.backup",
 		Args:    exactlyOne("file"),
 		RunE:    inHome(func(ctx context.Context, dir home.Dir, args []string) error { return a.backup(ctx, dir, args[0]) }),
 	}
 }
 
-func (a *app) backup(ctx context.Context, dir home.Dir, path string) error {
-	if path == "" || path == "-" {
+func (a *app) backup(ctx context.Context, dir home.Dir, file string) error {
+	if file == "" || file == "-" {
 		return usagef("name the file to write")
 	}
-	size, err := gwd.SaveBackup(path, func(w io.Writer) error {
+	size, err := gwd.SaveBackup(dir, file, func(w io.Writer) error {
 		if err := a.running.Backup(ctx, w); !errors.Is(err, client.ErrNoDaemon) {
 			return err
 		}
@@ -70,9 +72,9 @@ func (a *app) backup(ctx context.Context, dir home.Dir, path string) error {
 		return printJSON(a, struct {
 			File  string `json:"file"`
 			Bytes int64  `json:"bytes"`
-		}{path, size})
+		}{file, size})
 	}
-	a.notef("Wrote %s to %s.", humanize.IBytes(uint64(size)), path)
+	a.notef("Wrote %s to %s.", humanize.IBytes(uint64(size)), file)
 	return nil
 }
 
@@ -112,7 +114,7 @@ func (a *app) reportRestore(r gwd.Restored) error {
 		a.notef("The earlier state is in %s.", r.Replaced)
 	}
 	if len(r.Abandoned) > 0 {
-		a.notef("These may still be running, and no daemon will collect or stop them:")
+		a.notef("These may still be running, and neither a daemon nor gw kill can reach them:")
 	}
 	for i, left := range r.Abandoned {
 		switch {
@@ -125,11 +127,33 @@ func (a *app) reportRestore(r gwd.Restored) error {
 			a.notef("  job %d on %s", left.Job, left.Host)
 		}
 	}
+	a.noteAgents(r.Abandoned)
 	if !r.Held.Empty() {
 		a.notef("Unfinished jobs are held, as they may have run since the backup, or be running now.")
 		a.notef("Once none is running, let them go on with: gw release %s", formatIDs(r.Held))
 	}
 	return nil
+}
+
+// noteAgents tells how to find and end what an earlier life has left running.
+func (a *app) noteAgents(abandoned []gwd.Abandoned) {
+	told := map[string]bool{}
+	for _, left := range abandoned {
+		if told[left.Agent] {
+			continue
+		}
+		told[left.Agent] = true
+		where := left.Host
+		if left.SSH != "" {
+			where += " (ssh " + left.SSH + ")"
+		}
+		life, site := path.Base(path.Dir(left.Agent)), path.Base(left.Agent)
+		a.notef("On %s, their agent's directory is %s. This prints its PID there:", where, left.Agent)
+		a.notef("  pgrep -f 'agent serve .*/%s/%s$'", life, site)
+	}
+	if len(told) > 0 {
+		a.notef("pgrep -l -s PID lists an agent and its jobs, and pkill -KILL -s PID ends them. End a batch job with scancel.")
+	}
 }
 
 func newCheck(a *app) *cobra.Command {

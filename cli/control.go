@@ -53,7 +53,11 @@ func refused(action client.Action, refusals []client.Refusal) error {
 			lines = append(lines, fmt.Sprintf("and %d more", len(refusals)-i))
 			break
 		}
-		lines = append(lines, fmt.Sprintf("cannot %s job %d: %s", action, r.Job, r.Reason))
+		subject := fmt.Sprint("job ", r.Job)
+		if r.ArrayID != nil {
+			subject = fmt.Sprint("array ", *r.ArrayID)
+		}
+		lines = append(lines, fmt.Sprintf("cannot %s %s: %s", action, subject, r.Reason))
 	}
 	return wrongState(refusals[0].Job, errors.New(strings.Join(lines, "\n    ")))
 }

@@ -122,5 +122,8 @@ func (c *daemonCommand) status(ctx context.Context) error {
 	}
 	c.printf("The daemon of %s runs on %s as process %d, since %s, with %s.\n",
 		printable(s.Home), printable(s.Node), s.PID, moment(s.StartedAt), plural(s.Unfinished, "unfinished job"))
+	if s.Paused != "" {
+		c.printf("Work is paused: %s.\n", printable(s.Paused))
+	}
 	return nil
 }

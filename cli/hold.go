@@ -13,7 +13,7 @@ func newHold(a *app) *cobra.Command {
 		Short:   "Keep waiting jobs from starting",
 		Example: "  gw hold a0",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := s.required(args)
+			sel, err := a.selected(cmd.Context(), s.required, args)
 			if err != nil {
 				return err
 			}

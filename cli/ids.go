@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -35,6 +37,42 @@ func (s *selector) required(args []string) (client.Selection, error) {
 		err = usagef("name a job (7), a range of jobs (3-9) or an array (a0)")
 	}
 	return sel, err
+}
+
+// selected returns the jobs that read finds in args, less the purged ones that only a
+// range names. If nothing else is left they stay, so that the command fails on them.
+func (a *app) selected(ctx context.Context, read func([]string) (client.Selection, error), args []string) (client.Selection, error) {
+	sel, err := read(args)
+	if err != nil {
+		return sel, err
+	}
+	var alone []client.JobID
+	for _, word := range words(args) {
+		if n, ok := parseNumber(word); ok {
+			alone = append(alone, client.JobID(n))
+		}
+	}
+	slices.Sort(alone)
+	ranged := without(sel.Jobs, alone)
+	if len(ranged) == 0 {
+		return sel, nil
+	}
+	gone, err := a.daemon.Gone(ctx, ranged)
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Code != client.UnknownJob {
+		return sel, nil // a daemon from before purges has no such route
+	}
+	if left := (client.Selection{Jobs: without(sel.Jobs, gone), Arrays: sel.Arrays}); !left.Empty() {
+		sel = left
+	}
+	return sel, err
+}
+
+// without returns the IDs that are not among some sorted others.
+func without(ids, others []client.JobID) []client.JobID {
+	return slices.DeleteFunc(slices.Clone(ids), func(id client.JobID) bool {
+		_, found := slices.BinarySearch(others, id)
+		return found
+	})
 }
 
 // words splits lists of IDs at blanks and commas.

@@ -39,7 +39,7 @@ and standard error to standard error. An array comes task by task, in order.`,
   gw logs a0 > results.txt
   gw logs --stderr 7 | less`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := c.required(args)
+			sel, err := c.selected(cmd.Context(), c.required, args)
 			if err != nil {
 				return err
 			}

@@ -31,7 +31,7 @@ until there is room for it. One with no RESTART_FILES starts from the beginning.
   gw migrate --wait --from box
   gwmigrate -A 0`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := c.optional(args)
+			sel, err := c.selected(cmd.Context(), c.optional, args)
 			if err != nil {
 				return err
 			}

@@ -60,7 +60,7 @@ gwps lists the jobs that gwwait and gwkill have not removed.`,
 }
 
 func (c *psCommand) run(ctx context.Context, args []string) (err error) {
-	if c.selection, err = c.optional(args); err != nil {
+	if c.selection, err = c.selected(ctx, c.optional, args); err != nil {
 		return err
 	}
 	for _, name := range c.states {
@@ -70,7 +70,16 @@ func (c *psCommand) run(ctx context.Context, args []string) (err error) {
 		}
 		c.wanted = append(c.wanted, filter)
 	}
-	return c.show(ctx, c.layout, c.list)
+	return c.show(ctx, c.layout, func(ctx context.Context) error {
+		if err := c.list(ctx); err != nil {
+			return err
+		}
+		status, err := c.daemon.Status(ctx)
+		if status.Paused != "" {
+			c.warn("work is paused: " + status.Paused)
+		}
+		return err
+	})
 }
 
 func (c *psCommand) list(ctx context.Context) error {

@@ -3,10 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
 )
 
 // purging names a purge in messages.
@@ -44,9 +48,18 @@ A job that an unfinished one depends on is kept. IDs are never given out again.`
 	s.register(cmd)
 	f := cmd.Flags()
 	f.BoolVar(&p.All, "all", false, "remove every finished job and array")
-	f.Var(durationValue(&p.OlderThan), "older-than", "remove only what ended at least this `TIME` ago, such as 12h or 30d")
+	f.Var(parsedValue[client.Seconds]{&p.OlderThan, parseAge}, "older-than", "remove only what ended at least this `TIME` ago, such as 12h or 30d")
 	f.BoolVar(&p.DryRun, "dry-run", false, "print the IDs of what would go, and remove nothing")
 	return cmd
+}
+
+// parseAge refuses a bare number: 30 seconds where days were meant cannot be undone.
+func parseAge(text string) (client.Seconds, error) {
+	age, err := job.ParseDuration(text)
+	if _, notNumber := strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || age != 0 && notNumber == nil {
+		return 0, fmt.Errorf("%q is not a span of time with its unit, of up to ten years; write it like 30d or 12h", text)
+	}
+	return age, nil
 }
 
 func (a *app) purge(ctx context.Context, p client.Purge) error {

@@ -15,7 +15,7 @@ func newRelease(a *app) *cobra.Command {
 		Example: `  gw release a0
   gw release --force 7`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if ctl.Selection, err = s.required(args); err != nil {
+			if ctl.Selection, err = a.selected(cmd.Context(), s.required, args); err != nil {
 				return err
 			}
 			return a.control(cmd.Context(), ctl)

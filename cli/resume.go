@@ -13,7 +13,7 @@ func newResume(a *app) *cobra.Command {
 		Short:   "Let stopped jobs go on",
 		Example: "  gw resume 7 a0",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := s.required(args)
+			sel, err := a.selected(cmd.Context(), s.required, args)
 			if err != nil {
 				return err
 			}

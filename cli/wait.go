@@ -33,7 +33,7 @@ exit codes, and removes them from gwps.`,
   gw wait --timeout 10m 3-9
   gwwait -v -A 0`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := c.required(args)
+			sel, err := c.selected(cmd.Context(), c.required, args)
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ func newWhy(a *app) *cobra.Command {
 Of several jobs or an array, explain the first that waits or did not succeed.`,
 		Example: "  gw why 7",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := s.required(args)
+			sel, err := a.selected(cmd.Context(), s.required, args)
 			if err != nil {
 				return err
 			}

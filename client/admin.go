@@ -68,3 +68,9 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 	_, err = io.Copy(w, brokenReader{ctx, resp.Body})
 	return err
 }
+
+// Gone returns those of the jobs that were purged.
+func (c *Client) Gone(ctx context.Context, ids []JobID) ([]JobID, error) {
+	gone, err := call[Selection](ctx, c, http.MethodGet, "/v1/gone?"+selectionQuery(Selection{Jobs: ids}).Encode(), nil)
+	return gone.Jobs, err
+}

@@ -17,6 +17,8 @@ type Status struct {
 	StartedAt time.Time `json:"started_at"`
 	// Unfinished counts the jobs that have not ended.
 	Unfinished int `json:"unfinished"`
+	// Paused, if set, is why no job is started or finished for now.
+	Paused string `json:"paused,omitempty"`
 }
 
 // Status asks the daemon about itself.

@@ -223,6 +223,7 @@ func TestFullDiskAtHome(t *testing.T) {
 		"output's inodes": output((*testbed.Disk).UseUpInodes),
 		"publishing":      testFullWhilePublishing,
 		"store":           testFullStore,
+		"backup":          testBackupOfAFullStore,
 		"packed log":      testLogLeavesRoomForTheStore,
 		"snapshot":        testSnapshotLeavesRoomForTheStore,
 	})
@@ -273,6 +274,9 @@ func testFullStore(t *testing.T) {
 	if got := len(u.jobs()); got != tasks {
 		t.Errorf("gw ps lists %d jobs", got)
 	}
+	wantWords(t, u.try("ps").stderr, "work is paused", advice)
+	wantWords(t, u.gw("why", array), "Work is paused", advice)
+	wantWords(t, u.gw("daemon", "status"), "Work is paused", advice)
 	u.gw("daemon", "stop")
 	wantWords(t, u.fails("ps"), u.state, noSpace)
 	disk.Free()
@@ -287,6 +291,25 @@ func testFullStore(t *testing.T) {
 			t.Errorf("the output of job %d is not whole", j.ID)
 		}
 	}
+}
+
+func testBackupOfAFullStore(t *testing.T) {
+	u, disk := withStateOnDisk(t)
+	u.gw("submit", "--hold", "--", "true")
+	u.gw("daemon", "stop")
+	disk.Leave(64 << 10)
+	wantWords(t, u.gw("admin", "check"), "ok: 1 job")
+	u.gw("admin", "backup", "saved")
+
+	disk.Free()
+	u.gw("admin", "restore", "--force", "saved")
+	u.gw("submit", "--hold", "--", "true")
+	u.killDaemon()
+	disk.Leave(64 << 10)
+	wantWords(t, u.fails("admin", "check"), "free some space", "left writes to finish")
+	disk.Free()
+	wantWords(t, u.gw("admin", "check"), "ok: 2 jobs")
+	u.gw("host") // so that a daemon takes leave of the agent
 }
 
 // withLittleRoom returns a user whose state directory has room for the store, or for

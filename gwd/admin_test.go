@@ -3,6 +3,7 @@ package gwd_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,7 +27,7 @@ import (
 func (r *rig) backup() string {
 	r.t.Helper()
 	path := filepath.Join(r.t.TempDir(), "backup")
-	_, err := gwd.SaveBackup(path, func(w io.Writer) error { return r.Backup(r.t.Context(), w) })
+	_, err := gwd.SaveBackup(r.home, path, func(w io.Writer) error { return r.Backup(r.t.Context(), w) })
 	r.check(err)
 	return path
 }
@@ -124,6 +126,9 @@ func TestARestoreOverADamagedStoreAvoidsItsIDs(t *testing.T) {
 
 	if checkup, err := gwd.Check(t.Context(), r.home); err != nil || len(checkup.Problems) != 1 {
 		t.Errorf("the check gave %+v, %v", checkup, err)
+	}
+	if err := gwd.Run(t.Context(), gwd.Options{Home: r.home}); !strings.Contains(fmt.Sprint(err), "gw admin check") {
+		t.Errorf("a daemon gave %v", err)
 	}
 	if err := gwd.Backup(t.Context(), r.home, io.Discard); err == nil {
 		t.Error("a damaged store was backed up")
@@ -231,6 +236,49 @@ func TestPurgesBackupsAndJobsGoOnSideBySide(t *testing.T) {
 	}
 	r.open()
 	r.wait(gated)
+}
+
+// A stalled writer says when its first write has begun, and waits in it.
+type stalled struct {
+	io.Writer
+	begin func()
+	goOn  chan struct{}
+}
+
+func (s stalled) Write(p []byte) (int, error) {
+	s.begin()
+	<-s.goOn
+	return s.Writer.Write(p)
+}
+
+func TestAPurgeLeavesABackupItsLogs(t *testing.T) {
+	r := newRig(t, fourSlots)
+	r.wait(r.submit(r.script("head -c 8000000 /dev/zero"))) // more than all buffers hold
+	r.wait(r.submit(r.script("echo kept")))
+	path, begun, goOn := filepath.Join(r.dir, "backup"), make(chan struct{}), make(chan struct{})
+	var group errgroup.Group
+	group.Go(func() error {
+		_, err := gwd.SaveBackup(r.home, path, func(w io.Writer) error {
+			return r.Backup(t.Context(), stalled{w, sync.OnceFunc(func() { close(begun) }), goOn})
+		})
+		return err
+	})
+	<-begun
+	group.Go(func() error {
+		_, err := r.Purge(t.Context(), client.Purge{Selection: jobs(1)})
+		return err
+	})
+	testbed.Eventually(t, "the job is purged", func() bool { return len(r.ids()) == 1 })
+	// Nor is the first backup's file taken for a leftover.
+	_, err := gwd.SaveBackup(r.home, path, func(io.Writer) error { return nil })
+	close(goOn)
+	r.check(errors.Join(err, group.Wait()))
+
+	dir := t.TempDir()
+	r.restore(home.Dir(dir), path)
+	if log, err := os.ReadFile(filepath.Join(dir, "logs/1.log")); string(log) != "kept\n" {
+		t.Errorf("the restored log holds %q, %v", log, err)
+	}
 }
 
 // testdata/format2.backup holds a store with gaps. Every later version must restore it

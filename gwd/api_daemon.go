@@ -14,8 +14,16 @@ func (d *daemon) getStatus(r *http.Request) (client.Status, error) {
 		return client.Status{}, err
 	}
 	return read(r.Context(), d, func(time.Time) (client.Status, error) {
-		return client.Status{PID: os.Getpid(), Node: node, Home: string(d.home), StartedAt: d.startedAt, Unfinished: d.engine.Unfinished()}, nil
+		return client.Status{PID: os.Getpid(), Node: node, Home: string(d.home), StartedAt: d.startedAt, Unfinished: d.engine.Unfinished(), Paused: d.paused()}, nil
 	})
+}
+
+// paused says why the loop takes no steps, or returns "" if it does.
+func (d *daemon) paused() string {
+	if err := d.store.Room(0); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 func (d *daemon) postReload(r *http.Request) (client.Status, error) {

@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/gwd/internal/backup"
@@ -17,9 +21,34 @@ import (
 )
 
 // SaveBackup makes a file, which appears whole or not at all, of what write writes.
-// It returns its size.
-func SaveBackup(path string, write func(io.Writer) error) (int64, error) {
+// It returns its size. The file may not be among those that dir holds for the daemon.
+func SaveBackup(dir home.Dir, path string, write func(io.Writer) error) (int64, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	own := []string{dir.Config(), dir.Socket(), dir.Log(), dir.Stderr(), dir.Lock(), dir.Owner(), dir.StartLock()}
+	for _, name := range stateNames(dir) {
+		own = append(own, filepath.Join(string(dir), name))
+	}
+	for _, entry := range own {
+		if strings.HasPrefix(resolve(path)+"/", resolve(entry)+"/") {
+			return 0, fmt.Errorf("%s belongs to the daemon; write the backup elsewhere", entry)
+		}
+	}
 	return backup.Save(path, write)
+}
+
+// resolve returns an absolute path with no links, for a file that need not exist.
+func resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		wd, _ := unix.Getwd() // without one, the path cannot be written either
+		path = wd + "/" + path
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"))
+	return filepath.Join(resolve(dir), name)
 }
 
 // Backup writes a backup of a directory in which no daemon runs. It starts no job.
@@ -30,6 +59,9 @@ func Backup(ctx context.Context, dir home.Dir, w io.Writer) error {
 }
 
 func (d *daemon) getBackup(w *response, r *http.Request) error {
+	// The files of the snapshot's jobs must stay until they are copied.
+	d.sweeping.RLock()
+	defer d.sweeping.RUnlock()
 	s, err := d.snapshot(r.Context())
 	if err != nil {
 		return err

@@ -16,6 +16,14 @@ import (
 
 const restoreRemedy = "put a backup in its place with gw admin restore --force FILE, which keeps this store aside"
 
+// advise adds to a daemon's failure to open or read its store what to do, if it is damaged.
+func advise(err error) error {
+	if !store.Damaged(err) {
+		return err
+	}
+	return fmt.Errorf("%w; gw admin check tells what is damaged, and gw admin restore puts a backup in its place", err)
+}
+
 // Check verifies the store of a directory in which no daemon runs. It starts no job.
 func Check(ctx context.Context, dir home.Dir) (checkup client.Checkup, err error) {
 	err = offline(ctx, dir, func(s *store.Snapshot) (err error) {
@@ -57,7 +65,7 @@ func offline(ctx context.Context, dir home.Dir, f func(*store.Snapshot) error) e
 	if _, err := os.Stat(dir.Store()); err != nil {
 		return fmt.Errorf("there is no store: %w", err)
 	}
-	s, err := store.OpenSuspect(dir.Store())
+	s, err := store.OpenToRead(dir.Store())
 	if err != nil {
 		return err
 	}

@@ -44,8 +44,9 @@ type daemon struct {
 	stop      context.CancelFunc
 	// retention brings the latest setting to [daemon.keepUp].
 	retention chan job.Seconds
-	// sweeping is held by the one goroutine that clears up after purges.
-	sweeping sync.Mutex
+	// sweeping is held by the one goroutine that clears up after purges, and for
+	// reading by backups.
+	sweeping sync.RWMutex
 
 	// The rest belongs to the loop.
 	store    *store.Store
@@ -103,7 +104,7 @@ func Run(ctx context.Context, o Options) (err error) {
 
 func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Signal) (err error) {
 	if d.store, err = store.Open(d.home.Store()); err != nil {
-		return err
+		return advise(err)
 	}
 	defer func() { err = errors.Join(err, d.store.Close()) }()
 	set, err := mad.Open(ctx, mad.Options{Dir: string(d.home), Instance: d.store.Instance(), Emit: d.inbox.emit, Log: d.log.Logger})
@@ -113,7 +114,7 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 	defer set.Close()
 	d.drivers = set
 	if err := d.recover(time.Now()); err != nil {
-		return fmt.Errorf("read the store %s: %w", d.home.Store(), err)
+		return advise(fmt.Errorf("read the store %s: %w", d.home.Store(), err))
 	}
 	d.configure(time.Now(), cfg)
 

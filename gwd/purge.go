@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -149,8 +150,11 @@ func (p *purge) judge(d *daemon, now time.Time, sub *engine.Submission, named sp
 	if err != nil {
 		return err
 	}
+	refusal := client.Refusal{Job: named.from}
 	why, subject := "", "it"
-	if sub.Array != engine.NoArray {
+	if slices.Contains(p.Arrays, sub.Array) {
+		refusal.ArrayID = new(sub.Array)
+	} else if sub.Array != engine.NoArray {
 		subject = fmt.Sprintf("its array, a%d,", sub.Array)
 	}
 	switch {
@@ -162,8 +166,8 @@ func (p *purge) judge(d *daemon, now time.Time, sub *engine.Submission, named sp
 	case !p.take(d, now, sub):
 		why = subject + " is a parent of jobs that have not ended"
 	}
-	if why != "" {
-		p.result.Refusals = append(p.result.Refusals, client.Refusal{Job: named.from, Reason: why})
+	if refusal.Reason = why; why != "" {
+		p.result.Refusals = append(p.result.Refusals, refusal)
 	}
 	return nil
 }
@@ -181,4 +185,30 @@ func (p *purge) take(d *daemon, now time.Time, sub *engine.Submission) bool {
 		p.result.Arrays = append(p.result.Arrays, sub.Array)
 	}
 	return true
+}
+
+func (d *daemon) getGone(r *http.Request) (gone job.Selection, err error) {
+	_, asked, err := query(r)
+	if err != nil {
+		return gone, err
+	}
+	slices.Sort(asked.Jobs)
+	return read(r.Context(), d, func(time.Time) (job.Selection, error) {
+		var gapEnd job.ID
+		for _, id := range asked.Jobs {
+			err := d.checkJob(id)
+			if err == nil && id >= gapEnd {
+				if err = d.findJob(id); isPurged(err) {
+					gapEnd, err = d.store.FirstAtOrAbove(id)
+				}
+			}
+			if err != nil {
+				return gone, err
+			}
+			if id < gapEnd {
+				gone.Jobs = append(gone.Jobs, id)
+			}
+		}
+		return gone, nil
+	})
 }

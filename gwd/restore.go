@@ -18,6 +18,7 @@ import (
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad"
 )
 
 // RestoreOptions say what to restore, and where.
@@ -51,6 +52,9 @@ type Abandoned struct {
 	Host string `json:"host"`
 	// Handle is the batch system's ID of the attempt.
 	Handle string `json:"handle,omitempty"`
+	// Agent is the directory of the agent that has it, and SSH where that is.
+	Agent string `json:"agent"`
+	SSH   string `json:"ssh,omitempty"`
 }
 
 // Restore makes a backup the state of a directory in which no daemon runs. It starts
@@ -103,10 +107,8 @@ func (r *restore) staging() home.Dir { return home.Dir(filepath.Join(string(r.Ho
 
 // survey learns what it can from the state that is to be replaced.
 func (r *restore) survey() error {
-	err := r.surveyStore()
-	_, full := errors.AsType[*store.FullError](err)
-	switch {
-	case full, errors.Is(err, store.ErrNewer):
+	switch err := r.surveyStore(); {
+	case err != nil && !store.Damaged(err):
 		return err
 	case r.blank, r.Force:
 	case err != nil:
@@ -153,7 +155,8 @@ func (r *restore) revive(s *store.Store) (*engine.Engine, error) {
 	for _, t := range tasks {
 		for _, a := range t.Attempts {
 			if a.Phase != job.PhaseEnded {
-				r.Abandoned = append(r.Abandoned, Abandoned{t.ID, a.Site, a.Handle})
+				ssh, agent := mad.Locate(mad.Options{Dir: string(r.Home), Instance: a.Instance()}, a.Site)
+				r.Abandoned = append(r.Abandoned, Abandoned{t.ID, a.Site, a.Handle, agent, ssh})
 			}
 		}
 	}

@@ -65,9 +65,9 @@ func (w *world) audit() {
 		w.require(!e.HasJob(o.receipt.FirstID), "%s is still in memory", o.Key)
 	}
 	w.require(len(w.taken) == len(w.orders) && e.Counters().Job == job.ID(count), "users asked for %d jobs, and got %d", count, e.Counters().Job)
-	live, err := w.daemon.store.Live()
-	w.check(err)
-	w.require(len(live) == 0 && e.Unfinished() == 0, "jobs are still counted as unfinished")
+	live := 0
+	w.check(w.daemon.store.Unfinished(func(engine.Stored) error { live++; return nil }))
+	w.require(live == 0 && e.Unfinished() == 0, "jobs are still counted as unfinished")
 	for i, s := range w.sites {
 		books := e.Grid().Site(w.now(), s.Name)
 		w.require(books.Waiting == 0 && books.Running == 0 && books.Cores == 0, "room is still taken at %s", s.Name)

@@ -20,6 +20,9 @@ func (d *daemon) explain(now time.Time, v *engine.View, id job.ID, t *engine.Tas
 			e.Details = append(e.Details, recount(t.Dropped+i+1, a, moved, v.Request.Template.Rank != ""))
 		}
 	}
+	if why := d.paused(); why != "" && !j.State.Finished() {
+		e.Details = append(e.Details, "Work is paused: "+why+".")
+	}
 	if class, err := v.Class(t); err == nil {
 		e.Queues = describeVerdicts(d.engine.Grid().Explain(now, class))
 	}

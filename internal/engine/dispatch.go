@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -83,6 +84,12 @@ func (e *Engine) send(now time.Time, g *group, t *Task, choice scheduler.Choice,
 	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
 	e.order(job.Run, g, a, g.work(t, a))
 	e.refresh(g, t)
+}
+
+// Instance returns that of the engine which sent the attempt.
+func (a *Attempt) Instance() string {
+	instance, _, _ := strings.Cut(string(a.Token), ".")
+	return instance
 }
 
 // stage returns the wall time of the next attempt of a job that can go on from a

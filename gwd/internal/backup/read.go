@@ -52,9 +52,15 @@ func (f *File) archive() io.Reader {
 	return bufio.NewReaderSize(io.NewSectionReader(f.file, 0, max(0, f.size)), bufferSize)
 }
 
+// labelled moves on to an archive's first entry, and reports whether that is a label.
+func labelled(archive *tar.Reader) bool {
+	h, err := archive.Next()
+	return err == nil && h.Name == labelName
+}
+
 func (f *File) verify() error {
 	archive := tar.NewReader(f.archive())
-	if h, err := archive.Next(); err != nil || h.Name != labelName {
+	if !labelled(archive) {
 		return errors.New("it is not a backup, or its start is damaged; name a file as gw admin backup wrote it")
 	}
 	damaged := errors.New("it is cut short or damaged, since its checksum does not match; use another backup")

@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/dgraph-io/badger/v4/y"
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/engine"
@@ -196,4 +199,21 @@ func TestSpaceComesBack(t *testing.T) {
 		}
 	}
 	expect(t, sound)(m.problems(), nil)
+}
+
+func TestWhatTheSystemRefusesIsNoDamage(t *testing.T) {
+	for _, errno := range []syscall.Errno{syscall.EACCES, syscall.EMFILE, syscall.ENOMEM} {
+		if err := y.Wrap(&os.PathError{Op: "open", Path: "MANIFEST", Err: errno}, "while opening"); Damaged(err) {
+			t.Errorf("%v is taken for damage", err)
+		}
+	}
+	// The lock of another user of the store is such a refusal.
+	dir := t.TempDir()
+	s, err := Open(dir)
+	check(t, err)
+	defer s.Close()
+	_, err = OpenSuspect(dir)
+	if _, damaged := errors.AsType[*DamageError](err); err == nil || damaged {
+		t.Errorf("a second open gave %T: %[1]v", err)
+	}
 }

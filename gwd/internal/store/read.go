@@ -71,17 +71,6 @@ func getOrZero[T any](s *Store, k kind) (T, error) {
 	return v, err
 }
 
-// Live returns the first IDs of the unfinished submissions, lowest first.
-func (s *Store) Live() (firsts []job.ID, err error) {
-	err = s.scan(func(c *cursors) error {
-		for item := range c.of(kindLive).between(0, noID) {
-			firsts = append(firsts, number(item.Key()))
-		}
-		return nil
-	})
-	return firsts, err
-}
-
 // Unfinished hands each unfinished submission to f, lowest ID first.
 func (s *Store) Unfinished(f func(engine.Stored) error) error {
 	return s.scan(func(c *cursors) error {

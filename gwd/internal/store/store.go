@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -79,6 +80,9 @@ func (s *Store) open(dir string) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := verifyTables(dir, indexOnly); err != nil {
+		return err
+	}
 	if s.db, err = badger.Open(badgerOptions(dir)); err != nil {
 		// A kill during an open or a close can leave an empty log file, which makes
 		// the next open fail and, in failing, mend it.
@@ -91,6 +95,39 @@ func (s *Store) open(dir string) (err error) {
 		return errors.Join(err, s.db.Close())
 	}
 	return nil
+}
+
+// OpenToRead is [OpenSuspect] for a caller that only takes a snapshot. It works on a
+// full disk too, unless a crash has left writes to finish.
+func OpenToRead(dir string) (*Store, error) {
+	s, err := OpenSuspect(dir)
+	if _, full := errors.AsType[*FullError](err); !full {
+		return s, err
+	}
+	s, why := openReadOnly(dir)
+	if why != nil {
+		return nil, fmt.Errorf("%w (it cannot be read as it is: %w)", err, why)
+	}
+	return s, nil
+}
+
+var errUnfinished = errors.New("its last daemon left writes to finish")
+
+func openReadOnly(dir string) (_ *Store, err error) {
+	s := &Store{space: space{dir: dir}}
+	if s.format, err = readFormat(dir); err != nil {
+		return nil, err
+	}
+	if logs, _ := fs.Glob(os.DirFS(dir), "*.mem"); len(logs) > 0 { // a close leaves none
+		return nil, errUnfinished
+	}
+	if s.db, err = badger.Open(badgerOptions(dir).WithReadOnly(true)); err != nil {
+		return nil, err
+	}
+	if _, err := s.raw(key(kindRedo, 0)); !errors.Is(err, ErrNotFound) {
+		return nil, errors.Join(cmp.Or(err, errUnfinished), s.db.Close())
+	}
+	return s, nil
 }
 
 // badgerOptions fit the limits of a login node. The defaults map 2 GiB files and

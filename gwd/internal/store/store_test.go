@@ -102,7 +102,7 @@ func TestFloors(t *testing.T) {
 	}
 	check(t, s.Commit(engine.Records{Progress: []*engine.Progress{{First: 0, EndedAt: epoch}, {First: 301, EndedAt: epoch}}}, nil))
 
-	expect(t, []job.ID{1, 302})(s.Live())
+	expect(t, []job.ID{1, 302})(live(s))
 	for id, want := range map[job.ID]job.ID{0: 0, 1: 1, 256: 1, 300: 1, 301: 301} {
 		stored, err := s.Submission(id)
 		check(t, err)
@@ -168,7 +168,7 @@ func TestACommitTooLargeForOneTransaction(t *testing.T) {
 			if name != "whole" {
 				reopen(t, s)
 			}
-			expect(t, []job.ID(nil))(s.Live())
+			expect(t, []job.ID(nil))(live(s))
 			for _, w := range writes[1:] {
 				if got, err := s.raw(w.Key); err != nil || !slices.Equal(got, w.Value) {
 					t.Fatalf("task %d: %.20q, %v", number(w.Key), got, err)
@@ -204,4 +204,13 @@ func TestRoom(t *testing.T) {
 		t.Errorf("room for an exbibyte: %v", err)
 	}
 	check(t, s.Room(0))
+}
+
+// live returns the first IDs of the unfinished submissions.
+func live(s *Store) (firsts []job.ID, err error) {
+	err = s.Unfinished(func(stored engine.Stored) error {
+		firsts = append(firsts, stored.Submission.First)
+		return nil
+	})
+	return firsts, err
 }

@@ -3,6 +3,7 @@ package stage
 import (
 	"archive/tar"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,8 +12,9 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
-// Archive adds the packed logs and the latest checkpoints to w. A log only grows, so
-// its copy has every span that was recorded before the call.
+// Archive adds the packed logs and the latest checkpoints to w. A recorded span never
+// changes, so a log's copy has all that were recorded before the call. No purge may run
+// meanwhile.
 func (f *Files) Archive(w *tar.Writer) error {
 	if err := f.eachIn(logsDir, func(path string) error { return f.archiveTree(w, path) }); err != nil {
 		return err
@@ -20,7 +22,7 @@ func (f *Files) Archive(w *tar.Writer) error {
 	return f.eachIn(checkpointsDir, func(dir string) error { return f.archiveCheckpoint(w, dir) })
 }
 
-// eachIn passes over what goes away under it, as the files of a purged job do.
+// eachIn passes over what goes away under it, as the checkpoint of a job that ends does.
 func (f *Files) eachIn(dir string, do func(path string) error) error {
 	entries, err := os.ReadDir(filepath.Join(f.dir, dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -91,8 +93,22 @@ func archiveFile(w *tar.Writer, h *tar.Header, path string, size int64) error {
 	if err := w.WriteHeader(h); err != nil {
 		return err
 	}
-	_, err = io.CopyN(w, file, size)
-	return err
+	var content io.Reader = file
+	if filepath.Dir(h.Name) == logsDir {
+		// A log can lose a last span that was never recorded: see [packedLog.release].
+		content = io.MultiReader(file, zeros{})
+	}
+	if _, err := io.CopyN(w, content, size); err != nil {
+		return fmt.Errorf("copy %s: %w", path, err)
+	}
+	return nil
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
 }
 
 // linkTo returns the target of the link that makes a set the latest.
