@@ -34,6 +34,7 @@ var groups = []group{
 	{"idle", idle},
 	{"more-tasks", moreTasks},
 	{"more-hosts", moreHosts},
+	{"bdii", directory},
 }
 
 func TestMain(m *testing.M) {

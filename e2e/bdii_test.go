@@ -111,9 +111,10 @@ func (u *gridUser) awaitListing(site, what string, holds func(client.Listing) bo
 	return listing
 }
 
-func (u *gridUser) awaitStale(site, words string) client.Listing {
+// awaitStale waits until PIC is shown as stale for a reason.
+func (u *gridUser) awaitStale(words string) client.Listing {
 	u.t.Helper()
-	return u.awaitListing(site, "stale: "+words, func(l client.Listing) bool { return strings.Contains(l.Stale, words) })
+	return u.awaitListing("PIC", "stale: "+words, func(l client.Listing) bool { return strings.Contains(l.Stale, words) })
 }
 
 func (u *gridUser) entry(site string, below ...string) string {
@@ -243,14 +244,14 @@ func TestBDIIThatFailsKeepsItsViewAndTouchesNoJob(t *testing.T) {
 	before := view()
 
 	u.directory.Limit("5")
-	last := u.awaitStale("PIC", "size limit")
+	last := u.awaitStale("size limit")
 	u.directory.Stop()
-	u.awaitStale("PIC", "connection refused")
+	u.awaitStale("connection refused")
 	u.countOn(15) // for longer than expire_after
 	wantRows(t, view(), before...)
 
 	u.gw("daemon", "stop")
-	if l := u.awaitStale("PIC", "connection refused"); !l.At.Equal(last.At) {
+	if l := u.awaitStale("connection refused"); !l.At.Equal(last.At) {
 		t.Errorf("the view of %s is from %s after a restart", last.At, l.At)
 	}
 	wantRows(t, view(), before...)
@@ -261,7 +262,7 @@ func TestBDIIThatFailsKeepsItsViewAndTouchesNoJob(t *testing.T) {
 	u.directory.Limit("unlimited")
 	u.awaitListing("PIC", "fresh", func(l client.Listing) bool { return l.Stale == "" })
 	u.directory.Delete(u.entry("PIC", u.hardware))
-	u.awaitStale("PIC", "hardware")
+	u.awaitStale("hardware")
 	wantRows(t, view(), before...)
 	u.finishUnbroken(id, "pic")
 	u.wantHistory(id, ce("pic")+" exit")

@@ -44,23 +44,23 @@ func New(settings Settings) *Source { return &Source{settings: settings} }
 // Discover describes every host in the directory, from the first server that gives a
 // whole answer.
 func (s *Source) Discover(ctx context.Context) (info.Answer, error) {
-	search, err := s.settings.Search()
+	searches, err := s.settings.Searches()
 	if err != nil {
 		return info.Answer{}, err
 	}
 	failures := errors.New("no server is named")
 	for tried := range len(s.settings.URLs) {
 		server := s.settings.URLs[s.current]
-		answer, err := s.ask(ctx, server, search, patience(ctx, len(s.settings.URLs)-tried))
+		answer, err := s.ask(ctx, server, searches, patience(ctx, len(s.settings.URLs)-tried))
 		if err == nil {
 			return answer, nil
 		}
 		s.current = (s.current + 1) % len(s.settings.URLs)
-		if tried == 0 {
-			failures = fmt.Errorf("%s: %w", server, err)
-		} else {
-			failures = fmt.Errorf("%w; %s: %w", failures, server, err)
+		err = fmt.Errorf("%s: %w", server, explain(ctx, err, s.settings.Base))
+		if tried > 0 {
+			err = fmt.Errorf("%w; %w", failures, err)
 		}
+		failures = err
 		if ctx.Err() != nil {
 			break
 		}
@@ -87,22 +87,33 @@ func patience(ctx context.Context, serversLeft int) time.Duration {
 	return time.Until(deadline) / time.Duration(serversLeft)
 }
 
-func (s *Source) ask(ctx context.Context, server string, search Search, patience time.Duration) (info.Answer, error) {
-	records, err := s.settings.fetch(ctx, server, search, patience)
+// ask reads the whole directory from one server.
+func (s *Source) ask(ctx context.Context, server string, searches []Search, patience time.Duration) (info.Answer, error) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	conn, err := s.settings.connect(ctx, server, patience)
 	if err != nil {
-		return info.Answer{}, explain(ctx, err, search)
+		return info.Answer{}, err
 	}
-	answer := describe(records, newUser(s.settings.VO, s.settings.FQAN))
-	switch {
-	case len(answer.Entries) > 0:
-		return answer, nil
-	// A BDII that has just started is empty for minutes, while its sites are all there.
-	case len(answer.Warnings) > 0:
-		err = fmt.Errorf("no usable queue under %s: %s", search.Base, answer.Warnings[0])
-	case s.settings.Filter != "":
-		err = fmt.Errorf("no queue under %s passes the filter %s", search.Base, s.settings.Filter)
-	default:
-		err = fmt.Errorf("no queues under %s", search.Base)
+	session := newSession(conn)
+	defer session.client.Close()
+	// An empty answer is a failure: a BDII that has just started has not asked its sites yet.
+	empty := fmt.Errorf("no queues under %s", s.settings.Base)
+	if s.settings.Filter != "" {
+		empty = fmt.Errorf("no queue under %s passes the filter %s", s.settings.Base, s.settings.Filter)
 	}
-	return info.Answer{}, err
+	for _, search := range searches {
+		records, err := session.fetch(search)
+		if err != nil {
+			return info.Answer{}, err
+		}
+		answer := describe(search.offers(records, newUser(s.settings.VO, s.settings.FQAN)), records)
+		if len(answer.Entries) > 0 {
+			return answer, nil
+		}
+		if len(answer.Warnings) > 0 {
+			empty = fmt.Errorf("no usable queue under %s: %s", s.settings.Base, answer.Warnings[0])
+		}
+	}
+	return info.Answer{}, empty
 }

@@ -84,10 +84,19 @@ func TestASearchFindsAllThatTheMappingUses(t *testing.T) {
 	for base, file := range versions {
 		for _, u := range [][2]string{{}, {"BIOMED"}, {"atlas", "/atlas/Role=production"}, {"*)(objectClass=*"}} {
 			got := wantHosts(t, New(Settings{URLs: []string{d.URL}, Base: base, VO: u[0], FQAN: u[1]}), 7)
-			if diff := cmp.Diff(describe(parse(read(t, file)), newUser(u[0], u[1])), got); diff != "" {
+			if diff := cmp.Diff(mapped(parse(read(t, file)), newUser(u[0], u[1])), got); diff != "" {
 				t.Errorf("%s for %q:\n%s", base, u, diff)
 			}
 		}
+	}
+}
+
+func TestTheVersionIsToldByWhatIsThere(t *testing.T) {
+	t.Parallel()
+	swap := strings.NewReplacer("o=grid", "o=glue", "o=glue", "o=grid", "o: grid", "o: glue", "o: glue", "o: grid")
+	d := testbed.BDII(t, swap.Replace(read(t, versions["o=grid"])), swap.Replace(read(t, versions["o=glue"])))
+	for base := range versions {
+		wantHosts(t, New(Settings{URLs: []string{d.URL}, Base: base}), 7)
 	}
 }
 

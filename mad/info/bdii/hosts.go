@@ -73,11 +73,11 @@ func spell(status string) string {
 	return status
 }
 
-// describe maps a directory's records to hosts, in order of name. It marks the records
-// that it leaves out.
-func describe(records []record, u user) (answer info.Answer) {
+// describe gathers offers into hosts, in order of name, and warns of the records that
+// were left out in making them.
+func describe(offers []*offer, records []record) (answer info.Answer) {
 	byHost := map[string][]*offer{}
-	for _, o := range slices.Concat(glue1Offers(records, u), glue2Offers(records, u)) {
+	for _, o := range offers {
 		byHost[o.host] = append(byHost[o.host], o)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byHost)) {

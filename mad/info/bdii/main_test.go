@@ -43,6 +43,11 @@ func parse(ldif string) (records []record) {
 	return records
 }
 
+// mapped describes records of either version.
+func mapped(records []record, u user) info.Answer {
+	return describe(append(glue1Offers(records, u), glue2Offers(records, u)...), records)
+}
+
 func hostIn(t *testing.T, answer info.Answer, name string) info.Entry {
 	t.Helper()
 	for _, e := range answer.Entries {

@@ -33,7 +33,7 @@ func place(e info.Entry, q host.Queue) string {
 func TestSevenSites(t *testing.T) {
 	for base, file := range versions {
 		t.Run(base, func(t *testing.T) {
-			answer := describe(parse(read(t, file)), user{})
+			answer := mapped(parse(read(t, file)), user{})
 			all := scopes(answer)
 			if len(answer.Entries) != 7 || len(all) != 11 || answer.Warnings != nil {
 				t.Fatalf("%d hosts, %d queues, warnings %q", len(answer.Entries), len(all), answer.Warnings)
@@ -62,7 +62,7 @@ func TestBothVersionsAgree(t *testing.T) {
 	differ := cmpopts.IgnoreMapEntries(func(name string, _ host.Value) bool {
 		return name == host.OSName || name == host.OSVersion || name == queuePriority
 	})
-	one, two := describe(parse(read(t, versions["o=grid"])), user{}), describe(parse(read(t, versions["o=glue"])), user{})
+	one, two := mapped(parse(read(t, versions["o=grid"])), user{}), mapped(parse(read(t, versions["o=glue"])), user{})
 	if diff := cmp.Diff(one, two, differ); diff != "" {
 		t.Error(diff)
 	}
@@ -81,7 +81,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 	} {
 		for base, file := range versions {
 			var admitted []string
-			for _, e := range describe(parse(read(t, file)), newUser(c.vo, c.fqan)).Entries {
+			for _, e := range mapped(parse(read(t, file)), newUser(c.vo, c.fqan)).Entries {
 				for _, q := range e.Queues {
 					if q.Denied == "" {
 						admitted = append(admitted, place(e, q))
@@ -207,7 +207,6 @@ func TestOneQueue(t *testing.T) {
 	for name, c := range map[string]struct{ ldif, want, denied, warning string }{
 		"the least of GLUE 1":        {ldif: small1, want: smallHost},
 		"the least of GLUE 2":        {ldif: small2, want: smallHost},
-		"both versions at once":      {ldif: small1 + small2, want: smallHost},
 		"any case":                   {ldif: strings.ToLower(small1) + "gluecestatestatus: DRAINING", want: "CPU_MHZ=2000 SITE=here QUEUE_STATUS=Draining"},
 		"a repeated value":           {ldif: small1 + free + " \n" + free + " 3 \n" + free + "5", want: "QUEUE_FREENODECOUNT=3"},
 		"more free than there are":   {ldif: small1 + free + "500", want: "QUEUE_FREENODECOUNT=64"},
@@ -237,7 +236,7 @@ func TestOneQueue(t *testing.T) {
 		"a lost endpoint":    {ldif: small2 + "dn: x\nGLUE2ShareID: x\nGLUE2EntityName: x\nGLUE2ShareEndpointForeignKey: lost", warning: "no endpoint"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			answer := describe(parse(c.ldif), newUser("atlas", "/atlas/Role=pilot"))
+			answer := mapped(parse(c.ldif), newUser("atlas", "/atlas/Role=pilot"))
 			e := hostIn(t, answer, "ce")
 			if len(answer.Entries) != 1 || len(e.Queues) != 1 || e.Queues[0].Name != "q" || e.Queues[0].Denied != c.denied || e.Trouble != "" {
 				t.Fatalf("got %+v", answer)
@@ -251,7 +250,7 @@ func TestOneQueue(t *testing.T) {
 }
 
 func TestAQueueWithTwoInterfaces(t *testing.T) {
-	e := hostIn(t, describe(parse(small1+"dn: x\nGlueCEUniqueID: CE:2119/jobmanager-lcgpbs-q\nGlueCEStateStatus: Closed"), user{}), "ce")
+	e := hostIn(t, mapped(parse(small1+"dn: x\nGlueCEUniqueID: CE:2119/jobmanager-lcgpbs-q\nGlueCEStateStatus: Closed"), user{}), "ce")
 	want := []info.Interface{
 		{Type: "org.glite.ce.CREAM", URL: "https://ce:8443/ce-cream/services"},
 		{Type: "org.globus.gram", URL: "https://CE:2119/jobmanager-lcgpbs"},
@@ -268,7 +267,7 @@ func TestHardwareThatIsMissingIsTrouble(t *testing.T) {
 		strings.Replace(small1, "ClockSpeed: 2000", "ClockSpeed: 2 GHz", 1),
 		small2 + "GLUE2ShareResourceForeignKey: lost",
 	} {
-		if e := hostIn(t, describe(parse(ldif), user{}), "ce"); e.Trouble == "" || len(e.Queues) != 1 {
+		if e := hostIn(t, mapped(parse(ldif), user{}), "ce"); e.Trouble == "" || len(e.Queues) != 1 {
 			t.Errorf("got %+v from\n%s", e, ldif)
 		}
 	}
@@ -278,7 +277,7 @@ func TestOrderChangesNothing(t *testing.T) {
 	for _, file := range versions {
 		backwards := parse(read(t, file))
 		slices.Reverse(backwards)
-		if diff := cmp.Diff(describe(parse(read(t, file)), newUser("atlas", "")), describe(backwards, newUser("atlas", ""))); diff != "" {
+		if diff := cmp.Diff(mapped(parse(read(t, file)), newUser("atlas", "")), mapped(backwards, newUser("atlas", ""))); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -304,7 +303,7 @@ func FuzzDescribe(f *testing.F) {
 	f.Add(small2+shareOf("a", "DENY:/cms", 1), "", "")
 	f.Fuzz(func(t *testing.T, ldif, vo, fqan string) {
 		records := parse(ldif)
-		answer := describe(records, newUser(vo, fqan))
+		answer := mapped(records, newUser(vo, fqan))
 		if len(answer.Warnings) > len(records) {
 			t.Errorf("%d warnings for %d entries", len(answer.Warnings), len(records))
 		}

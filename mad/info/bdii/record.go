@@ -77,7 +77,7 @@ func (r *record) clean(f field) string {
 
 func printable(text string) bool {
 	for _, r := range text {
-		if r == utf8.RuneError || unicode.IsControl(r) {
+		if (r < ' ' || r > '~') && (r == utf8.RuneError || unicode.IsControl(r)) {
 			return false
 		}
 	}

@@ -51,11 +51,13 @@ func newSieve(conn net.Conn) *sieve {
 	return &sieve{Conn: conn, messages: messages}
 }
 
-// take returns the entries so far, and why reading has stopped, if it has.
+// take hands over the entries since it was last called, and says why reading has stopped, if it has.
 func (s *sieve) take() ([]record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.records, s.err
+	records := s.records
+	s.records = nil
+	return records, s.err
 }
 
 func (s *sieve) Read(p []byte) (int, error) {

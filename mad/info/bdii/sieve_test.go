@@ -19,6 +19,9 @@ func TestTheSieveReadsWhatGoLDAPWould(t *testing.T) {
 	client, err := ldap.DialURL(d.URL)
 	must(t, err)
 	defer client.Close()
+	conn, err := Settings{}.connect(t.Context(), d.URL, time.Minute)
+	must(t, err)
+	ours := newSession(conn)
 	for base := range versions {
 		result, err := client.Search(&ldap.SearchRequest{BaseDN: base, Scope: ldap.ScopeWholeSubtree, Filter: "(objectClass=*)"})
 		must(t, err)
@@ -31,7 +34,7 @@ func TestTheSieveReadsWhatGoLDAPWould(t *testing.T) {
 				}
 			}
 		}
-		got, err := Settings{}.fetch(t.Context(), d.URL, Search{Base: base, Filter: "(objectClass=*)", PageSize: 10}, time.Minute)
+		got, err := ours.fetch(Search{Base: base, Filter: "(objectClass=*)", PageSize: 10})
 		must(t, err)
 		if diff := cmp.Diff(want, got, unexported); diff != "" || len(got) < 70 {
 			t.Errorf("%d entries under %s:\n%s", len(got), base, diff)
