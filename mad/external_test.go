@@ -205,6 +205,24 @@ func TestExternalMADs(t *testing.T) {
 				once && echo half >"${line##*file://}" && echo "CP $2 $3 SUCCESS -" >&3 && continue; esac`)
 			r.wantDoneOnce(r.gated())
 		},
+		"a copy that is a link to a file here": func(r externalRig) {
+			r.spoil(&r.site.External.Transfer, `case $line in CP*/stdout\ *) set -- $line; ln -s "$GW_JOB_HOME/mine" "${line##*file://}"
+				echo "CP $2 $3 SUCCESS -" >&3; continue; esac`)
+			r.write(files{"mine": "mine\n"})
+			r.start(sh("echo four")).wantFault(job.BlameLost, "cannot fetch the outputs", "is not a file")
+		},
+		"taken back or run, never both": func(r externalRig) {
+			for range 12 {
+				a := r.start(sh(ready))
+				a.reach(job.PhaseQueued)
+				a.tell(job.Revoke).end()
+			}
+			for id, a := range r.tries {
+				testbed.Eventually(r, "the job has ended", func() bool { return len(find(r.dirOf(a), "em.exit")) > 0 })
+				_, err := os.Stat(r.path("ready" + strconv.Itoa(id)))
+				r.equal("whether "+string(a.token)+" ran", err == nil, !a.end().Cancelled)
+			}
+		},
 		"a copy that hangs": func(r externalRig) {
 			r.site.External.Timeout = 5 * time.Second
 			r.spoil(&r.site.External.Transfer, `case $line in CP*outputs*) once && sleep 600; esac`)

@@ -96,9 +96,9 @@ func (p *Process) live(ctx context.Context) error {
 	reading.Go(func() { p.read(stdout) })
 	go p.write(ctx, stdin)
 	go p.initialize(ctx)
-	_ = cmd.Wait() // the state says it all
+	_ = cmd.Wait()          // the state says it all
 	_ = p.kill(cmd.Process) // it fails if nothing is left
-	_ = output.Close() // it never fails
+	_ = output.Close()      // it never fails
 	reading.Wait()
 	return fmt.Errorf("it ended (%s)", cmd.ProcessState)
 }
