@@ -54,7 +54,8 @@ func (g *Grid) Ran(now time.Time, p Place, r job.Resources, ran time.Duration) {
 
 // ahead returns the cores that the queue may be sent beyond those that it has.
 func (q *queue) ahead(now time.Time) int {
-	if !q.site.host.TakesAhead {
+	// An agent that has more slots than the queue may use would keep nothing waiting.
+	if !q.site.host.TakesAhead || q.shape.nodeCores > q.shape.cores {
 		return 0
 	}
 	return min(max(0, int(q.load.pace.count(now, q.site.lead()))-strayEnds), mostAhead)

@@ -49,7 +49,8 @@ func (h *Host) Queue(name string) *Queue {
 
 // Equal reports whether two descriptions say the same.
 func (h *Host) Equal(other Host) bool {
-	return h.Name == other.Name && h.RoundTrip == other.RoundTrip && maps.Equal(h.Attributes, other.Attributes) &&
+	return h.Name == other.Name && h.RoundTrip == other.RoundTrip && h.TakesAhead == other.TakesAhead &&
+		maps.Equal(h.Attributes, other.Attributes) &&
 		slices.EqualFunc(h.Queues, other.Queues, func(a, b Queue) bool {
 			return a.Name == b.Name && a.Denied == b.Denied && maps.Equal(a.Attributes, b.Attributes)
 		})
