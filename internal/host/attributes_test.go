@@ -27,9 +27,9 @@ HOSTNAME="b"
 	want := []Host{{
 		Name:       "007",
 		Attributes: Attributes{OSName: Text("Rocky Linux"), Load: Number(0.5), "TAGS": Text("a,b")},
-		Queues:     []Queue{{"short", Attributes{}}, {"long", Attributes{"COST": Number(2)}}},
+		Queues:     []Queue{{Name: "short", Attributes: Attributes{}}, {Name: "long", Attributes: Attributes{"COST": Number(2)}}},
 	}, {
-		Name: "b", Attributes: Attributes{}, Queues: []Queue{{"default", Attributes{}}},
+		Name: "b", Attributes: Attributes{}, Queues: []Queue{{Name: "default", Attributes: Attributes{}}},
 	}}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/mad/agent"
+	"github.com/gridwright/gridwright/mad/internal/platform"
 )
 
 type localConn struct{ net.Conn }
@@ -30,7 +31,7 @@ func dialLocal(ctx context.Context, programs *Programs, t Target) (Conn, error) 
 		}
 		workdir = filepath.Join(home, rest)
 	}
-	p, err := programs.find(ownPlatform)
+	p, err := programs.find(platform.Own)
 	if err == nil {
 		err = install(p.content(), p.pathIn(workdir))
 	}

@@ -1,30 +1,14 @@
 package transport
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strings"
 	"sync"
 
+	"github.com/gridwright/gridwright/mad/internal/platform"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
-
-// A platform is an operating system and a processor, in Go's words.
-type platform struct{ os, arch string }
-
-var ownPlatform = platform{runtime.GOOS, runtime.GOARCH}
-
-// parsePlatform reads the output of uname -sm.
-func parsePlatform(uname string) platform {
-	system, machine, _ := strings.Cut(strings.ToLower(uname), " ")
-	if arch, ok := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm"}[machine]; ok {
-		machine = arch
-	}
-	return platform{system, machine}
-}
 
 // A program is a gw binary.
 type program struct {
@@ -41,7 +25,7 @@ type Programs struct {
 	self *os.File
 
 	mu    sync.Mutex
-	known map[platform]program
+	known map[platform.Platform]program
 }
 
 // OpenPrograms opens the running program.
@@ -54,7 +38,7 @@ func OpenPrograms() (*Programs, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Programs{self: self, known: map[platform]program{}}, nil
+	return &Programs{self: self, known: map[platform.Platform]program{}}, nil
 }
 
 // Close closes the programs.
@@ -67,17 +51,15 @@ func (ps *Programs) Close() {
 	_ = ps.self.Close()
 }
 
-func (ps *Programs) find(pf platform) (p program, err error) {
+func (ps *Programs) find(pf platform.Platform) (p program, err error) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p, ok := ps.known[pf]; ok {
 		return p, nil
 	}
-	if p.file = ps.self; pf != ownPlatform {
-		path := filepath.Join(filepath.Dir(ps.self.Name()), "gw-"+pf.os+"-"+pf.arch)
-		if p.file, err = os.Open(path); err != nil {
-			return p, fmt.Errorf("the site is %s/%s, which needs a program of its own: %w; build it with: CGO_ENABLED=0 GOOS=%[1]s GOARCH=%[2]s go build -o %[4]s ./cmd/gw",
-				pf.os, pf.arch, err, path)
+	if p.file = ps.self; pf != platform.Own {
+		if p.file, err = pf.Open(filepath.Dir(ps.self.Name())); err != nil {
+			return p, err
 		}
 	}
 	info, err := p.file.Stat()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/platform"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -152,7 +153,7 @@ func (c *sshConn) boot(programs *Programs, t Target) (host.Step, error) {
 		switch _, uname, isPlatform := strings.Cut(line, sayPlatform); {
 		case isPlatform:
 			step = host.StepInstall
-			if p, err = programs.find(parsePlatform(uname)); err != nil {
+			if p, err = programs.find(platform.Parse(uname)); err != nil {
 				return step, err
 			}
 			fmt.Fprintln(c.stdin, p.name, p.size)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad/internal/platform"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -44,12 +45,12 @@ func newFakeSite(t *testing.T, login, uname, self string) fakeSite {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.programs = &Programs{self: file, known: map[platform]program{}}
+	s.programs = &Programs{self: file, known: map[platform.Platform]program{}}
 	t.Cleanup(s.programs.Close)
 	return s
 }
 
-var ownUname = ownPlatform.os + " " + ownPlatform.arch
+var ownUname = platform.Own.OS + " " + platform.Own.Arch
 
 func (s fakeSite) dial(t *testing.T) (Conn, error) {
 	return Dial(t.Context(), s.programs, Target{
