@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,6 +22,7 @@ func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 // buildAndRun builds gw before the tests move to their private network, from
 // which no module could be fetched.
 func buildAndRun(m *testing.M) int {
+	_ = flag.Set("test.parallel", "4") // the tests mostly wait, so two cores carry more than two
 	if os.Getenv(binaryVariable) != "" {
 		return testbed.Main(m)
 	}
