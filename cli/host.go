@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/suggest"
@@ -176,6 +177,10 @@ func capacity(h client.Host) (slots, free int) {
 		if slots = max(slots, q.Slots); q.Denied == "" {
 			free = max(free, q.FreeSlots)
 		}
+	}
+	// What a source has published of the nodes is not what a plain login can use.
+	if plain := h.Driver == string(config.Local) || h.Driver == string(config.SSH); plain && len(h.Listings) > 0 {
+		return slots, free
 	}
 	return max(slots, int(h.Attributes[host.NodeCount].Number)), free
 }

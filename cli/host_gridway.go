@@ -116,7 +116,9 @@ func (c *hostCommand) warnOfHosts(hosts []numberedHost) {
 			continue
 		}
 		standing := fmt.Sprintf("%s: %s", h.State, standingOf(h.Host))
-		if h.State != client.HostNeedsLogin {
+		if trouble(h.Host) == "" {
+			standing = "is shown " + standingOf(h.Host)
+		} else if h.State != client.HostNeedsLogin {
 			standing = "is " + standing
 		}
 		if names[standing] == nil {

@@ -80,10 +80,10 @@ func pastConnect(h client.Host) bool {
 	return h.State != client.HostConnecting && step != host.StepLogin && step != host.StepConnect
 }
 
-// remindOfLogins tells a user who waits, until ctx ends, of a site that waits for them:
-// one that holds jobs, or any while jobs are pending.
+// remindOfLogins tells a user who waits, until ctx ends, of the sites that wait for them:
+// those that hold jobs, or any while jobs are pending.
 func (a *app) remindOfLogins(ctx context.Context, p *progress, pending *atomic.Bool) {
-	var told string
+	var told []client.Host
 	for pause := 2 * time.Second; ; pause = min(2*pause, time.Minute) {
 		select {
 		case <-time.After(pause):
@@ -94,16 +94,15 @@ func (a *app) remindOfLogins(ctx context.Context, p *progress, pending *atomic.B
 		hosts = slices.DeleteFunc(hosts, func(h client.Host) bool {
 			return h.State != client.HostNeedsLogin || h.Running+h.Waiting == 0 && !pending.Load()
 		})
-		if len(hosts) == 0 {
-			told = ""
-			continue
+		slices.SortStableFunc(hosts, func(a, b client.Host) int { return b.Running + b.Waiting - a.Running - a.Waiting })
+		const few = 5
+		for _, h := range hosts[:min(few, len(hosts))] {
+			if !slices.ContainsFunc(told, func(old client.Host) bool { return old.Name == h.Name }) {
+				p.erase()
+				a.asidef("%s needs a login; run: gw site login %[1]s", h.Name)
+			}
 		}
-		h := slices.MaxFunc(hosts, func(a, b client.Host) int { return a.Running + a.Waiting - b.Running - b.Waiting })
-		if h.Name != told {
-			told = h.Name
-			p.erase()
-			a.asidef("%s needs a login; run: gw site login %[1]s", h.Name)
-		}
+		told = hosts
 	}
 }
 

@@ -33,11 +33,12 @@ func withoutSite(path string, before []byte, name string) ([]byte, error) {
 	if !d.hasList() {
 		names = []string{thisMachine().Name}
 	}
+	const ifDiscovered = " (to close a discovered host, use gw site drain, or change its rule)"
 	switch i := slices.Index(names, name); {
 	case len(names) == 0:
-		return nil, fmt.Errorf("there is no site called %q; %s lists none", name, path)
+		return nil, fmt.Errorf("there is no site called %q; %s lists none%s", name, path, ifDiscovered)
 	case i < 0:
-		return nil, fmt.Errorf("there is no site called %q; %s", name, choices(name, names))
+		return nil, fmt.Errorf("there is no site called %q; %s%s", name, choices(name, names), ifDiscovered)
 	case d.hasList():
 		d.remove(i)
 	default:

@@ -126,7 +126,12 @@ func (d *decoder) checkVariables(fields []field, entries map[string]entry) {
 	}
 }
 
+var bareHost = regexp.MustCompile(`\$HOST\b`)
+
 func strayVariable(key, text string) string {
+	if slices.Contains(perHostKeys, key) && bareHost.MatchString(text) {
+		return "$HOST is not replaced; write " + hostVariable
+	}
 	for _, variable := range variablePattern.FindAllString(text, -1) {
 		switch perHost := slices.Contains(perHostKeys, key); {
 		case variable == hostVariable && !perHost:

@@ -139,6 +139,7 @@ func TestMistakesInSourcesAndRules(t *testing.T) {
 		rule + "hosts: 'a[1'":                             `3: hosts: "a[1" is not a pattern`,
 		rule + "hosts: 'a, b'":                            `3: hosts: "a, b" is not a pattern`,
 		rule + "ssh: me@${host}":                          `3: ssh: "${host}" is not replaced, only ${HOST} is`,
+		rule + "ssh: me@$HOST":                            `3: ssh: $HOST is not replaced; write ${HOST}`,
 		rule + "queues: ['${HOST}']":                      `3: queues: ${HOST} is replaced only in`,
 		rule + "setup: echo ${HOST}":                      `3: setup: ${HOST} is replaced only in`,
 		rule + "source: egi":                              `3: source: there is no source called "egi"; list it`,

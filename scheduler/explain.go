@@ -87,6 +87,9 @@ func (g *Grid) Waits(now time.Time, c *Class) string {
 			return 1
 		}
 		slices.SortStableFunc(verdicts, func(a, b Verdict) int { return order(a) - order(b) })
+		if slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Match }) {
+			return "no host that matches can be reached: " + summarize(verdicts)
+		}
 		return "no host matches: " + summarize(verdicts)
 	case slices.ContainsFunc(matching, func(v Verdict) bool { return v.Reason == "" }):
 		return "waiting behind other jobs"

@@ -97,6 +97,9 @@ func (q *queue) free() int {
 	if q.site.Batch {
 		return max(0, min(q.idle-q.load.sent, max(q.idle, q.shape.cores)))
 	}
+	if q.site.link != linkUp { // all that is known may be what a source has published
+		return max(0, min(q.idle, q.shape.cores-q.load.cores))
+	}
 	return max(0, q.shape.cores-q.load.cores)
 }
 

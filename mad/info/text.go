@@ -72,7 +72,7 @@ func (a *Answer) addHosts(lines []line, first string) {
 		if name, given := lines[0].hostname(); given || first != "" {
 			a.addHost(cmp.Or(name, first), lines[:end])
 		} else {
-			a.Warnings = append(a.Warnings, lines[0].fault(`no host is named; start the line with HOSTNAME="name"`))
+			a.Warnings = append(a.Warnings, lines[0].fault(`no host is named; start the line with HOSTNAME="name", or give a command's source the key host`))
 		}
 		lines = lines[end:]
 	}
@@ -93,7 +93,9 @@ func (a *Answer) addHost(name string, lines []line) {
 		a.addUndescribed(name, blame(lines, err))
 		return
 	}
-	h.Name = name
+	if h.Name = name; h.Doubt() != "" {
+		a.Warnings = append(a.Warnings, lines[0].fault("of the host %s, %s", name, h.Doubt()))
+	}
 	a.Entries = append(a.Entries, Entry{Host: h})
 }
 

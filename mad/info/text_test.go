@@ -37,6 +37,8 @@ func TestFile(t *testing.T) {
 		"attributes":              {"HOSTNAME=a CPU_MHZ=1\nHOSTNAME=\"b\"\n" + one, "", "a:1 b:1:x", ""},
 		"a mistake in one host":   {"HOSTNAME=a\n" + one + "OS=two words\nHOSTNAME=b CPU_MHZ=2", "", "a:0! b:2", "list:5: expected NAME=value"},
 		"a queue with no name":    {"HOSTNAME=a\n" + one + "QUEUE_MAXTIME[1]=5", "", "a:0!", "list:5: queue 1 has no name"},
+		"a name in lower case":    {"HOSTNAME=a cpu_mhz=1", "", "a:0", "cpu_mhz is not CPU_MHZ"},
+		"a number with a unit":    {"HOSTNAME=a CPU_MHZ=2GHz", "", "a:0", `CPU_MHZ is the text "2GHz"`},
 		"attributes of no host":   {"CPU_MHZ=1\nHOSTNAME=b CPU_MHZ=2", "", "b:2", "list:1: no host is named"},
 		"bytes that are not text": {"HOSTNAME=a\nNOTE=\"\xe9\"", "", "a:0!", "list:2: the line is not UTF-8"},
 	} {

@@ -4,6 +4,7 @@ package roster
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
@@ -31,13 +32,14 @@ func Members(sites []config.Site, rules []config.Rule, views []info.View) []Memb
 	members := make([]Member, len(sites))
 	index := make(map[string]int, len(sites))
 	for i, s := range sites {
-		members[i], index[s.Name] = Member{Site: s}, i
+		members[i], index[strings.ToLower(s.Name)] = Member{Site: s}, i
 	}
 	for _, v := range views {
 		for _, l := range v.Hosts {
-			i, known := index[l.Name]
+			key := strings.ToLower(l.Name) // as in the DNS
+			i, known := index[key]
 			if !known {
-				i, index[l.Name] = len(members), len(members)
+				i, index[key] = len(members), len(members)
 				members = append(members, Member{Site: config.Site{Name: l.Name}})
 			}
 			if v.Trouble != "" {

@@ -94,7 +94,7 @@ func TestMembers(t *testing.T) {
 			{Entry: info.Entry{Host: host.Host{Name: "blank.example.org"}, Trouble: "malformed"}},
 		}},
 		{Source: "directory", Hosts: []info.Listing{
-			listing("HOSTNAME=A.example.org", "gram"), listing("HOSTNAME=c", "arc"),
+			listing("HOSTNAME=a.Example.org", "gram"), listing("HOSTNAME=c", "arc"),
 			listing("HOSTNAME=b LRMS_NAME=pbs CPU_MHZ=1 Q_NAME[0]=x Q_NODECOUNT[0]=6 Q_NAME[1]=y Q_NODECOUNT[1]=4", "gram"),
 		}},
 	}

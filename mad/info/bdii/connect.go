@@ -48,7 +48,10 @@ func (s Settings) connect(ctx context.Context, server string, patience time.Dura
 		return nil, fmt.Errorf("ca_path: %w", err)
 	}
 	secure := tls.Client(conn, &tls.Config{ServerName: address.Hostname(), RootCAs: roots})
-	return secure, secure.HandshakeContext(ctx)
+	if err = secure.HandshakeContext(ctx); errors.Is(err, io.EOF) {
+		err = errors.New("it hung up on TLS; a plain port needs ldap://, with start_tls if it offers that")
+	}
+	return secure, err
 }
 
 // An impatient connection fails when its peer has been silent for too long.
