@@ -1,6 +1,7 @@
 package coproc
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -95,6 +96,26 @@ func TestLife(t *testing.T) {
 		t.Errorf("it read %q, want %q", got, want)
 	}
 	f.wantError("told to finish", request("POLL", "7"))
+}
+
+func TestNothingIsSentForACallerWhoHasLeft(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, `echo $op >>lines; echo $op $id SUCCESS`)
+	p, err := f.Process(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 50 {
+		if _, err := p.Call(ctx, Request{Op: "CANCEL", Limit: time.Minute}); err == nil {
+			t.Error("a cancelled call succeeded")
+		}
+		f.want("", request("POLL"))
+	}
+	if n := strings.Count(f.read("lines"), "CANCEL"); n > 0 {
+		t.Errorf("%d requests were sent", n)
+	}
 }
 
 func TestRepliesInAnyOrder(t *testing.T) {

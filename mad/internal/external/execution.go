@@ -36,6 +36,8 @@ type tracked struct {
 
 	// Guarded by the execution's mutex.
 	knownTo *coproc.Process
+	// said is the text of the latest callback.
+	said string
 	// last is set once the job is over, as a MAD then forgets it.
 	last *batch.Entry
 }
@@ -93,6 +95,11 @@ func (e *execution) callback(id string, succeeded bool, info string) {
 	if entry, err := parseState(info); succeeded && err == nil && entry.State == batch.Over {
 		t.last = &entry
 	}
+	said := fmt.Sprint(succeeded, info)
+	if said == t.said { // a MAD may call back at every poll
+		return
+	}
+	t.said = said
 	select {
 	case t.changed <- struct{}{}:
 	default:

@@ -1,6 +1,7 @@
 package external
 
 import (
+	"context"
 	"encoding/xml"
 	"errors"
 	"os"
@@ -8,10 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/testbed"
 	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/coproc"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -29,9 +32,9 @@ func TestLineFormats(t *testing.T) {
 		`(environment=(GW_USER "a"")(x=""\<&")(GW_JOB_ID 7))(count=2)(queue="a"")(x=""\<&")`
 	for format, want := range map[string]string{
 		"rsl":  `&(jobtype="single")` + relations + `(maxWallTime="2")(maxMemory="301")`,
-		"xrsl": `&(jobName="gw-1")` + relations + `(wallTime="2")(memory="151")`,
+		"xrsl": `&(jobName="gw-1")` + relations + `(countpernode=2)(wallTime="2")(memory="151")`,
 		"jdl": `[JobType = "Normal";Executable = ".gw_a_1/.wrapper";StdOutput = ".gw_a_1/stdout.wrapper";StdError = ".gw_a_1/stderr.wrapper";` +
-			`Environment = {"GW_USER=a\")(x=\"\\<&","GW_JOB_ID=7"};BatchSystem = "pbs";QueueName = "a\")(x=\"\\<&";CpuNumber = 2;]`,
+			`Environment = {"GW_USER=a\")(x=\"\\<&","GW_JOB_ID=7"};BatchSystem = "pbs";QueueName = "a\")(x=\"\\<&";CpuNumber = 2;SMPGranularity = 2;]`,
 	} {
 		if diff := cmp.Diff(want+"\n", formats[format](describe(sample, "pbs"))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", format, diff)
@@ -40,6 +43,17 @@ func TestLineFormats(t *testing.T) {
 	for format, write := range formats {
 		if text := strings.ToLower(write(describe(batch.RemoteJob{Queue: "-"}, "pbs"))); strings.Contains(text, "queue") || strings.Contains(text, "time") {
 			t.Errorf("%s has a queue or a limit that was not set: %s", format, text)
+		}
+	}
+}
+
+func TestOnlyMPIJobsSpread(t *testing.T) {
+	mpi := sample
+	mpi.Resources.Ranks = 2
+	for format, word := range map[string]string{"xrsl": "countpernode", "jdl": "SMPGranularity", "jsdl": "TotalResourceCount"} {
+		write := formats[format]
+		if !strings.Contains(write(describe(sample, "pbs")), word) || strings.Contains(write(describe(mpi, "pbs")), word) {
+			t.Errorf("%s: want %s for a job on one node, and only then", format, word)
 		}
 	}
 }
@@ -96,6 +110,64 @@ while read -r line; do
 	esac
 done`
 
+// scripted returns a remote whose MADs are both script, which runs in dir.
+func scripted(t *testing.T, script string, timeout time.Duration) (r batch.Remote, dir string) {
+	dir = t.TempDir()
+	mad := wire.MAD{Program: filepath.Join(dir, "mad")}
+	if err := os.WriteFile(mad.Program, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	r, err := New(Config{External: wire.External{Execution: mad, Transfer: mad, Format: "rsl", Timeout: timeout}, Host: "ce", Manager: "pbs", Storage: "se", Dir: dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(r.Close)
+	return r, dir
+}
+
+// A copy that END has aborted gets no reply. It must not keep a later hang from being seen.
+func TestAbortedCopy(t *testing.T) {
+	r, dir := scripted(t, `#!/bin/sh
+while read -r op id rest; do case $op in
+	INIT) echo INIT - - SUCCESS -;;
+	START|END) echo $op $id - SUCCESS -;;
+	CP) echo >copying;;
+esac; done`, 2*time.Second)
+	wanted, cancel := context.WithCancel(t.Context())
+	sent := make(chan error)
+	go func() { sent <- r.Send(wanted, "d", batch.File{Name: "a", Local: "/a", Size: 1 << 40}) }()
+	testbed.Eventually(t, "the copy has begun", func() bool {
+		_, err := os.Stat(filepath.Join(dir, "copying"))
+		return err == nil
+	})
+	cancel()
+	if err := <-sent; !errors.Is(err, context.Canceled) {
+		t.Errorf("the copy ended with %v", err)
+	}
+	patience, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	if err := r.Remove(patience, "d"); err == nil || !strings.Contains(err.Error(), "no answer to RMDIR") {
+		t.Errorf("got %v, want the hang found", err)
+	}
+}
+
+// Else a MAD that calls back at each poll would be polled without a pause.
+func TestRepeatedCallbackIsNoChange(t *testing.T) {
+	r, _ := scripted(t, `#!/bin/sh
+while read -r op id rest; do case $op in
+	INIT) echo INIT - SUCCESS -;;
+	*) echo CALLBACK $id SUCCESS ACTIVE; echo $op $id SUCCESS ACTIVE;;
+esac; done`, 0)
+	for _, want := range []int{1, 0} {
+		if _, err := r.Poll(t.Context(), "a", "h"); err != nil || len(r.Changed("a")) != want {
+			t.Fatalf("got %d changes, %v; want %d", len(r.Changed("a")), err, want)
+		}
+		for range want {
+			<-r.Changed("a")
+		}
+	}
+}
+
 func TestConversation(t *testing.T) {
 	must := func(err error) {
 		t.Helper()
@@ -103,13 +175,8 @@ func TestConversation(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	ctx, dir, j := t.Context(), t.TempDir(), sample
-	mad := wire.MAD{Program: filepath.Join(dir, "mad")}
-	must(os.WriteFile(mad.Program, []byte(logging), 0o700))
-	r, err := New(Config{External: wire.External{Execution: mad, Transfer: mad, Format: "rsl"}, Host: "ce", Manager: "pbs", Storage: "se", Dir: dir})
-	must(err)
-	defer r.Close()
-
+	ctx, j := t.Context(), sample
+	r, dir := scripted(t, logging, 0)
 	must(r.Make(ctx, "d"))
 	must(r.Send(ctx, "d", batch.File{Name: "a", Local: "/a", Executable: true}, batch.File{Name: "b", Local: "/b"}))
 	must(r.Fetch(ctx, "d", batch.File{Name: "c", Local: "/c"}))

@@ -18,7 +18,8 @@ type description struct {
 	manager, queue                   string
 	environment                      []variable
 	cores                            int
-	minutes, megabytes               int64
+	// together is the number of cores, if there are several that must be on one node.
+	together, minutes, megabytes int64
 }
 
 type variable struct{ name, value string }
@@ -30,6 +31,9 @@ func describe(j batch.RemoteJob, manager string) description {
 	d := description{
 		name: j.Name, executable: j.Dir + "/" + batch.Wrapper, stdout: j.Dir + "/" + batch.WrapperOutput, stderr: j.Dir + "/" + batch.WrapperErrors,
 		manager: manager, cores: max(1, j.Resources.Cores), minutes: (int64(j.Resources.Walltime) + 59) / 60, megabytes: int64(j.Resources.Memory),
+	}
+	if d.cores > 1 && j.Resources.Ranks == 0 {
+		d.together = int64(d.cores)
 	}
 	if j.Queue != coproc.None {
 		d.queue = j.Queue
@@ -97,6 +101,7 @@ func (d description) rsl() string {
 func (d description) xrsl() string {
 	var t text
 	t.addf("&(jobName=%s)%s", rslString(d.name), d.relations())
+	t.limit("(countpernode=%d)", d.together)
 	t.limit(`(wallTime="%d")`, d.minutes)
 	t.limit(`(memory="%d")`, (d.megabytes+int64(d.cores)-1)/int64(d.cores))
 	return t.String() + "\n"
@@ -117,8 +122,9 @@ func (d description) jdl() string {
 	if d.queue != "" {
 		t.addf("QueueName = %s;", jdlString(d.queue))
 	}
-	t.addf("CpuNumber = %d;]\n", d.cores)
-	return t.String()
+	t.addf("CpuNumber = %d;", d.cores)
+	t.limit("SMPGranularity = %d;", d.together)
+	return t.String() + "]\n"
 }
 
 func xmlText(s string) string {
@@ -159,6 +165,9 @@ func (d description) jsdl() string {
 	t.limit("    <jsdl-posix:WallTimeLimit>%d</jsdl-posix:WallTimeLimit>\n", 60*d.minutes)
 	t.limit("    <jsdl-posix:MemoryLimit>%d</jsdl-posix:MemoryLimit>\n", d.megabytes<<20)
 	t.addf("   </jsdl-posix:POSIXApplication>\n  </jsdl:Application>\n")
-	t.addf("  <jsdl:Resources><jsdl:TotalCPUCount><jsdl:Exact>%d</jsdl:Exact></jsdl:TotalCPUCount></jsdl:Resources>\n", d.cores)
-	return t.String() + " </jsdl:JobDescription>\n</jsdl:JobDefinition>\n"
+	t.addf("  <jsdl:Resources>\n   <jsdl:TotalCPUCount><jsdl:Exact>%d</jsdl:Exact></jsdl:TotalCPUCount>\n", d.cores)
+	if d.together > 0 {
+		t.addf("   <jsdl:TotalResourceCount><jsdl:Exact>1</jsdl:Exact></jsdl:TotalResourceCount>\n")
+	}
+	return t.String() + "  </jsdl:Resources>\n </jsdl:JobDescription>\n</jsdl:JobDefinition>\n"
 }

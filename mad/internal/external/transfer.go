@@ -66,12 +66,19 @@ func (t *transfer) session(ctx context.Context, files []batch.File, work func(se
 		return err
 	}
 	defer t.ids.release(s.id)
-	// END aborts a copy that is no longer wanted. Its failure undoes nothing.
-	defer s.call(context.WithoutCancel(ctx), "END", coproc.None) //nolint:errcheck // as said above
+	defer s.end(context.WithoutCancel(ctx))
 	if err := s.call(context.WithoutCancel(ctx), "START", coproc.None); err != nil {
 		return err
 	}
 	return work(s)
+}
+
+// end aborts a copy that is no longer wanted, which may then never be answered. A failure
+// undoes nothing.
+func (s session) end(ctx context.Context) {
+	if s.call(ctx, "END", coproc.None) == nil {
+		s.process.Abandon(s.id)
+	}
 }
 
 func (s session) call(ctx context.Context, op, url string) error {
