@@ -289,6 +289,60 @@ func TestExternalMADs(t *testing.T) {
 			r.start(sh("true")).wantFault(job.BlameSite, "the batch job ended without starting the program", "the gw program is gone")
 			r.start(sh("true")).wantSuccess()
 		},
+		"the job's files are purged, and the MAD knows it no more": func(r externalRig) {
+			a := r.queued()
+			r.must(os.Rename(r.dirOf(a), r.there("purged")))
+			defer os.Remove(r.there("closed")) //nolint:errcheck // it lets the MAD's child end
+			a.wantFault(job.BlameLost, "cannot fetch the outputs", "No such file")
+		},
+		"the MAD forgets a job that has not started": func(r externalRig) {
+			r.site.PollInterval = 50 * time.Millisecond
+			r.spoil(&r.site.External.Execution, `case $line in POLL*|RECOVER*) set -- $line; echo "$1 $2 FAILURE unknown job" >&3; continue; esac`)
+			r.queued().wantFault(job.BlameBusy, "the batch system does not answer", "unknown job")
+			r.wantNeverRun()
+		},
+		"no checkpoint comes from a job that lives": func(r externalRig) {
+			r.site.PollInterval = 50 * time.Millisecond
+			r.spoil(&r.site.External.Execution, `case $line in POLL*|RECOVER*) set -- $line; echo "$1 $2 FAILURE no route" >&3; continue; esac`)
+			r.spoil(&r.site.External.Transfer, `case $line in CP*/checkpoints/*) set -- $line; `+note+`
+				echo "CP $2 $3 FAILURE replaced" >&3; continue; esac`)
+			t := sh("echo 1 >state; " + gate)
+			t.RestartFiles, t.CheckpointInterval = []string{"state"}, new(job.Seconds(1))
+			a := r.start(t)
+			testbed.Eventually(r, "many copies have failed", func() bool {
+				runs, _ := os.ReadFile(r.path("runs"))
+				return strings.Count(string(runs), "\n") > 20
+			})
+			r.openGate()
+			a.wantSuccess()
+		},
+		"the host is out of reach, and comes back": func(r externalRig) {
+			const down = `set -- $line; [ -e "$GW_JOB_HOME/down" ] && `
+			r.spoil(&r.site.External.Execution, down+`echo "$1 $2 FAILURE no route" >&3 && continue`)
+			r.spoil(&r.site.External.Transfer, down+`echo "$1 $2 $3 FAILURE no route" >&3 && continue`)
+			a := r.gated()
+			r.write(files{"down": ""})
+			r.equal("step", r.awaitOutage().Step, host.StepConnect)
+			r.must(os.Remove(r.path("down")))
+			testbed.Eventually(r, "the site is up again", func() bool {
+				return r.heard(func(e mad.Event) bool { return e.Report == nil }).Host != nil
+			})
+			r.wantDoneOnce(a)
+		},
+		"a cancel while other submits hang": func(r externalRig) {
+			r.spoil(&r.site.External.Execution, `case $line in SUBMIT*) `+gate+` esac`)
+			r.spoil(&r.site.External.Transfer, `case $line in CP*parcel*) n=$((n+1));; END*) [ "$n" = 3 ] && echo >"$GW_JOB_HOME/sent"; esac`)
+			a, b := r.start(sh("true")), r.start(sh("true"))
+			testbed.Eventually(r, "both are being submitted", func() bool { return len(find(r.atSite(""), "job.rsl.0")) == 2 })
+			c := r.start(sh(note))
+			r.awaitFile("sent")
+			r.reconnect() // which gives the END time to be answered
+			c.tell(job.Cancel).wantCancelled()
+			r.openGate()
+			a.wantSuccess()
+			b.wantSuccess()
+			r.wantRuns(0)
+		},
 		"the runner is killed": func(r externalRig) {
 			r.start(sh("kill -KILL $PPID")).wantFault(job.BlameLost, "lost", "no record")
 		},

@@ -6,11 +6,9 @@ import (
 	"io"
 	"maps"
 	"os"
-	"reflect"
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/host"
-	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/external"
 	"github.com/gridwright/gridwright/mad/internal/platform"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -45,33 +43,7 @@ func (a *agent) setUpRemote(ctx context.Context, s wire.Settings) (describer, er
 		return nil, err
 	}
 	a.site.set(readiness{remote: remote, build: b})
-	return func(context.Context) (host.Host, error) { return describeRemote(s), nil }, nil
-}
-
-// connect keeps the MADs that it has, and their work, unless their configuration differs.
-func (c *carrier) connect(config external.Config) (batch.Remote, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.remote != nil && reflect.DeepEqual(config, c.config) {
-		return c.remote, nil
-	}
-	remote, err := external.New(config)
-	if err != nil {
-		return nil, err
-	}
-	if c.remote != nil {
-		go c.remote.Close()
-	}
-	c.remote, c.config = remote, config
-	return remote, nil
-}
-
-func (c *carrier) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.remote != nil {
-		c.remote.Close()
-	}
+	return func(ctx context.Context) (host.Host, error) { return describeRemote(s), a.carrier.reach(ctx, remote) }, nil
 }
 
 // stated returns a text attribute, or "" for GridWay's word that there is none.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -89,7 +90,11 @@ func (a *agent) watchSite(ctx context.Context, s wire.Settings, outbox *wire.Out
 			wire.Send(outbox, wire.News{Host: &h})
 		} else {
 			pause = min(2*pause, max(longestPause, s.PollInterval))
-			wire.Send(outbox, wire.News{Outage: &host.Outage{Step: step, Message: err.Error()}})
+			outage, own := errors.AsType[*host.Outage](err)
+			if !own {
+				outage = &host.Outage{Step: step, Message: err.Error()}
+			}
+			wire.Send(outbox, wire.News{Outage: outage})
 		}
 		select {
 		case <-time.After(pause):

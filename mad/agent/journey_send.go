@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/wire"
+)
+
+// sendTries is how often a copy to a site is tried before the site is blamed, and how many
+// submits in a row may go unanswered.
+const sendTries = 3
+
+// send makes the attempt's directory at the site. Until it is submitted, that can be begun
+// again at no risk.
+func (j *journey) send() error {
+	j.way = waybill{Dir: j.job(j.task).Dir}
+	if err := j.note(); err != nil {
+		return err
+	}
+	for try := 1; ; try++ {
+		err := j.sendOnce(j.welcome)
+		if err == nil || try == sendTries {
+			return err
+		}
+		select {
+		case <-time.After(time.Duration(try) * j.interval() / hurryFactor):
+		case <-j.welcome.Done():
+			return err
+		}
+	}
+}
+
+func (j *journey) sendOnce(ctx context.Context) error {
+	ready, err := j.agent.site.await(ctx)
+	if err != nil {
+		return err
+	}
+	program, err := j.install(ctx, ready, j.task)
+	if err != nil {
+		return err
+	}
+	first, wrapper, parcel := j.outgoing(bulletinFile), j.outgoing(batch.Wrapper), j.outgoing(parcelFile)
+	wrapper.Executable = true
+	err = cmp.Or(
+		os.WriteFile(first.Local, codec.Encode(bulletin{}), 0o600),
+		os.WriteFile(wrapper.Local, fmt.Appendf(nil, wrapperScript, j.way.Dir, program, noProgram), 0o600),
+	)
+	if err == nil {
+		err = ready.remote.Make(ctx, j.way.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	return ready.remote.Send(ctx, j.way.Dir, first, wrapper, parcel)
+}
+
+func (j *journey) outgoing(name string) batch.File {
+	return batch.File{Name: name, Local: j.dir.file(name), Size: sizeOf(j.dir.file(name))}
+}
+
+// wrapperScript is what a site runs. A batch system may run a copy of it from elsewhere.
+const wrapperScript = `#!/bin/sh
+dir=$(dirname -- "$0")
+[ -f "$dir/` + bulletinFile + `" ] || dir=$HOME/%[1]s
+cd -- "$dir" || exit
+[ -x ../%[2]s/gw ] || { echo '%[3]s' >&2; exit 127; }
+exec ../%[2]s/gw agent visit .
+`
+
+const noProgram = "the gw program is gone from the site"
+
+// submit returns an error only if nothing was handed over. It is never cut short or tried
+// again: after an error the site may have the job, which the bulletin will tell.
+func (j *journey) submit(ctx context.Context) error {
+	submits := j.agent.batch.submits
+	if err := submits.Acquire(j.welcome, 1); err != nil {
+		return err
+	}
+	defer submits.Release(1)
+	defer j.agent.detain(j.attempt)()
+	j.way.Submitted = true
+	if err := j.note(); err != nil {
+		return err
+	}
+	_ = os.Remove(j.dir.file(parcelFile)) // it only takes up room
+	if j.way.Handle, j.submitErr = j.ready(ctx).remote.Submit(context.WithoutCancel(ctx), j.job(j.task)); j.submitErr != nil {
+		j.mishap = j.failedSubmits.Add(1) < sendTries && !errors.Is(j.submitErr, batch.ErrRefused)
+		return nil
+	}
+	j.failedSubmits.Store(0)
+	if err := cmp.Or(j.note(), save(j.dir.handle(), j.way.Handle)); err != nil {
+		slog.Error("note a batch job's ID", "error", err)
+	}
+	j.agent.update(j.attempt, wire.Status{Phase: job.PhaseQueued, Handle: string(j.way.Handle)})
+	return nil
+}

@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+)
+
+// A waybill records what an attempt has at the site. It is written before what it tells
+// of is done, and outlasts the attempt until the site is clear of it.
+type waybill struct {
+	Dir       string       `json:"dir"`
+	Submitted bool         `json:"submitted,omitempty"`
+	Handle    batch.Handle `json:"handle,omitempty"`
+	// Path is where Dir is, if the job has run. With Kept it is left there for keptAge.
+	Path string `json:"path,omitempty"`
+	Kept bool   `json:"kept,omitempty"`
+}
+
+func (c *carrier) waybill(token job.Token) string {
+	return filepath.Join(c.agent.waybills(), string(token))
+}
+
+func (j *journey) note() error {
+	return cmp.Or(os.MkdirAll(j.agent.waybills(), 0o700), save(j.waybill(j.token), j.way))
+}
+
+// keep has an attempt's directory stay at the site, and returns its path there.
+func (c *carrier) keep(token job.Token) (string, error) {
+	way, err := load[waybill](c.waybill(token))
+	if err != nil {
+		return "", err
+	}
+	way.Kept = true
+	return way.Path, save(c.waybill(token), way)
+}
+
+// clear rids the site of an attempt that is over. If it cannot, the waybill stays for
+// [carrier.sweep], until keptAge has passed.
+func (c *carrier) clear(ctx context.Context, token job.Token) {
+	path := c.waybill(token)
+	info, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	way, err := load[waybill](path)
+	patience, cancel := context.WithTimeout(ctx, linger)
+	defer cancel()
+	ready, _ := c.agent.site.await(patience) // without it there is no remote
+	remote, old := ready.remote, time.Since(info.ModTime()) > keptAge
+	if err != nil || remote == nil {
+		return
+	}
+	defer remote.Forget(batchName(token))
+	if way.Kept && !old {
+		return
+	}
+	if way.Handle != "" {
+		// Without its directory, a job that is still in line can only fail.
+		_ = remote.Cancel(ctx, batchName(token), way.Handle)
+	}
+	for range sendTries {
+		if err = remote.Remove(ctx, way.Dir); err == nil {
+			break
+		}
+	}
+	if err == nil || old {
+		err = errors.Join(err, os.Remove(path))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		slog.Warn("clean up at the site", "error", err)
+	}
+}
+
+// sweep clears the site of forgotten attempts.
+func (c *carrier) sweep(ctx context.Context) {
+	entries, _ := os.ReadDir(c.agent.waybills()) // absent at other kinds of site
+	for _, e := range entries {
+		token := job.Token(e.Name())
+		if _, err := os.Stat(string(c.agent.attempt(token))); errors.Is(err, fs.ErrNotExist) {
+			c.clear(ctx, token)
+		}
+	}
+}
