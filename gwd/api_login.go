@@ -20,7 +20,7 @@ func (d *daemon) login(now time.Time, name string) (client.Login, error) {
 	site.Name = name
 	h := describeHost(site, d.engine.Grid().Site(now, name))
 	switch {
-	case h.State == client.HostUnreachable:
+	case route.Site == "" && h.State == client.HostUnreachable:
 		return client.Login{}, invalid(fmt.Errorf("%s is unreachable: %s", name, h.Error))
 	case route.SSH == "":
 		return client.Login{}, invalid(fmt.Errorf("%s is not reached by ssh, so it has no login", name))

@@ -3,12 +3,9 @@ package mad
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/mad/internal/transport"
@@ -55,7 +52,7 @@ func (s *Set) Route(name string) (c Site, byLogin bool) {
 	if site.done() {
 		return Site{}, false
 	}
-	return site.config, site.manual() || site.typing.neededAt(site.config.SSH)
+	return site.config, site.byLogin(site.config)
 }
 
 // LoginChanged sets a site up afresh after its user has logged in or out.
@@ -63,6 +60,11 @@ func (s *Set) LoginChanged(name string) { s.site(name).reconnect(false) }
 
 // manual is called with the lock held. Unlike other edits, this one waits for no attempt.
 func (s *site) manual() bool { return s.config.ManualLogin || s.next != nil && s.next.ManualLogin }
+
+// byLogin reports whether c is reached only through a login. It is called with the lock held.
+func (s *site) byLogin(c Site) bool {
+	return c.SSH != "" && (s.manual() || s.set.door(c).needsTyping())
+}
 
 // open starts a session: through the user's login if there is one, and else by a
 // connection of its own if it may make one.
@@ -72,40 +74,71 @@ func (s *site) open(ctx context.Context, c Site) (*session, wire.Welcome, *host.
 	case c.SSH == "":
 	case login.IsOpen():
 		t.Login = &login
-		s.noteTyping(c.SSH)
-	case !s.mayKnock(c):
-		return nil, wire.Welcome{}, &host.Outage{Step: host.StepLogin}
+		s.noteTyping(c, true)
+	default:
+		return s.knock(ctx, c)
 	}
+	return s.dial(ctx, t, c)
+}
+
+func (s *site) dial(ctx context.Context, t transport.Target, c Site) (*session, wire.Welcome, *host.Outage) {
 	session, w, err := openSession(ctx, s.set.programs, t, c.Settings)
-	outage, failed := errors.AsType[*host.Outage](err)
-	switch {
-	case t.Login != nil, failed && outage.Step == host.StepConnect:
-	case failed && outage.Step == host.StepLogin:
-		s.noteTyping(c.SSH)
-	default: // it got in by itself
-		s.noteTyping("")
-	}
+	outage, _ := errors.AsType[*host.Outage](err)
 	return session, w, outage
 }
 
 func (s *site) login(c Site) Login { return LoginTo(s.set.Dir, s.name, c.SSH, c.SSHOptions) }
 
-// mayKnock reports whether to make a connection of our own. It uses up the user's leave
-// for one.
-func (s *site) mayKnock(c Site) bool {
+// knock makes a connection of our own, if it may. It uses up the user's leave for one.
+func (s *site) knock(ctx context.Context, c Site) (*session, wire.Welcome, *host.Outage) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	asked := s.checked
+	manual, checked := s.manual(), s.checked
 	s.checked = false
-	return !s.manual() && (asked || !s.typing.neededAt(c.SSH))
+	s.mu.Unlock()
+	if manual {
+		return nil, wire.Welcome{}, &host.Outage{Step: host.StepLogin}
+	}
+	door := s.set.door(c)
+	leave, outage := door.enter(ctx, checked)
+	if outage != nil {
+		return nil, wire.Welcome{}, outage
+	}
+	defer leave()
+	t := s.set.target(c)
+	t.LoggedIn = func() {
+		reopened := door.record(nil)
+		s.noteTyping(c, false)
+		if leave(); reopened {
+			s.set.each(func(other *site) { other.resumeAt(door) })
+		}
+	}
+	session, w, outage := s.dial(ctx, t, c)
+	switch {
+	case outage == nil:
+	case outage.Step == host.StepLogin:
+		s.noteTyping(c, true)
+		door.record(outage)
+	case outage.Step == host.StepConnect && ctx.Err() == nil:
+		door.record(outage)
+	}
+	return session, w, outage
 }
 
-// noteTyping records which destination needs a typed answer, if any.
-func (s *site) noteTyping(destination string) {
+// resumeAt has the site try again if it was turned away at d.
+func (s *site) resumeAt(d *door) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.checked = s.checked && destination == "" // a check that came meanwhile has its answer
-	if err := s.typing.set(destination); err != nil {
+	if o := s.link.outage; o != nil && (o.Step == host.StepLogin || transport.Refused(o)) && s.set.door(s.config) == d {
+		s.restart()
+	}
+}
+
+// noteTyping records whether c's door needs a typed answer.
+func (s *site) noteTyping(c Site, needed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.checked = s.checked && !needed // a check that came meanwhile has its answer
+	if err := s.set.door(c).setTyping(needed); err != nil {
 		s.set.Log.Warn("note whether a site needs a login", "site", s.name, "error", err)
 	}
 }
@@ -114,9 +147,9 @@ func (s *site) noteTyping(destination string) {
 // site back, and else nil.
 func (s *site) wantsLogin(c Site, o *host.Outage) *host.Outage {
 	s.mu.Lock()
-	manual, typing := s.manual(), s.typing.neededAt(c.SSH)
+	manual, byLogin := s.manual(), s.byLogin(c)
 	s.mu.Unlock()
-	if o.Step != host.StepLogin && (c.SSH == "" || !manual && !typing || s.login(c).IsOpen()) {
+	if o.Step != host.StepLogin && (!byLogin || s.login(c).IsOpen()) {
 		return nil
 	}
 	message := "run: gw site login " + s.name
@@ -127,32 +160,4 @@ func (s *site) wantsLogin(c Site, o *host.Outage) *host.Outage {
 		message += "; " + o.Message
 	}
 	return &host.Outage{Step: host.StepLogin, Message: message}
-}
-
-// A typingNote is the ssh destination at which a site has needed a typed answer. It is
-// kept on disk for the next daemon.
-type typingNote struct{ path, destination string }
-
-func readTypingNote(dir, site string) typingNote {
-	path := filepath.Join(loginsIn(dir), site+".needed")
-	destination, _ := os.ReadFile(path) // most sites have none
-	return typingNote{path, string(destination)}
-}
-
-func (n *typingNote) neededAt(destination string) bool {
-	return destination != "" && destination == n.destination
-}
-
-func (n *typingNote) set(destination string) error {
-	if destination == n.destination {
-		return nil
-	}
-	if n.destination = destination; destination != "" {
-		dir := filepath.Dir(n.path)
-		return errors.Join(os.MkdirAll(dir, 0o700), renameio.WriteFile(n.path, []byte(destination), 0o600, renameio.WithTempDir(dir)))
-	}
-	if err := os.Remove(n.path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -80,6 +80,10 @@ type Set struct {
 	mu          sync.Mutex
 	sites       map[string]*site
 	credentials []string
+
+	logins  chan struct{}
+	doorsMu sync.Mutex
+	doors   map[string]*door
 }
 
 // Open returns a set with no sites, which works until it is closed.
@@ -92,6 +96,7 @@ func Open(ctx context.Context, o Options) (*Set, error) {
 		return nil, err
 	}
 	s := &Set{Options: o, files: stage.New(o.Dir), programs: programs, sites: map[string]*site{}}
+	s.logins, s.doors = make(chan struct{}, maxLogins), map[string]*door{}
 	s.life, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return s, nil
 }
@@ -140,7 +145,10 @@ func (s *Set) each(f func(*site)) {
 // Configure sets the sites, and returns the names of those that it sets up
 // afresh: the new, the changed, and those that were down. A site that is left out
 // stays connected until its attempts are over.
-func (s *Set) Configure(sites []Site) (fresh []string) { return s.configure(sites, true) }
+func (s *Set) Configure(sites []Site) (fresh []string) {
+	s.forgetRefusals()
+	return s.configure(sites, true)
+}
 
 // Amend is [Set.Configure] for a change that the user did not make, such as a discovery.
 // The sites that are down keep their pauses.
@@ -177,6 +185,7 @@ func (s *Set) SetCredentials(variables []string) {
 	s.credentials = variables
 	s.mu.Unlock()
 	if !same {
+		s.forgetRefusals()
 		s.each((*site).retryNow)
 	}
 }

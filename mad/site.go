@@ -2,12 +2,12 @@ package mad
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/transport"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -34,8 +34,7 @@ type site struct {
 	next   *Site
 	// retired is set on a site that the configuration does not have.
 	retired bool
-	typing  typingNote
-	// checked is the user's leave for one connection in spite of typing.
+	// checked is the user's leave for one connection in spite of earlier refusals.
 	checked bool
 	// hangUp ends the current session or the try at one. It is nil if the site
 	// is not being kept connected.
@@ -59,7 +58,7 @@ type link struct {
 func newSite(set *Set, name string) *site {
 	return &site{
 		set: set, name: name, again: make(chan struct{}, 1), retired: true,
-		typing: readTypingNote(set.Dir, name), attempts: map[job.Token]*attempt{},
+		attempts: map[job.Token]*attempt{},
 	}
 }
 
@@ -110,10 +109,9 @@ func (s *site) stayConnected() {
 			pause = 0
 			continue
 		case login != nil:
-			if pause = 0; !s.tryNewAddress() {
-				s.hear(ctx, wire.News{Outage: login})
-				<-ctx.Done()
-			}
+			pause = 0
+			s.hear(ctx, wire.News{Outage: login})
+			<-ctx.Done()
 			continue
 		case lasted && (pause == 0 || time.Since(began) > steady):
 			s.set.Log.Info("connection lost", "site", s.name, "cause", outage.Message)
@@ -125,7 +123,7 @@ func (s *site) stayConnected() {
 			// An agent that was just leaving hangs up; its successor will not.
 			pause = firstPause / 2
 			continue
-		case loginRefused(outage):
+		case transport.Refused(outage):
 			pause = refusedPause
 			outage.Message += "; once `ssh " + c.SSH + "` works with no prompt, run: gw site check " + s.name
 		default:
@@ -138,11 +136,6 @@ func (s *site) stayConnected() {
 		case <-ctx.Done():
 		}
 	}
-}
-
-func loginRefused(o *host.Outage) bool {
-	return o.Step == host.StepConnect &&
-		(strings.Contains(o.Message, "Permission denied") || strings.Contains(o.Message, "Host key verification failed"))
 }
 
 // nextTry returns the context and the configuration of the next session.
@@ -223,7 +216,7 @@ func (s *site) hear(ctx context.Context, n wire.News) {
 			return
 		}
 		if n.Host != nil && s.next != nil {
-			n = wire.News{Outage: &host.Outage{Step: host.StepSetup, Message: "its new driver, ssh or workdir applies once the jobs that it holds have ended"}}
+			n = wire.News{Outage: &host.Outage{Step: host.StepSetup, Message: "its new driver, MADs, ssh or workdir applies once the jobs that it holds have ended"}}
 		}
 		if n.Outage != nil && (l.outage == nil || *l.outage != *n.Outage) {
 			s.set.Log.Warn("site down", "site", s.name, "step", n.Outage.Step, "cause", n.Outage.Message)

@@ -17,10 +17,14 @@ import (
 // So a site keeps its old way for as long as it has attempts, and has that on disk
 // for the case that the edit is made while no daemon runs.
 
-// sameAgent reports whether two configurations lead to one agent's directory,
-// given that they lead to one machine.
+// sameAgent reports whether two configurations lead to one agent's directory and its
+// MADs, given that they lead to one machine.
 func sameAgent(a, b Site) bool {
-	return a.Workdir == b.Workdir && a.Batch == b.Batch && (a.SSH == "") == (b.SSH == "")
+	return a.Workdir == b.Workdir && a.Batch == b.Batch && (a.SSH == "") == (b.SSH == "") && sameMADs(a.External, b.External)
+}
+
+func sameMADs(a, b External) bool {
+	return a.Execution == b.Execution && a.Transfer == b.Transfer && a.Format == b.Format
 }
 
 // configure reports whether the site is set up afresh.
@@ -61,11 +65,12 @@ func (s *site) keepConnected() bool {
 }
 
 // tryNewAddress switches at once to a configuration that differs in its ssh
-// destination, when the old one is out of reach: the site has been renamed.
+// destination, when the old one is out of reach: the site has been renamed. That
+// is not known of one that only its user can log in to.
 func (s *site) tryNewAddress() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.next == nil || !sameAgent(*s.next, s.config) {
+	if s.next == nil || !sameAgent(*s.next, s.config) || s.byLogin(s.config) {
 		return false
 	}
 	s.config, s.next = *s.next, nil

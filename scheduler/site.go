@@ -144,8 +144,10 @@ const (
 )
 
 func (s *site) health(now time.Time) Health {
+	// A host that has lost its rule still takes logins, to hand in its jobs.
+	handingIn := s.usage.waiting+s.usage.running > 0 && (s.awaitsLogin() || s.link == linkConnecting)
 	switch {
-	case s.Unreachable != "":
+	case s.Unreachable != "" && !handingIn:
 		return Unreachable
 	case s.link == linkConnecting:
 		return Connecting

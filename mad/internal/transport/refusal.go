@@ -3,6 +3,8 @@ package transport
 import (
 	"regexp"
 	"syscall"
+
+	"github.com/gridwright/gridwright/internal/host"
 )
 
 // unanswered is the askpass program of the daemon's own ssh. BatchMode does not reach
@@ -16,6 +18,13 @@ case $1 in
 esac
 kill -USR1 0
 `
+
+var refusals = regexp.MustCompile(`Permission denied|Host key verification failed|Too many authentication failures`)
+
+// Refused reports whether o is a failed login, which trying again soon will not mend.
+func Refused(o *host.Outage) bool {
+	return o.Step == host.StepConnect && refusals.MatchString(o.Message)
+}
 
 // typedMethods finds a refusal that lists, as a way to go on, a method that needs typing.
 var typedMethods = regexp.MustCompile(`Permission denied \([^)]*\b(keyboard-interactive|password)\b`)

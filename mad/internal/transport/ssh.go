@@ -152,7 +152,9 @@ func (c *sshConn) boot(programs *Programs, t Target) (host.Step, error) {
 		line := strings.TrimSpace(string(raw))
 		switch _, uname, isPlatform := strings.Cut(line, sayPlatform); {
 		case isPlatform:
-			step = host.StepInstall
+			if step = host.StepInstall; t.LoggedIn != nil {
+				t.LoggedIn()
+			}
 			if p, err = programs.find(platform.Parse(uname)); err != nil {
 				return step, err
 			}

@@ -19,6 +19,8 @@ type Target struct {
 	Options []string
 	// Login, if set, is the one connection that ssh may use.
 	Login *Login
+	// LoggedIn, if set, is called once ssh has got in, before the agent is installed.
+	LoggedIn func()
 	// Askpass is where to keep the program that turns away ssh's questions.
 	Askpass string
 	// Credentials are set for ssh, as NAME=value.
