@@ -111,8 +111,12 @@ func (d *decoder) source(n *yaml.Node, isBDII bool) (s Source) {
 	}
 	d.restrict(s.fields(), entries)
 	d.checkVariables(s.fields(), entries)
-	s.DiscoveryInterval = cmp.Or(s.DiscoveryInterval, 5*time.Minute)
 	s.MonitoringInterval = cmp.Or(s.MonitoringInterval, time.Minute)
+	// A file or command is read whole each time, so a host that it brings back need not wait.
+	if s.File != "" || s.Command != nil {
+		s.DiscoveryInterval = cmp.Or(s.DiscoveryInterval, s.MonitoringInterval)
+	}
+	s.DiscoveryInterval = cmp.Or(s.DiscoveryInterval, 5*time.Minute)
 	s.Timeout = cmp.Or(s.Timeout, time.Minute)
 	// A directory or MAD may leave a host out by mistake; a file or command means it.
 	if entries["expire_after"].value == nil && s.File == "" && s.Command == nil {

@@ -50,6 +50,7 @@ func TestSources(t *testing.T) {
 		}}, time.Hour),
 		timed(Source{Name: "host.list", BDII: &BDII{URLs: []string{"ldaps://d:636"}, Base: "o=glue", VO: "cms"}}, 0),
 	}
+	want[0].DiscoveryInterval, want[1].DiscoveryInterval = time.Minute, time.Minute
 	want[1].Timeout, want[2].DiscoveryInterval, want[2].MonitoringInterval = 5*time.Second, time.Hour, 2*time.Minute
 	c := load(t, write(t, discovering))
 	if diff := cmp.Diff(want, c.Sources); diff != "" || len(c.Sites) > 0 {

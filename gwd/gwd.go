@@ -121,9 +121,10 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, reload <-chan os.Si
 	if err := d.recover(time.Now()); err != nil {
 		return advise(fmt.Errorf("read the store %s: %w", d.home.Store(), err))
 	}
-	d.configure(time.Now(), cfg)
 	d.sources = info.NewSet(info.Options{Dir: filepath.Join(string(d.home), "sources"), Emit: d.inbox.emitView, Log: d.log.Logger})
 	defer d.sources.Close()
+	d.recallSources(cfg.Sources)
+	d.configure(time.Now(), cfg)
 	d.watchSources(cfg.Sources)
 
 	listener, err := home.Listen(ctx, d.home.Socket())

@@ -11,6 +11,14 @@ import (
 	"github.com/gridwright/gridwright/mad/info/bdii"
 )
 
+// recallSources takes up the views that an earlier daemon kept. Without them the hosts
+// that hold jobs would seem to have left, and be reached by their old settings.
+func (d *daemon) recallSources(sources []config.Source) {
+	for _, s := range sources {
+		d.hosts.news = append(d.hosts.news, info.News{View: d.sources.Recall(info.Watch{Name: s.Name, Identity: identityOf(s)})})
+	}
+}
+
 // watchSources has the sources watched in place of the earlier ones.
 func (d *daemon) watchSources(sources []config.Source) {
 	watches := make([]info.Watch, len(sources))
@@ -42,8 +50,8 @@ func sourceOf(s config.Source) info.Source {
 	return info.NewMAD(s.MAD.Program, s.MAD.Args)
 }
 
-// identityOf leaves out of a source's settings those that change no answer. Another
-// server of a directory is such a change, and most often made while the first is down.
+// identityOf leaves out of a source's settings those that change no answer, such as a
+// directory's servers: another is most often added while the first is down.
 func identityOf(s config.Source) string {
 	asked := config.Source{File: s.File, Root: s.Root, Command: s.Command, Host: s.Host, MAD: s.MAD}
 	if b := s.BDII; b != nil {

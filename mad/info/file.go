@@ -22,8 +22,25 @@ type File struct {
 	Root string
 }
 
-// Discover reads the files.
-func (f File) Discover(context.Context) (a Answer, err error) {
+// Discover reads the files. A read from a hung mount cannot be cut short, so it is left
+// to end by itself.
+func (f File) Discover(ctx context.Context) (Answer, error) {
+	var a Answer
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		a, err = f.read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return a, err
+	case <-ctx.Done():
+		return Answer{}, fmt.Errorf("read %s: %w", f.Path, ctx.Err())
+	}
+}
+
+func (f File) read() (a Answer, err error) {
 	lines, err := readFile(f.Path)
 	if err != nil {
 		return a, err

@@ -1,6 +1,7 @@
 package info
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -27,10 +28,13 @@ type Listing struct {
 	At time.Time `json:"at"`
 	// MissedAt is since when the source has left out the host, or some of its queues.
 	MissedAt time.Time `json:"missed_at,omitzero"`
+	// Blank is set if the source has never been able to describe the host.
+	Blank bool `json:"blank,omitempty"`
 }
 
-// Blank reports whether all that is known of the host is its name.
-func (e Entry) Blank() bool { return e.Trouble != "" && len(e.Attributes)+len(e.Queues) == 0 }
+func (e Entry) listing(now time.Time) Listing {
+	return Listing{Entry: e, At: now, Blank: e.Trouble != "" && len(e.Attributes)+len(e.Queues) == 0}
+}
 
 func (v View) names() []string {
 	names := make([]string, len(v.Hosts))
@@ -49,6 +53,11 @@ func (v View) failed(err error) View {
 // answered returns the view after an answer. Only a discovery brings new hosts.
 func (v View) answered(now time.Time, a Answer, discovery bool, expireAfter time.Duration) View {
 	entries, warnings := vet(a.Entries)
+	// A file is empty for an instant while it is saved, and a directory while it starts.
+	if len(entries) == 0 && len(v.Hosts) > 0 {
+		v.Warnings = slices.Concat(a.Warnings, warnings)
+		return v.failed(errors.New("it lists no host at all; to drop them all, remove the source"))
+	}
 	next := View{Source: v.Source, At: now, Warnings: slices.Concat(a.Warnings, warnings)}
 	unseen := make(map[string]*Entry, len(entries))
 	for i := range entries {
@@ -62,7 +71,7 @@ func (v View) answered(now time.Time, a Answer, discovery bool, expireAfter time
 	}
 	for _, e := range entries {
 		if discovery && unseen[e.Name] != nil {
-			next.Hosts = append(next.Hosts, Listing{Entry: e, At: now})
+			next.Hosts = append(next.Hosts, e.listing(now))
 		}
 	}
 	return next
@@ -81,11 +90,11 @@ func (l Listing) after(now time.Time, e *Entry, expireAfter time.Duration) (_ Li
 	case e == nil:
 		l.MissedAt, l.Trouble = missedAt, "its source no longer lists it"
 		return l, patient
-	case e.Trouble != "" && !l.Blank() && (patient || e.Blank()):
+	case e.Trouble != "" && !l.Blank && (patient || e.listing(now).Blank):
 		l.MissedAt, l.Trouble = missedAt, e.Trouble
 		return l, true
 	}
-	next := Listing{Entry: *e, At: now}
+	next := e.listing(now)
 	missing := slices.DeleteFunc(slices.Clone(l.Queues), func(q host.Queue) bool { return e.Queue(q.Name) != nil })
 	if len(missing) > 0 && patient {
 		next.Queues, next.MissedAt = slices.Concat(e.Queues, missing), missedAt

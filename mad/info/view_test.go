@@ -65,18 +65,18 @@ func TestViews(t *testing.T) {
 			{"monitor", "a:1", "a:1"},
 		},
 		"one that returns starts afresh": {
-			{"discover", "a:1", "a:1"},
-			{"monitor", "", "a:1!"},
-			{"monitor", "a:2", "a:2"},
-			{"monitor", "", "a:2!"},
-			{"monitor", "", "a:2!"},
+			{"discover", "a:1 b:1", "a:1 b:1"},
+			{"monitor", "b:1", "a:1! b:1"},
+			{"monitor", "a:2 b:1", "a:2 b:1"},
+			{"monitor", "b:1", "a:2! b:1"},
+			{"monitor", "b:1", "a:2! b:1"},
 		},
-		"nothing goes while the source is down": {
+		"nothing goes while the source is down or empty": {
 			{"discover", "a:1", "a:1"},
 			{"fail", "", "a:1"},
-			{"fail", "", "a:1"},
-			{"fail", "", "a:1"},
-			{"monitor", "", "a:1!"},
+			{"discover", "", "a:1"},
+			{"monitor", "", "a:1"},
+			{"monitor", "b:1", "a:1!"},
 		},
 		"a queue ages out": {
 			{"discover", "a:1:x,y", "a:1:x,y"},
@@ -103,7 +103,7 @@ func TestViews(t *testing.T) {
 			} else {
 				v = v.answered(now, Answer{Entries: entries(s.said)}, s.verb == "discover", expireAfter)
 			}
-			if got := show(v); got != s.want || (v.Trouble != "") != (s.verb == "fail") {
+			if got := show(v); got != s.want || (v.Trouble != "") != (s.said == "") {
 				t.Errorf("%s, step %d: got %q with trouble %q, want %q", name, i+1, got, v.Trouble, s.want)
 			}
 		}

@@ -99,7 +99,7 @@ func (s *Set) emit(ctx context.Context, n News) {
 
 func (s *Set) watch(ctx context.Context, w Watch) {
 	defer w.Source.Close()
-	view := s.recall(w)
+	view := s.Recall(w)
 	s.emit(ctx, News{View: view, Recalled: true})
 	defer func() { s.keep(w, view) }()
 	for discoverAt := time.Now(); ; {
@@ -169,7 +169,8 @@ type memo struct {
 	View     View   `json:"view"`
 }
 
-func (s *Set) recall(w Watch) View {
+// Recall returns the view that was last kept of a source, which may be empty.
+func (s *Set) Recall(w Watch) View {
 	var m memo
 	data, err := os.ReadFile(filepath.Join(s.Dir, w.Name))
 	if err == nil {

@@ -62,7 +62,7 @@ func Members(sites []config.Site, rules []config.Rule, views []info.View) []Memb
 
 // follow applies the first rule that covers the host.
 func (m *Member) follow(rules []config.Rule) {
-	if !slices.ContainsFunc(m.Listings, func(l Listing) bool { return !l.Blank() }) {
+	if !slices.ContainsFunc(m.Listings, func(l Listing) bool { return !l.Blank }) {
 		m.Unreachable = "its source could not describe it"
 		return
 	}

@@ -89,9 +89,9 @@ func TestMembers(t *testing.T) {
 		return info.Listing{Entry: info.Entry{Host: parse(t, text), Interfaces: []info.Interface{{Type: kind}}}}
 	}
 	views := []info.View{
-		{Source: "file", Hosts: []info.Listing{
+		{Source: "file", Trouble: "it is down", Hosts: []info.Listing{
 			listing("HOSTNAME=mine", ""), listing("HOSTNAME=A.example.org", ""),
-			{Entry: info.Entry{Host: host.Host{Name: "blank.example.org"}, Trouble: "malformed"}},
+			{Entry: info.Entry{Host: host.Host{Name: "blank.example.org"}, Trouble: "malformed"}, Blank: true},
 		}},
 		{Source: "directory", Hosts: []info.Listing{
 			listing("HOSTNAME=a.Example.org", "gram"), listing("HOSTNAME=c", "arc"),
