@@ -22,7 +22,7 @@ func (u *user) discoverAt(box *site, ssh string, hosts ...string) {
 
 func TestLoginGoesWhereTheJobsAre(t *testing.T) {
 	t.Parallel()
-	for name, ssh := range map[string]string{"no rule": "", "another destination": "jump"} {
+	for name, ssh := range map[string]string{"no rule": "", "another destination": "nobody@target"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			box, u := askingSite(t), newUser(t)
@@ -38,7 +38,7 @@ func TestLoginGoesWhereTheJobsAre(t *testing.T) {
 			wantWords(t, u.gw("why", id), "gw site login h")
 			wantVisits(t, box, 4, 0)
 
-			u.typeLogin("h", rightAnswer) // only the old destination asks
+			u.typeLogin("h", rightAnswer) // its status is 1 while an edit waits
 			wantVisits(t, box, 6, 0)
 			u.openGate()
 			u.gw("wait", id)
