@@ -4,6 +4,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/codec"
@@ -80,6 +83,7 @@ func (s *Store) open(dir string) (err error) {
 	if err != nil {
 		return err
 	}
+	awaitUnlocked(dir)
 	if err := verifyTables(dir, indexOnly); err != nil {
 		return err
 	}
@@ -121,6 +125,7 @@ func openReadOnly(dir string) (_ *Store, err error) {
 	if logs, _ := fs.Glob(os.DirFS(dir), "*.mem"); len(logs) > 0 { // a close leaves none
 		return nil, errUnfinished
 	}
+	awaitUnlocked(dir)
 	if s.db, err = badger.Open(badgerOptions(dir).WithReadOnly(true)); err != nil {
 		return nil, err
 	}
@@ -128,6 +133,17 @@ func openReadOnly(dir string) (_ *Store, err error) {
 		return nil, errors.Join(cmp.Or(err, errUnfinished), s.db.Close())
 	}
 	return s, nil
+}
+
+// awaitUnlocked waits a moment for badger's lock to be free. A child that the last daemon
+// was just starting holds it until its exec. If it stays taken, badger says so.
+func awaitUnlocked(dir string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if free, _ := lock.TryLockContext(ctx, 10*time.Millisecond); free {
+		_ = lock.Unlock() // which, unlike a close, frees it in a child's hands too
+	}
 }
 
 // badgerOptions fit the limits of a login node. The defaults map 2 GiB files and
