@@ -23,14 +23,14 @@ func TestCaptureChecksItsFileAfterAFullDisk(t *testing.T) {
 		full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 		must(t, err)
 		c.mu.Lock()
-		file := c.file
+		file, fullFD := c.file, int(full.Fd())
 		c.file = full
 		c.mu.Unlock()
 		_, err = pipe.WriteString("after")
 		must(t, err)
 		<-notes
 		must(t, os.WriteFile(path, []byte(kept), 0o600))
-		must(t, unix.Dup3(int(file.Fd()), int(full.Fd()), unix.O_CLOEXEC)) // there is room again
+		must(t, unix.Dup3(int(file.Fd()), fullFD, unix.O_CLOEXEC)) // there is room again
 		must(t, errors.Join(pipe.Close(), file.Close()))
 
 		<-c.done
