@@ -56,7 +56,11 @@ func (d *daemon) postJobs(r *http.Request) (client.Receipt, error) {
 		sure = warn(now)
 		return nil
 	})
-	if err == nil && !sure {
+	if err != nil {
+		return receipt, err
+	}
+	d.log.Info("submitted", "job", receipt.FirstID, "count", receipt.Count, "name", request.Template.Name)
+	if !sure {
 		// The job is safe. What to warn of shows only once the sites have answered.
 		// One that some site can take does not wait long for the slowest.
 		soon, cancel := context.WithTimeout(r.Context(), warningPatience)
@@ -103,7 +107,6 @@ func (d *daemon) submit(now time.Time, request job.Request, rows store.Rows) (*e
 		return nil, invalid(err)
 	}
 	d.newRows[s.First], d.newKeys[request.Key] = rows, s.First
-	d.log.Info("submitted", "job", s.First, "count", request.Count(), "name", request.Template.Name)
 	return s, nil
 }
 

@@ -116,8 +116,10 @@ func summarize(verdicts []Verdict) string {
 // or from running everywhere.
 func (g *Grid) Warnings(now time.Time, c *Class) []string {
 	var warnings []string
-	if hosts := g.Hosts(); len(hosts) > 0 && g.Settled(now) {
-		warnings = host.UnknownNames(c.names, hosts)
+	if c.ReadsAttributes() && g.Settled(now) {
+		if hosts := g.Hosts(); len(hosts) > 0 {
+			warnings = host.UnknownNames(c.names, hosts)
+		}
 	}
 	if !g.Matches(c) {
 		warnings = append(warnings, g.Waits(now, c))

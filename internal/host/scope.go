@@ -26,6 +26,12 @@ func (h *Host) Scope(queue int) Attributes {
 
 // UnknownNames returns a warning for each of names that no host or queue has.
 func UnknownNames(names []string, hosts []Host) []string {
+	// Every submit asks, and nearly always the first host has all of the names.
+	if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(hosts, func(h Host) bool { return h.has(name) })
+	}); len(names) == 0 {
+		return nil
+	}
 	known := Attributes{Hostname: {}, QueueName: {}}
 	for _, h := range hosts {
 		maps.Copy(known, h.Attributes)
@@ -45,4 +51,9 @@ func UnknownNames(names []string, hosts []Host) []string {
 		warnings = append(warnings, warning)
 	}
 	return warnings
+}
+
+func (h *Host) has(name string) bool {
+	_, ok := h.Attributes[name]
+	return ok || slices.ContainsFunc(h.Queues, func(q Queue) bool { _, ok := q.Attributes[name]; return ok })
 }

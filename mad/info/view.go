@@ -105,21 +105,24 @@ func (l Listing) after(now time.Time, e *Entry, expireAfter time.Duration) (_ Li
 	return next, true
 }
 
-// Names become paths, arguments of ssh and fields of line protocols.
+// Names become paths, arguments of ssh and fields of line protocols. Their lengths are
+// checked apart, as a counted repeat would cost every start of gw milliseconds.
 var (
-	hostName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
-	queueName = regexp.MustCompile(`^(-|[\pL\pN_][\pL\pN._@:+/-]{0,127})$`)
+	hostName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	queueName = regexp.MustCompile(`^(-|\w[\w.@:+/-]*)$`)
 )
 
 // Limits on a source, far above any real grid.
 const (
 	maxHosts  = 20_000
 	maxQueues = 1000 // of one host
+
+	longestHostName, longestQueueName = 64, 128
 )
 
 // CheckHostName refuses a name that no site could have.
 func CheckHostName(name string) error {
-	if !hostName.MatchString(name) {
+	if len(name) > longestHostName || !hostName.MatchString(name) {
 		return fmt.Errorf("the host %.80q is refused: a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit", name)
 	}
 	return nil
@@ -149,7 +152,7 @@ func vetQueues(h host.Host) (good []host.Queue, warnings []string) {
 	seen := make(map[string]bool, len(h.Queues))
 	for _, q := range h.Queues {
 		switch {
-		case !queueName.MatchString(q.Name):
+		case len(q.Name) > longestQueueName || !queueName.MatchString(q.Name):
 			warnings = append(warnings, fmt.Sprintf("the queue %.80q of %s is refused: a name starts with a letter or digit, and has no blanks or quotes", q.Name, h.Name))
 		case seen[q.Name]:
 			warnings = append(warnings, fmt.Sprintf("the queue %s of %s comes twice; the first counts", q.Name, h.Name))

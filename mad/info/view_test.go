@@ -92,7 +92,7 @@ func TestViews(t *testing.T) {
 			{"monitor", "a:5? b:5 c:3", "a:5! b:5 c:3"},
 		},
 		"unsafe and repeated names are left out": {
-			{"discover", `-oProxyCommand=x:1 ../up:1 a;b:1 a:1:x,-p,x,y"z a:2`, "a:1:x"},
+			{"discover", strings.Repeat("h", 65) + ` -oProxyCommand=x:1 ../up:1 a;b:1 a:1:x,-p,x,y"z a:2`, "a:1:x"},
 		},
 	} {
 		var v View
