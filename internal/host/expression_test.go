@@ -327,8 +327,11 @@ func BenchmarkMatch(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
+			// A clause is not evaluated again for the values that it last saw.
+			other := Attributes{Arch: Text("x86_32"), CPUMHz: Number(2001), CPUSMP: Number(3)}
 			for b.Loop() {
 				r.Match(sample)
+				r.Match(other)
 			}
 		})
 	}
