@@ -16,7 +16,11 @@ cp -R "$here"/?m.sh "$here/hosts" "$GW_HOME/example"
 sed "s|/EXAMPLE|$GW_HOME/example|" "$here/config.yaml" >"$GW_HOME/config.yaml"
 
 # Let both hosts come up, so that the job's RANK chooses between them.
-until [ "$("$GW" host --json | grep -c '"state": *"up"')" -ge 2 ]; do sleep 0.2; done
+while :; do
+	hosts=$("$GW" host --json) # on its own, so that a failure ends the script
+	[ "$(printf %s "$hosts" | grep -c '"state": *"up"')" -lt 2 ] || break
+	sleep 0.2
+done
 "$GW" host >&2
 "$GW" submit --wait "$here/sort.jt" >&2
 cat "$here/out/stdout.txt" "$here/out/sorted.txt"
