@@ -193,11 +193,10 @@ func (a answer) Read(p []byte) (int, error) {
 
 // transfer runs f when there is room for one more transfer.
 func (s *session) transfer(ctx context.Context, f func() error) error {
-	select {
-	case s.transfers <- struct{}{}:
-		defer func() { <-s.transfers }()
-		return f()
-	case <-ctx.Done():
-		return ctx.Err()
+	giveBack, err := take(ctx, s.transfers)
+	if err != nil {
+		return err
 	}
+	defer giveBack()
+	return f()
 }

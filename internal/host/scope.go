@@ -25,13 +25,21 @@ func (h *Host) Scope(queue int) Attributes {
 }
 
 // UnknownNames returns a warning for each of names that no host or queue has.
-func UnknownNames(names []string, hosts []Host) []string {
-	// Every submit asks, and nearly always the first host has all of the names.
-	if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(hosts, func(h Host) bool { return h.has(name) })
-	}); len(names) == 0 {
-		return nil
+func UnknownNames(names []string, hosts []Host) (warnings []string) {
+	for _, name := range names {
+		if name == Hostname || name == QueueName || slices.ContainsFunc(hosts, func(h Host) bool { return h.has(name) }) {
+			continue
+		}
+		warning := "no host has the attribute " + name
+		if near, ok := suggest.Nearest(name, knownNames(hosts)); ok {
+			warning += fmt.Sprintf("; did you mean %s?", near)
+		}
+		warnings = append(warnings, warning)
 	}
+	return warnings
+}
+
+func knownNames(hosts []Host) []string {
 	known := Attributes{Hostname: {}, QueueName: {}}
 	for _, h := range hosts {
 		maps.Copy(known, h.Attributes)
@@ -39,18 +47,7 @@ func UnknownNames(names []string, hosts []Host) []string {
 			maps.Copy(known, q.Attributes)
 		}
 	}
-	var warnings []string
-	for _, name := range names {
-		if _, ok := known[name]; ok {
-			continue
-		}
-		warning := "no host has the attribute " + name
-		if near, ok := suggest.Nearest(name, slices.Collect(maps.Keys(known))); ok {
-			warning += fmt.Sprintf("; did you mean %s?", near)
-		}
-		warnings = append(warnings, warning)
-	}
-	return warnings
+	return slices.Collect(maps.Keys(known))
 }
 
 func (h *Host) has(name string) bool {

@@ -64,8 +64,7 @@ func logIn(ctx context.Context, program, scratch, setup string) (env siteEnv, er
 		cmd.Dir = home
 	}
 	// A profile that is cut short gets the chance to drop its locks.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGTERM) }
+	shell.CancelAsGroup(cmd, syscall.SIGTERM)
 	cmd.WaitDelay = time.Second // a login may start a daemon that keeps the output open
 	if said, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return env, fmt.Errorf("%s (%w)", cmp.Or(shell.LastWords(string(said)), "it printed nothing"), errors.Join(context.Cause(ctx), err))

@@ -27,8 +27,7 @@ func (c Command) Discover(ctx context.Context) (a Answer, err error) {
 	cmd := exec.CommandContext(ctx, c.Words[0], c.Words[1:]...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// A script may hang in a child, or leave one that holds the pipes open.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	shell.CancelAsGroup(cmd, syscall.SIGKILL)
 	cmd.WaitDelay = time.Second
 	err = cmd.Run()
 	switch {

@@ -2,7 +2,6 @@ package info
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -93,8 +92,9 @@ func (a *Answer) addHost(name string, lines []line) {
 		a.addUndescribed(name, blame(lines, err))
 		return
 	}
-	if h.Name = name; h.Doubt() != "" {
-		a.Warnings = append(a.Warnings, lines[0].fault("of the host %s, %s", name, h.Doubt()))
+	h.Name = name
+	if doubt := h.Doubt(); doubt != "" {
+		a.Warnings = append(a.Warnings, lines[0].fault("of the host %s, %s", name, doubt))
 	}
 	a.Entries = append(a.Entries, Entry{Host: h})
 }
@@ -112,5 +112,5 @@ func blame(lines []line, whole error) string {
 			return l.fault("%v", err)
 		}
 	}
-	return lines[0].fault("%v", fmt.Errorf("in the host that starts here: %w", whole))
+	return lines[0].fault("in the host that starts here: %v", whole)
 }

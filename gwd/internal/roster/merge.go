@@ -21,8 +21,8 @@ func (m Member) Host(own *host.Host) (h host.Host, ok bool) {
 	case !ok:
 		return *own, true
 	case own != nil && m.Driver == config.External:
-		h = overlay(*own, h)
-		if listed, _ := m.listed(); len(listed.Queues) > 0 {
+		listed := h
+		if h = overlay(*own, listed); len(listed.Queues) > 0 {
 			h.Queues = listed.Queues
 		}
 	case own != nil:

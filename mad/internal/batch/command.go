@@ -52,8 +52,7 @@ func (c command) run(ctx context.Context) (string, error) {
 	cmd.Env, cmd.Dir = c.env, c.dir
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.stdin), &stdout, &stderr
 	// A site's wrapper script may hang in a child, or leave one that holds the pipes open.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	shell.CancelAsGroup(cmd, syscall.SIGKILL)
 	cmd.WaitDelay = 2 * time.Second
 	err = cmd.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {

@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Getenv returns the last value that env gives name, which is the one that counts.
@@ -48,6 +50,13 @@ func Under(dir, path string) string {
 		return path
 	}
 	return filepath.Join(dir, path)
+}
+
+// CancelAsGroup has the end of cmd's context send signal to its children too, in one of
+// which a script may hang.
+func CancelAsGroup(cmd *exec.Cmd, signal syscall.Signal) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, signal) }
 }
 
 // LastWords makes a command's output fit in a message, on one line. It keeps the
