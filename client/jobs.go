@@ -58,6 +58,11 @@ type Job struct {
 	// ExitCode is nil until known. After a signal it is 128 + its number.
 	ExitCode *int   `json:"exit_code"`
 	Signal   string `json:"signal,omitempty"`
+	// CoreDumped is set if the signal left a core dump.
+	CoreDumped bool `json:"core_dumped,omitempty"`
+	// Usage is that of the last attempt, once the job has finished. It is nil if no
+	// program was seen to end.
+	Usage *Usage `json:"usage,omitempty"`
 	// Reason says why the job waits, or why it did not succeed.
 	Reason   string  `json:"reason"`
 	Attempts int     `json:"attempts"`
@@ -67,6 +72,11 @@ type Job struct {
 	Deadline Seconds `json:"deadline,omitempty"`
 	// Stays is set if the current attempt gave no checkpoint, and so cannot be moved.
 	Stays bool `json:"stays,omitempty"`
+	// Suspended is set on a running job while its processes are stopped.
+	Suspended bool `json:"suspended,omitempty"`
+	// HeldBy says what holds a job in the state held.
+	HeldBy  Holder `json:"held_by,omitempty"`
+	Session string `json:"session,omitempty"`
 	// Dismissed marks a finished job that gwps no longer lists.
 	Dismissed bool `json:"dismissed,omitempty"`
 
@@ -79,6 +89,15 @@ type Job struct {
 	TransferSeconds float64 `json:"transfer_seconds"`
 }
 
+// Usage is what a program, and the children that it waited for, took of a machine.
+type Usage struct {
+	WallSeconds   float64 `json:"wall_seconds"`
+	UserSeconds   float64 `json:"user_seconds"`
+	SystemSeconds float64 `json:"system_seconds"`
+	// MaxRSSBytes is the most memory that any one of the processes held.
+	MaxRSSBytes int64 `json:"max_rss_bytes"`
+}
+
 // Succeeded reports whether the job is done with exit code 0.
 func (j Job) Succeeded() bool { return j.State == Done && j.ExitCode != nil && *j.ExitCode == 0 }
 
@@ -89,10 +108,38 @@ type Filter struct {
 	States []State
 	// Undismissed leaves out the jobs that were dismissed.
 	Undismissed bool
+	// Session, if set, leaves out the jobs that were submitted under another or none.
+	Session string
 }
 
 // Jobs lists jobs by rising ID, as a stream. An error ends the sequence.
 func (c *Client) Jobs(ctx context.Context, f Filter) iter.Seq2[Job, error] {
+	return list[Job](ctx, c, "/v1/jobs?"+f.query().Encode())
+}
+
+// Watch is [Client.Jobs] with no end: after the list, it yields each job that comes to
+// a new state and passes the filter, new jobs included. A job is given as it is by then,
+// so a brief state may be missed. Watch rides out a restart of the daemon by starting
+// afresh, so a job may come twice.
+func (c *Client) Watch(ctx context.Context, f Filter) iter.Seq2[Job, error] {
+	q := f.query()
+	q.Set("follow", "true")
+	return func(yield func(Job, error) bool) {
+		err := c.persist(ctx, func() error {
+			for j, err := range list[Job](ctx, c, "/v1/jobs?"+q.Encode()) {
+				if err != nil || !yield(j, nil) {
+					return err
+				}
+			}
+			return errBroken
+		})
+		if err != nil {
+			yield(Job{}, err)
+		}
+	}
+}
+
+func (f Filter) query() url.Values {
 	q := selectionQuery(f.Selection)
 	for _, s := range f.States {
 		q.Add("state", string(s))
@@ -100,7 +147,10 @@ func (c *Client) Jobs(ctx context.Context, f Filter) iter.Seq2[Job, error] {
 	if f.Undismissed {
 		q.Set("undismissed", "true")
 	}
-	return list[Job](ctx, c, "/v1/jobs?"+q.Encode())
+	if f.Session != "" {
+		q.Set("session", f.Session)
+	}
+	return q
 }
 
 // Job returns one job.

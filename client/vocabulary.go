@@ -30,6 +30,8 @@ type (
 	ArrayID = job.ArrayID
 	// A State is where a job stands.
 	State = job.State
+	// A Holder is what keeps a job in the state [Held].
+	Holder = job.Holder
 	// A Phase is how far an attempt has come.
 	Phase = job.Phase
 	// A Type says how a job's processors are used.
@@ -58,6 +60,15 @@ const (
 	Done      = job.Done
 	Failed    = job.Failed
 	Killed    = job.Killed
+)
+
+// What may hold a job.
+const (
+	HeldByUser       = job.HeldByUser
+	HeldByDependency = job.HeldByDependency
+	HeldByTime       = job.HeldByTime
+	HeldByFailures   = job.HeldByFailures
+	HeldBySite       = job.HeldBySite
 )
 
 // The phases of an attempt, in order.
@@ -92,6 +103,7 @@ const (
 	Retry   = job.Retry
 	Migrate = job.Migrate
 	Stop    = job.Stop
+	Suspend = job.Suspend
 	Resume  = job.Resume
 	Dismiss = job.Dismiss
 )

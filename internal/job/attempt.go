@@ -71,6 +71,16 @@ type Exit struct {
 	// Code is 128 + the signal's number after a signal, as a shell gives it.
 	Code   int    `json:"code"`
 	Signal string `json:"signal,omitempty"`
+	// Core is set if the signal left a core dump.
+	Core bool `json:"core,omitempty"`
+}
+
+// Usage is what a program, and the children that it waited for, took of a machine.
+type Usage struct {
+	User   time.Duration `json:"user,omitempty"`
+	System time.Duration `json:"system,omitempty"`
+	// MaxRSS is the most memory that any one of the processes held, in bytes.
+	MaxRSS int64 `json:"max_rss,omitempty"`
 }
 
 // A Span is a range of bytes in a packed log.
@@ -91,7 +101,8 @@ type Outcome struct {
 	// its site's.
 	Move *Move `json:"move,omitempty"`
 	// Ran is the program's wall time, by the site's clock.
-	Ran time.Duration `json:"ran,omitempty"`
+	Ran   time.Duration `json:"ran,omitempty"`
+	Usage Usage         `json:"usage,omitzero"`
 	// Stdout and Stderr locate the streams that went to the packed log.
 	Stdout Span `json:"stdout,omitzero"`
 	Stderr Span `json:"stderr,omitzero"`
@@ -109,6 +120,10 @@ type Report struct {
 	// Starved is set for as long as the program gets too little of the CPU that it
 	// asks for.
 	Starved bool `json:"starved,omitempty"`
+	// Suspended is set for as long as the program's processes are stopped by an order.
+	Suspended bool `json:"suspended,omitempty"`
+	// Restless says why the attempt cannot be suspended, once it has been told to be.
+	Restless string `json:"restless,omitempty"`
 	// Stays says why the attempt goes on although it was told to vacate: it has no
 	// whole checkpoint. It takes no further such order.
 	Stays string `json:"stays,omitempty"`

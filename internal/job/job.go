@@ -36,6 +36,18 @@ var States = [...]State{Pending, Held, Staging, Queued, Running, Migrating, Stop
 // Finished reports whether only a retry can change the state.
 func (s State) Finished() bool { return s == Done || s == Failed || s == Killed }
 
+// A Holder is what keeps a job in the state [Held].
+type Holder string
+
+// The holders.
+const (
+	HeldByUser       Holder = "user"
+	HeldByDependency Holder = "dependency"
+	HeldByTime       Holder = "time"     // its start time has not come
+	HeldByFailures   Holder = "failures" // its array has reached MAX_FAILURES
+	HeldBySite       Holder = "site"     // it runs in place at a site that is out of reach
+)
+
 // A Selection names jobs one by one, whole arrays, or both.
 type Selection struct {
 	Jobs   []ID      `json:"jobs,omitempty"`
@@ -56,7 +68,8 @@ const (
 	Retry   Action = "retry"   // run again, under the same ID, a job that did not succeed
 	Migrate Action = "migrate" // move a job that is at a site to another, with its checkpoint
 	Stop    Action = "stop"    // take a job off its site, with its checkpoint, and keep it
-	Resume  Action = "resume"  // undo Stop
+	Suspend Action = "suspend" // stop a running job's processes where they are
+	Resume  Action = "resume"  // undo Stop or Suspend
 	Dismiss Action = "dismiss" // mark a finished job as seen, which takes it out of gwps
 )
 
@@ -64,9 +77,10 @@ const (
 type Control struct {
 	Action Action `json:"action"`
 	Selection
-	// Force makes Kill end a job without waiting for its site's answer, Release
-	// start a job whose dependencies are not met, and Retry give up on an attempt
-	// whose site is out of reach.
+	// Force makes Kill end a job without waiting for its site's answer, Hold take a
+	// job back from a site where it has not started, Release start a job before its
+	// dependencies or its time allow, and Retry give up on an attempt whose site is
+	// out of reach.
 	Force bool `json:"force,omitempty"`
 	// Memory and Walltime, when set, replace the job's own on Retry.
 	Memory   Megabytes `json:"memory_mb,omitempty"`

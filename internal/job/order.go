@@ -18,6 +18,10 @@ const (
 	Vacate Verb = "vacate"
 	// Revoke is Vacate if the program has not started, and else does nothing.
 	Revoke Verb = "revoke"
+	// Freeze stops the processes of a running program, and Thaw lets them go on.
+	// The later of the two counts. Any order that ends the attempt still does.
+	Freeze Verb = "freeze"
+	Thaw   Verb = "thaw"
 	// Publish gives an attempt's fetched outputs their names.
 	Publish Verb = "publish"
 	// Forget removes every trace of an attempt, ending it first if need be.

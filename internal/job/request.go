@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"io/fs"
+	"time"
 )
 
 // A Request asks for one job, or for one array of them.
@@ -17,6 +18,13 @@ type Request struct {
 	Array *Array       `json:"array,omitempty"`
 	After []Dependency `json:"after,omitempty"`
 	Hold  bool         `json:"hold,omitempty"`
+	// NotBefore, if set, is when the jobs may start. Any that has not ended by NotAfter
+	// is killed then.
+	NotBefore time.Time `json:"not_before,omitzero"`
+	NotAfter  time.Time `json:"not_after,omitzero"`
+	// Session is a name by which a program finds its jobs again. Retention keeps
+	// them until they are dismissed.
+	Session string `json:"session,omitempty"`
 	// Priority runs from 0 to MaxPriority. Higher goes first.
 	Priority int `json:"priority,omitempty"`
 	// Inherit is the submitter's environment, as NAME=value. The job gets it on

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -35,8 +36,9 @@ func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
 func (e *KeyError) Unwrap() error { return e.Err }
 
 var (
-	namePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	urlPattern  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	namePattern    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	sessionPattern = regexp.MustCompile(`^[\w.-]*$`)
+	urlPattern     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 )
 
 // Validate returns the first mistake in r that shows without looking at files,
@@ -50,10 +52,15 @@ func (r *Request) Validate() error {
 		return fmt.Errorf("the job's home %q is not an absolute path", r.Home)
 	case len(r.Key) > maxKeyBytes:
 		return fmt.Errorf("the request's key is longer than %d bytes", maxKeyBytes)
+	case !r.NotAfter.IsZero() && !r.NotAfter.After(r.NotBefore):
+		return fmt.Errorf("the job's deadline, %s, is not after its start time", r.NotAfter.Format(time.RFC3339))
 	case r.Priority < 0 || r.Priority > MaxPriority:
 		return fmt.Errorf("priority %d is not between 0 and %d", r.Priority, MaxPriority)
 	case len(r.After) > MaxDependencies:
 		return fmt.Errorf("%d dependencies are more than the limit of %d; depend on an array instead", len(r.After), MaxDependencies)
+	}
+	if err := CheckSession(r.Session); err != nil {
+		return err
 	}
 	texts := append([]string{r.Home}, r.Inherit...)
 	for _, f := range r.Template.texts() {
@@ -71,6 +78,14 @@ func (r *Request) Validate() error {
 		return nil
 	}
 	return r.Array.validate()
+}
+
+// CheckSession says why name cannot be a session's, if it cannot.
+func CheckSession(name string) error {
+	if len(name) > maxKeyBytes || !sessionPattern.MatchString(name) {
+		return fmt.Errorf("%.40q is not a session's name; use up to %d letters, digits and . _ -", name, maxKeyBytes)
+	}
+	return nil
 }
 
 func (d Dependency) validate(childIsArray bool) error {
@@ -136,8 +151,8 @@ func CheckColumn(name string) error {
 // Validate returns the first mistake in c that shows without looking at jobs.
 func (c Control) Validate() error {
 	switch {
-	case !slices.Contains([]Action{Kill, Hold, Release, Retry, Migrate, Stop, Resume, Dismiss}, c.Action):
-		return fmt.Errorf("unknown action %q; use kill, hold, release, retry, migrate, stop, resume or dismiss", c.Action)
+	case !slices.Contains([]Action{Kill, Hold, Release, Retry, Migrate, Stop, Suspend, Resume, Dismiss}, c.Action):
+		return fmt.Errorf("unknown action %q; use kill, hold, release, retry, migrate, stop, suspend, resume or dismiss", c.Action)
 	case c.Action != Migrate && c.To+c.From != "":
 		return errors.New("only migrate takes a site to move to or from")
 	case c.Empty() && c.From == "":
