@@ -86,6 +86,15 @@ linters:
             - *suggest
             - *testbed
             - *words
+        submit:
+          list-mode: lax
+          files: ["${base-path}/internal/submit/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/client
+            - github.com/gridwright/gridwright/internal/format
+            - github.com/gridwright/gridwright/internal/job
+            - *suggest
         formats:
           list-mode: lax
           files: ["${base-path}/internal/format/**", "${base-path}/internal/words/**"]
@@ -179,6 +188,7 @@ linters:
             - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/config
             - github.com/gridwright/gridwright/gwd$
+            - github.com/gridwright/gridwright/internal/submit
             - github.com/gridwright/gridwright/internal/format
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job

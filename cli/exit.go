@@ -33,6 +33,14 @@ func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// usage makes err, unless it is nil, a mistake on the command line.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
 func isUsage(err error) bool {
 	_, ok := errors.AsType[usageError](err)
 	return ok

@@ -2,67 +2,16 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/submit"
 )
-
-// A parsedValue is a flag that a function reads. Help shows no default for it.
-type parsedValue[T any] struct {
-	target *T
-	parse  func(string) (T, error)
-}
-
-func (v parsedValue[T]) Set(text string) (err error) {
-	*v.target, err = v.parse(text)
-	return err
-}
-func (parsedValue[T]) String() string { return "" }
-func (parsedValue[T]) Type() string   { return "value" }
-
-func memoryValue(target *client.Megabytes) pflag.Value {
-	return parsedValue[client.Megabytes]{target, job.ParseMemory}
-}
-
-func durationValue(target *client.Seconds) pflag.Value {
-	return parsedValue[client.Seconds]{target, job.ParseDuration}
-}
-
-// optionalValue is a flag for a key whose zero value differs from its default.
-func optionalValue[T any](target **T, value func(*T) pflag.Value) pflag.Value {
-	return action(func(text string) error {
-		*target = new(T)
-		return value(*target).Set(text)
-	})
-}
-
-// nonEmpty catches a name that a script failed to capture.
-func nonEmpty(name string) (string, error) {
-	if name == "" {
-		return "", errors.New("the name is empty")
-	}
-	return name, nil
-}
-
-// decimalValue is an integer flag. pflag's own would read 010 as eight.
-func decimalValue[T int | int64](target *T) pflag.Value {
-	return parsedValue[T]{target, func(text string) (T, error) {
-		n, err := strconv.ParseInt(text, 10, 64)
-		if err != nil {
-			return 0, fmt.Errorf("%q is not a whole number", text)
-		}
-		return T(n), nil
-	}}
-}
 
 // A layout is the flags that GridWay's listings share.
 type layout struct {
@@ -79,7 +28,7 @@ func (l *layout) register(cmd *cobra.Command) {
 func (l *layout) registerLive(cmd *cobra.Command) {
 	l.register(cmd)
 	cmd.Flags().BoolVarP(&l.full, "full", "f", false, "print GridWay's KEY=value lines")
-	cmd.Flags().VarP(durationValue(&l.every), "every", "c", "list again at this `INTERVAL`, such as 5 or 1m")
+	cmd.Flags().VarP(submit.Duration(&l.every), "every", "c", "list again at this `INTERVAL`, such as 5 or 1m")
 }
 
 // show calls list once, or with -c until the user interrupts.
@@ -112,13 +61,6 @@ func exactlyOne(kind string) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-// An action is a flag that calls a function each time that it is given.
-type action func(string) error
-
-func (a action) Set(text string) error { return a(text) }
-func (action) String() string          { return "" }
-func (action) Type() string            { return "value" }
 
 var clashPattern = regexp.MustCompile(`\[([^\]]+)\] were all set`)
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"slices"
 	"testing"
+
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 func FuzzIDs(f *testing.F) {
@@ -18,7 +20,7 @@ func FuzzIDs(f *testing.F) {
 			}
 			return
 		}
-		if got.Empty() || len(got.Jobs) > maxNamedJobs || !slices.IsSorted(got.Jobs) {
+		if got.Empty() || len(got.Jobs) > submit.MaxNamedJobs || !slices.IsSorted(got.Jobs) {
 			t.Errorf("%s is empty, too long or out of order", formatIDs(got))
 		}
 		if id, err := parseJob(argument); err == nil && !slices.Contains(got.Jobs, id) {

@@ -15,6 +15,7 @@ import (
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/submit"
 	"github.com/gridwright/gridwright/internal/suggest"
 )
 
@@ -115,7 +116,7 @@ func (c *hostCommand) hosts(ctx context.Context) ([]numberedHost, error) {
 	if i := slices.Index(names, c.name); i >= 0 {
 		return hosts[i : i+1], nil
 	}
-	if i, ok := parseNumber(c.name); ok && i < int64(len(hosts)) {
+	if i, ok := submit.ParseNumber(c.name); ok && i < int64(len(hosts)) {
 		return hosts[i : i+1], nil
 	}
 	const few = 10

@@ -5,18 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/submit"
 )
-
-// maxNamedJobs bounds the jobs that one command line names one by one or in
-// ranges. An array counts as one, whatever its size.
-const maxNamedJobs = 50_000
 
 // A selector is the -A flag, which names jobs together with the arguments.
 type selector struct{ arrays []string }
@@ -27,7 +22,7 @@ func (s *selector) register(cmd *cobra.Command) {
 
 // optional returns the selected jobs, which may be none.
 func (s *selector) optional(args []string) (client.Selection, error) {
-	return parseIDs(slices.Concat(args, asArrays(s.arrays)))
+	return parseIDs(slices.Concat(args, submit.AsArrays(s.arrays)))
 }
 
 // required returns the selected jobs, of which there must be some.
@@ -47,8 +42,8 @@ func (a *app) selected(ctx context.Context, read func([]string) (client.Selectio
 		return sel, err
 	}
 	var alone []client.JobID
-	for _, word := range words(args) {
-		if n, ok := parseNumber(word); ok {
+	for _, word := range submit.SplitIDs(args) {
+		if n, ok := submit.ParseNumber(word); ok {
 			alone = append(alone, client.JobID(n))
 		}
 	}
@@ -75,72 +70,19 @@ func without(ids, others []client.JobID) []client.JobID {
 	})
 }
 
-// words splits lists of IDs at blanks and commas.
-func words(lists []string) []string {
-	return strings.FieldsFunc(strings.Join(lists, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
-// asArrays makes the bare numbers in lists name arrays.
-func asArrays(lists []string) []string {
-	ids := words(lists)
-	for i, id := range ids {
-		if _, ok := parseNumber(id); ok {
-			ids[i] = "a" + id
-		}
-	}
-	return ids
-}
-
-// parseIDs reads lists of jobs (7), ranges (3-9) and arrays (a0). The result is
-// sorted, and has each once.
+// parseIDs is [submit.ParseIDs] for the command line.
 func parseIDs(lists []string) (client.Selection, error) {
-	var sel client.Selection
-	for _, word := range words(lists) {
-		if rest, isArray := strings.CutPrefix(strings.ToLower(word), "a"); isArray {
-			if n, ok := parseNumber(rest); ok {
-				sel.Arrays = append(sel.Arrays, client.ArrayID(n))
-				continue
-			}
-		}
-		first, last, ok := parseRange(word)
-		switch {
-		case !ok:
-			return sel, usagef("%q is not a job (7), a range of jobs (3-9) or an array (a0)", word)
-		case last < first:
-			return sel, usagef("the range %s runs backwards", word)
-		case last-first >= int64(maxNamedJobs-len(sel.Jobs)):
-			return sel, usagef("more than %d jobs are named one by one; name their array instead", maxNamedJobs)
-		}
-		for i := range last - first + 1 {
-			sel.Jobs = append(sel.Jobs, client.JobID(first+i))
-		}
-	}
-	slices.Sort(sel.Jobs)
-	slices.Sort(sel.Arrays)
-	return client.Selection{Jobs: slices.Compact(sel.Jobs), Arrays: slices.Compact(sel.Arrays)}, nil
+	sel, err := submit.ParseIDs(lists)
+	return sel, usage(err)
 }
 
 // parseJob reads the ID of one job.
 func parseJob(text string) (client.JobID, error) {
-	n, ok := parseNumber(strings.TrimSpace(text))
+	n, ok := submit.ParseNumber(strings.TrimSpace(text))
 	if !ok {
 		return 0, usagef("%q is not the ID of one job, such as 7; gw ps a0 lists the jobs of array 0", text)
 	}
 	return client.JobID(n), nil
-}
-
-func parseRange(word string) (first, last int64, ok bool) {
-	from, to, isRange := strings.Cut(word, "-")
-	if first, ok = parseNumber(from); !ok || !isRange {
-		return first, first, ok
-	}
-	last, ok = parseNumber(to)
-	return first, last, ok
-}
-
-func parseNumber(text string) (int64, bool) {
-	n, err := strconv.ParseUint(text, 10, 63)
-	return int64(n), err == nil
 }
 
 // formatIDs writes a sorted selection the way that parseIDs reads it.

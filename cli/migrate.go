@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 type migrateCommand struct {
@@ -43,8 +44,8 @@ until there is room for it. One with no RESTART_FILES starts from the beginning.
 	}
 	c.register(cmd)
 	f := cmd.Flags()
-	f.Var(parsedValue[string]{&c.to, nonEmpty}, "to", "move them to this `HOST`, not to the best other one")
-	f.Var(parsedValue[string]{&c.from, nonEmpty}, "from", "move only those at this `HOST`; with no ID, all that are there")
+	f.Var(submit.Parsed(&c.to, submit.NonEmpty), "to", "move them to this `HOST`, not to the best other one")
+	f.Var(submit.Parsed(&c.from, submit.NonEmpty), "from", "move only those at this `HOST`; with no ID, all that are there")
 	f.BoolVar(&c.wait, "wait", false, "wait until the jobs have left")
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 // purging names a purge in messages.
@@ -48,7 +49,7 @@ A job that an unfinished one depends on is kept. IDs are never given out again.`
 	s.register(cmd)
 	f := cmd.Flags()
 	f.BoolVar(&p.All, "all", false, "remove every finished job and array")
-	f.Var(parsedValue[client.Seconds]{&p.OlderThan, parseAge}, "older-than", "remove only what ended at least this `TIME` ago, such as 12h or 30d")
+	f.Var(submit.Parsed(&p.OlderThan, parseAge), "older-than", "remove only what ended at least this `TIME` ago, such as 12h or 30d")
 	f.BoolVar(&p.DryRun, "dry-run", false, "print the IDs of what would go, and remove nothing")
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 func newRetry(a *app) *cobra.Command {
@@ -30,8 +31,8 @@ it, unless --fresh is given.`,
 	}
 	s.register(cmd)
 	f := cmd.Flags()
-	f.Var(memoryValue(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
-	f.Var(durationValue(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
+	f.Var(submit.Memory(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
+	f.Var(submit.Duration(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
 	f.BoolVar(&ctl.Force, "force", false, "also give up on the attempts at sites that are out of reach, and on parents that were purged")
 	f.BoolVar(&ctl.Fresh, "fresh", false, "start from the beginning, and drop the checkpoint")
 	f.BoolVar(&wait, "wait", false, "wait for the jobs, and fail unless all succeed")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 func newSiteAdd(a *app) *cobra.Command {
@@ -33,17 +34,17 @@ func newSiteAdd(a *app) *cobra.Command {
 	f.StringVar((*string)(&s.Driver), "driver", "", "run jobs with this `DRIVER`: local, ssh or slurm (default ssh with --ssh, else local)")
 	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "pass this `ARGUMENT` to ssh (repeatable)")
 	f.BoolVar(&s.ManualLogin, "manual-login", false, "connect only through gw site login, as the site asks for a second factor")
-	f.Var(decimalValue(&s.Slots), "slots", "use `N` cores of a site that has no batch system (default all)")
+	f.Var(submit.Decimal(&s.Slots), "slots", "use `N` cores of a site that has no batch system (default all)")
 	f.StringVar(&s.Workdir, "workdir", "", "keep the agent, the cache and staged jobs in this `DIR` of the site")
 	f.StringArrayVar(&s.SharedPaths, "shared-path", nil, "let jobs run in place under this `DIR`, which is the same here and there (repeatable)")
 	f.StringArrayVar(&s.Queues, "queue", nil, "use this `QUEUE` (repeatable; default all)")
-	f.Var(decimalValue(&s.MaxJobs), "max-jobs", "keep at most `N` jobs at the site")
-	f.Var(decimalValue(&s.MaxQueued), "max-queued", "keep at most `N` jobs waiting in its batch system")
+	f.Var(submit.Decimal(&s.MaxJobs), "max-jobs", "keep at most `N` jobs at the site")
+	f.Var(submit.Decimal(&s.MaxQueued), "max-queued", "keep at most `N` jobs waiting in its batch system")
 	f.StringArrayVar(&s.Env, "env", nil, "set `NAME=VALUE` for the batch commands (repeatable)")
 	f.StringArrayVar(&s.SubmitOptions, "submit-option", nil, "add this `OPTION` to each batch job (repeatable)")
 	f.StringArrayVar(&s.DropDirectives, "drop-directive", nil, "leave the directive of this `NAME` out of batch scripts (repeatable)")
 	f.StringVar(&s.Setup, "setup", "", "run this bash `SCRIPT` on the site; its environment reaches every job")
-	f.Var(action(func(text string) error {
+	f.Var(submit.Action(func(text string) error {
 		// AddSite reads the whole again, and with it any [queue] in the name.
 		name, value, ok := strings.Cut(text, "=")
 		if !ok {

@@ -17,6 +17,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 // The steps of the trial job, which follow those of setting a site up.
@@ -69,7 +70,7 @@ func newSiteCheck(a *app) *cobra.Command {
 			return c.run(cmd.Context())
 		},
 	}
-	cmd.Flags().Var(durationValue(&c.timeout), "timeout", "give up after this `TIME` (default 5m)")
+	cmd.Flags().Var(submit.Duration(&c.timeout), "timeout", "give up after this `TIME` (default 5m)")
 	return cmd
 }
 

@@ -54,7 +54,10 @@ Flags override the template. Their relative paths start at the current directory
 	return cmd
 }
 
-func (c *submitCommand) run(ctx context.Context) error {
+func (c *submitCommand) run(ctx context.Context) (err error) {
+	if c.job, err = c.job.WithPresets(ctx, c.daemon); err != nil {
+		return err
+	}
 	d, err := c.draft()
 	if err != nil {
 		return err

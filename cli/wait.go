@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 type waitCommand struct {
@@ -45,7 +46,7 @@ exit codes, and removes them from gwps.`,
 	f.BoolVarP(&c.any, "any", "a", false, "wait for any one of the jobs")
 	f.BoolVarP(&c.verbose, "verbose", "v", false, "print the exit codes")
 	f.BoolVarP(&c.keep, "keep", "k", false, "under gwwait, leave the jobs in gwps")
-	f.VarP(parsedValue[client.Seconds]{&c.timeout, parseTimeout}, "timeout", "t", "give up after this `TIME`, such as 30 or 10m; 0 only looks")
+	f.VarP(submit.Parsed(&c.timeout, parseTimeout), "timeout", "t", "give up after this `TIME`, such as 30 or 10m; 0 only looks")
 	return cmd
 }
 
@@ -124,7 +125,7 @@ func (c *waitCommand) concludeGridWay(ctx context.Context, sel client.Selection,
 	if e.trouble == nil {
 		return c.remove(ctx, sel)
 	}
-	for ids := range slices.Chunk(e.done, maxNamedJobs) {
+	for ids := range slices.Chunk(e.done, submit.MaxNamedJobs) {
 		if err := c.remove(ctx, client.Selection{Jobs: ids}); err != nil {
 			return err
 		}
