@@ -27,62 +27,68 @@ func (d *daemon) postControl(r *http.Request) (effect client.Effect, err error) 
 			return effect, err
 		}
 	}
-	effect, recalled, err := d.control(r.Context(), c)
-	if err == nil && len(recalled) > 0 {
-		d.settleHold(r.Context(), c.Selection, recalled, &effect)
+	effect, awaited, err := d.control(r.Context(), c)
+	if err == nil && len(awaited) > 0 {
+		d.confirm(r.Context(), c, awaited, &effect)
 	}
 	return effect, err
 }
 
-func (d *daemon) control(ctx context.Context, c job.Control) (effect client.Effect, recalled []job.ID, err error) {
+func (d *daemon) control(ctx context.Context, c job.Control) (effect client.Effect, awaited []job.ID, err error) {
 	err = d.change(ctx, func(now time.Time) error {
 		records, err := d.loadControlled(c)
 		if err != nil {
 			return err
 		}
 		done := d.engine.Control(now, c, records)
-		effect.Changed, effect.Warnings, recalled = done.Changed, done.Warnings, done.Recalled
+		effect.Changed, effect.Warnings, awaited = done.Changed, done.Warnings, done.Awaited
 		for _, refusal := range done.Refused {
 			effect.Refusals = append(effect.Refusals, client.Refusal{Job: refusal.Job, Reason: refusal.Reason})
 		}
 		d.log.Info("control", "action", c.Action, "changed", done.Changed)
 		return nil
 	})
-	return effect, recalled, err
+	return effect, awaited, err
 }
 
-// recallPatience is how long a hold waits for sites to give back what was sent ahead.
-const recallPatience = 3 * time.Second
+// confirmPatience is how long an action waits for sites to say that they have done it.
+const confirmPatience = 3 * time.Second
 
-// settleHold takes out of a hold's effect the recalled jobs that do not come back.
-func (d *daemon) settleHold(ctx context.Context, s job.Selection, recalled []job.ID, effect *client.Effect) {
-	ctx, cancel := context.WithTimeout(ctx, recallPatience)
+var unconfirmed = map[job.Action]string{
+	job.Hold:    "held unless they have started",
+	job.Suspend: "suspended when it does",
+	job.Resume:  "resumed when it does",
+}
+
+// confirm takes out of a control's effect the jobs whose sites do not carry it out.
+func (d *daemon) confirm(ctx context.Context, c job.Control, awaited []job.ID, effect *client.Effect) {
+	ctx, cancel := context.WithTimeout(ctx, confirmPatience)
 	defer cancel()
 	late := map[job.ID]string{}
-	// The hold is stored, so whatever ends the wait only leaves some jobs in doubt.
+	// The action is stored, so whatever ends the wait only leaves some jobs in doubt.
 	_ = d.watch(ctx, func(now time.Time, _ []job.ID) (bool, error) {
-		recalled = slices.DeleteFunc(recalled, func(id job.ID) bool {
+		awaited = slices.DeleteFunc(awaited, func(id job.ID) bool {
 			v, err := d.view(now, id)
 			if err != nil {
 				return false
 			}
-			decided, refusal := v.Recall(id)
+			decided, refusal := v.Confirmation(c.Action, id)
 			if refusal != "" {
 				late[id] = refusal
 			}
 			return decided
 		})
-		return len(recalled) == 0, nil
+		return len(awaited) == 0, nil
 	})
-	effect.Changed -= len(late) + len(recalled)
-	for _, id := range s.Jobs {
+	effect.Changed -= len(late) + len(awaited)
+	for _, id := range c.Jobs {
 		if refusal, ok := late[id]; ok {
 			effect.Refusals = append(effect.Refusals, client.Refusal{Job: id, Reason: refusal})
 		}
 	}
-	if len(recalled) > 0 {
+	if len(awaited) > 0 {
 		effect.Warnings = append(effect.Warnings, fmt.Sprintf(
-			"a site has not answered about jobs that it was sent ahead (%d, such as job %d); they are not counted, and will be held unless they have started", len(recalled), recalled[0]))
+			"a site has not answered about some jobs (%d, such as job %d); they are not counted, and will be %s", len(awaited), awaited[0], unconfirmed[c.Action]))
 	}
 }
 

@@ -2,7 +2,6 @@ package gwd
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"net/http"
 	"net/url"
@@ -42,94 +41,41 @@ func sendPages[T any](d *daemon, w *response, r *http.Request, next func(now tim
 	return nil
 }
 
-// A span is the job IDs from one up to another.
-type span struct{ from, to job.ID }
-
 // spans returns the selected jobs in order and once each, or all jobs.
-func (d *daemon) spans(r *http.Request, s job.Selection) ([]span, error) {
-	return read(r.Context(), d, func(now time.Time) ([]span, error) {
+func (d *daemon) spans(r *http.Request, s job.Selection) ([]engine.Span, error) {
+	return read(r.Context(), d, func(now time.Time) ([]engine.Span, error) {
 		if s.Empty() {
-			return []span{{0, d.engine.Counters().Job}}, nil
+			return []engine.Span{{To: d.engine.Counters().Job}}, nil
 		}
-		var spans []span
+		var spans []engine.Span
 		for _, id := range s.Jobs {
 			if err := d.findJob(id); err != nil {
 				return nil, err
 			}
-			spans = append(spans, span{id, id + 1})
+			spans = append(spans, engine.Span{From: id, To: id + 1})
 		}
 		for _, id := range s.Arrays {
 			first, err := d.loadArray(id)
 			if err != nil {
 				return nil, err
 			}
-			spans = append(spans, span{first, d.engine.View(now, first).End()})
+			spans = append(spans, engine.Span{From: first, To: d.engine.View(now, first).End()})
 		}
 		return merge(spans), nil
 	})
 }
 
 // merge puts spans in order, and joins those that touch.
-func merge(spans []span) (merged []span) {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+func merge(spans []engine.Span) (merged []engine.Span) {
+	slices.SortFunc(spans, func(a, b engine.Span) int { return cmp.Compare(a.From, b.From) })
 	for _, s := range spans {
-		if n := len(merged); n > 0 && s.from <= merged[n-1].to {
-			merged[n-1].to = max(merged[n-1].to, s.to)
+		if n := len(merged); n > 0 && s.From <= merged[n-1].To {
+			merged[n-1].To = max(merged[n-1].To, s.To)
 		} else {
 			merged = append(merged, s)
 		}
 	}
 	return merged
-}
-
-func (d *daemon) getJobs(w *response, r *http.Request) error {
-	q, selection, err := query(r)
-	if err != nil {
-		return err
-	}
-	states, undismissed := q["state"], q.Get("undismissed") == "true"
-	for _, s := range states {
-		if !slices.Contains(job.States[:], job.State(s)) {
-			return invalid(fmt.Errorf("there is no state %q; the states are %v", s, job.States))
-		}
-	}
-	spans, err := d.spans(r, selection)
-	if err != nil {
-		return err
-	}
-	return sendPages(d, w, r, func(now time.Time) (jobs []client.Job, more bool, err error) {
-		var v *engine.View
-		for budget := pageBudget; budget > 0 && len(spans) > 0; budget-- {
-			id := spans[0].from
-			if spans[0].from++; id >= spans[0].to {
-				spans = spans[1:]
-				continue
-			}
-			if v == nil || id >= v.End() {
-				budget -= readCost
-				if v, err = d.view(now, id); isPurged(err) {
-					id, err = d.store.FirstAtOrAbove(id)
-					spans = above(spans, id)
-				}
-				if err != nil {
-					return nil, false, err
-				}
-				if v == nil {
-					continue
-				}
-			}
-			if undismissed && v.Dismissed(id) || len(states) > 0 && !slices.Contains(states, string(v.State(id))) {
-				continue
-			}
-			budget -= readCost
-			t, err := d.task(v, id)
-			if err != nil {
-				return nil, false, err
-			}
-			jobs = append(jobs, describeJob(now, v, id, t))
-		}
-		return jobs, len(spans) > 0, nil
-	})
 }
 
 func (d *daemon) getSubmissions(w *response, r *http.Request) error {
@@ -168,7 +114,7 @@ func limit(q url.Values, name string) (int, error) {
 
 // A submissionList is what is left to list, from the newest down.
 type submissionList struct {
-	spans []span
+	spans []engine.Span
 	// finished is how many more finished submissions to list.
 	finished int
 	// If choosy is set, unfinished holds the first IDs of the only others to list.
@@ -191,7 +137,7 @@ func (l *submissionList) page(d *daemon, now time.Time) (list []client.Submissio
 			l.spans = nil
 			return list, err
 		}
-		if l.spans = below(l.spans, v.End()); len(l.spans) == 0 || l.spans[len(l.spans)-1].to <= v.First {
+		if l.spans = below(l.spans, v.End()); len(l.spans) == 0 || l.spans[len(l.spans)-1].To <= v.First {
 			continue // none of its jobs is selected
 		}
 		if l.spans = below(l.spans, v.First); !l.wants(v) {
@@ -209,7 +155,7 @@ func (l *submissionList) page(d *daemon, now time.Time) (list []client.Submissio
 
 // next returns the highest ID that may still be wanted.
 func (l *submissionList) next() (id job.ID, ok bool) {
-	end := l.spans[len(l.spans)-1].to
+	end := l.spans[len(l.spans)-1].To
 	if l.finished > 0 {
 		return end - 1, end > 0
 	}
@@ -248,23 +194,23 @@ func (d *daemon) viewAtOrBelow(now time.Time, id job.ID) (*engine.View, error) {
 }
 
 // above cuts ordered spans down to the IDs from limit on.
-func above(spans []span, limit job.ID) []span {
-	for len(spans) > 0 && spans[0].to <= limit {
+func above(spans []engine.Span, limit job.ID) []engine.Span {
+	for len(spans) > 0 && spans[0].To <= limit {
 		spans = spans[1:]
 	}
 	if len(spans) > 0 {
-		spans[0].from = max(spans[0].from, limit)
+		spans[0].From = max(spans[0].From, limit)
 	}
 	return spans
 }
 
 // below cuts ordered spans down to the IDs below limit.
-func below(spans []span, limit job.ID) []span {
-	for len(spans) > 0 && spans[len(spans)-1].from >= limit {
+func below(spans []engine.Span, limit job.ID) []engine.Span {
+	for len(spans) > 0 && spans[len(spans)-1].From >= limit {
 		spans = spans[:len(spans)-1]
 	}
 	if n := len(spans); n > 0 {
-		spans[n-1].to = min(spans[n-1].to, limit)
+		spans[n-1].To = min(spans[n-1].To, limit)
 	}
 	return spans
 }

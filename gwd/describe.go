@@ -48,6 +48,8 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 		Type:        cmp.Or(template.Type, job.Single),
 		NP:          max(1, template.NP),
 		Deadline:    template.Deadline,
+		HeldBy:      v.Holder(id),
+		Session:     v.Request.Session,
 		Dismissed:   v.Dismissed(id),
 		SubmittedAt: v.At.Local(),
 	}
@@ -65,13 +67,16 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 	a := t.Lead()
 	switch {
 	case j.State == job.Killed && (a == nil || !a.Killed):
-		j.EndedAt = instant(v.Progress().KilledAt) // killed while it waited here
+		j.EndedAt = instant(cmp.Or(v.Progress().KilledAt, v.Request.NotAfter)) // killed while it waited here
 	case a != nil && (a.Phase != job.PhaseEnded || j.State.Finished()):
 		j.Host, j.Queue, j.Phase = a.Site, a.Queue, a.Phase
 		j.Stays = a.Stays != "" && a.Phase != job.PhaseEnded
+		j.Suspended = a.Suspended && j.State == job.Running
 		j.StartedAt, j.EndedAt = instant(a.StartedAt), instant(a.EndedAt)
-		if j.State.Finished() {
+		if o := a.Outcome; j.State.Finished() && o.Exit != nil {
 			j.ExitCode, j.Signal = exitOf(a)
+			j.CoreDumped = o.Exit.Core
+			j.Usage = &client.Usage{WallSeconds: o.Ran.Seconds(), UserSeconds: o.Usage.User.Seconds(), SystemSeconds: o.Usage.System.Seconds(), MaxRSSBytes: o.Usage.MaxRSS}
 		}
 	}
 	return j

@@ -53,9 +53,12 @@ type daemon struct {
 	sweeping sync.RWMutex
 
 	// The rest belongs to the loop.
-	store    *store.Store
-	engine   *engine.Engine
-	hosts    hosts
+	store   *store.Store
+	engine  *engine.Engine
+	hosts   hosts
+	presets []config.Preset
+	// changed holds the jobs that the last step changed, while the watchers run.
+	changed  []engine.Span
 	watchers map[*call]struct{}
 	// The rows and the request keys of the submissions that are not stored yet.
 	newRows map[job.ID]store.Rows

@@ -52,11 +52,11 @@ func TestAHoldCountsOnlyWhatCameBack(t *testing.T) {
 		hold := job.Control{Action: job.Hold, Selection: job.Selection{Jobs: []job.ID{12}, Arrays: []job.ArrayID{0}}}
 		done := d.engine.Control(time.Now(), hold, nil)
 		effect := client.Effect{Changed: done.Changed}
-		go d.settleHold(context.Background(), hold.Selection, done.Recalled, &effect)
+		go d.confirm(context.Background(), hold, done.Awaited, &effect)
 		step()
 		step(job.Report{Job: 12, Phase: job.PhaseRunning}, job.Report{Job: 13, Phase: job.PhaseRunning},
 			job.Report{Job: 14, Phase: job.PhaseEnded, Outcome: &job.Outcome{Cancelled: true}})
-		time.Sleep(recallPatience)
+		time.Sleep(confirmPatience)
 		step()
 		synctest.Wait()
 

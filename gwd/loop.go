@@ -73,7 +73,9 @@ func (d *daemon) turn(now time.Time, calls []*call) (engine.Output, error) {
 		}
 		return out, err
 	}
+	d.changed = out.Changed
 	d.answer(now, calls, out.Touched)
+	d.changed = nil
 	return out, nil
 }
 

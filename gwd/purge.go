@@ -19,12 +19,14 @@ import (
 type purge struct {
 	client.Purge
 	result client.Purged
+	// patient has the purge leave what a session has not seen.
+	patient bool
 	// by is the latest end of a submission that may go.
 	by time.Time
 	// from is where a purge that selects nothing goes on.
 	from job.ID
 	// named holds what is left of a selection's jobs, in order.
-	named []span
+	named []engine.Span
 	page  []*engine.Submission
 }
 
@@ -38,7 +40,7 @@ func (d *daemon) postPurge(r *http.Request) (client.Purged, error) {
 	case request.All && !request.Empty(), !request.All && request.Empty() && request.OlderThan == 0:
 		return client.Purged{}, invalid(errors.New("give either jobs and arrays, or all, or older_than"))
 	}
-	result, err := d.purge(r.Context(), request)
+	result, err := d.purge(r.Context(), &purge{Purge: request})
 	if err != nil || request.DryRun {
 		return result, err
 	}
@@ -48,15 +50,14 @@ func (d *daemon) postPurge(r *http.Request) (client.Purged, error) {
 	return result, nil
 }
 
-func (d *daemon) purge(ctx context.Context, request client.Purge) (_ client.Purged, err error) {
-	p := &purge{Purge: request, by: time.Now().Add(-request.OlderThan.Duration())}
-	if request.OlderThan == 0 {
+func (d *daemon) purge(ctx context.Context, p *purge) (_ client.Purged, err error) {
+	if p.by = time.Now().Add(-p.OlderThan.Duration()); p.OlderThan == 0 {
 		p.by = p.by.Add(job.MaxDuration.Duration()) // whatever the clock has done
 	}
 	turn := p.turnAll
-	if !request.Empty() {
+	if !p.Empty() {
 		turn = p.turnNamed
-		if p.named, err = read(ctx, d, func(now time.Time) ([]span, error) { return d.unpurged(now, request.Selection) }); err != nil {
+		if p.named, err = read(ctx, d, func(now time.Time) ([]engine.Span, error) { return d.unpurged(now, p.Selection) }); err != nil {
 			return p.result, err
 		}
 	}
@@ -80,17 +81,17 @@ func (d *daemon) purge(ctx context.Context, request client.Purge) (_ client.Purg
 }
 
 // unpurged returns the spans of a selection, less the arrays that are purged already.
-func (d *daemon) unpurged(now time.Time, s job.Selection) (spans []span, err error) {
+func (d *daemon) unpurged(now time.Time, s job.Selection) (spans []engine.Span, err error) {
 	for _, id := range s.Jobs {
 		if err := d.checkJob(id); err != nil {
 			return nil, err
 		}
-		spans = append(spans, span{id, id + 1})
+		spans = append(spans, engine.Span{From: id, To: id + 1})
 	}
 	for _, id := range s.Arrays {
 		switch sub, err := d.arrayHead(now, id); {
 		case err == nil:
-			spans = append(spans, span{sub.First, sub.End()})
+			spans = append(spans, engine.Span{From: sub.First, To: sub.End()})
 		case !isPurged(err):
 			return nil, err
 		}
@@ -120,6 +121,15 @@ func (p *purge) turnAll(d *daemon, now time.Time) (more bool, err error) {
 		if err != nil {
 			return false, fmt.Errorf("read job %d: %w", first, err)
 		}
+		if p.patient && sub.Request.Session != "" {
+			v, err := d.view(now, first)
+			if err != nil {
+				return false, err
+			}
+			if v.Unseen() {
+				continue
+			}
+		}
 		p.take(d, now, sub)
 	}
 	return more, nil
@@ -128,16 +138,16 @@ func (p *purge) turnAll(d *daemon, now time.Time) (more bool, err error) {
 func (p *purge) turnNamed(d *daemon, now time.Time) (more bool, err error) {
 	for n := 0; n < store.PurgePage && len(p.named) > 0; n++ {
 		next := p.named[0]
-		sub, err := d.store.Head(next.from)
+		sub, err := d.store.Head(next.From)
 		var end job.ID
 		switch {
 		case errors.Is(err, store.ErrNotFound):
-			end, err = d.store.FirstAtOrAbove(next.from)
+			end, err = d.store.FirstAtOrAbove(next.From)
 		case err == nil:
 			end, err = sub.End(), p.judge(d, now, sub, next)
 		}
 		if err != nil {
-			return false, fmt.Errorf("read job %d: %w", next.from, err)
+			return false, fmt.Errorf("read job %d: %w", next.From, err)
 		}
 		p.named = above(p.named, end)
 	}
@@ -145,12 +155,12 @@ func (p *purge) turnNamed(d *daemon, now time.Time) (more bool, err error) {
 }
 
 // judge takes or refuses a submission, of which some jobs are named.
-func (p *purge) judge(d *daemon, now time.Time, sub *engine.Submission, named span) error {
+func (p *purge) judge(d *daemon, now time.Time, sub *engine.Submission, named engine.Span) error {
 	progress, err := d.store.Progress(sub.First)
 	if err != nil {
 		return err
 	}
-	refusal := client.Refusal{Job: named.from}
+	refusal := client.Refusal{Job: named.From}
 	why, subject := "", "it"
 	if slices.Contains(p.Arrays, sub.Array) {
 		refusal.ArrayID = new(sub.Array)
@@ -158,7 +168,7 @@ func (p *purge) judge(d *daemon, now time.Time, sub *engine.Submission, named sp
 		subject = fmt.Sprintf("its array, a%d,", sub.Array)
 	}
 	switch {
-	case named.from > sub.First || named.to < sub.End():
+	case named.From > sub.First || named.To < sub.End():
 		why = subject + " can only be purged as a whole"
 	case progress.EndedAt.IsZero():
 		why = subject + " has not ended"

@@ -286,7 +286,7 @@ func (w *world) purge() {
 	}
 	o := oneOf(w, w.taken...)
 	handler := func(d *daemon, r *http.Request) (client.Purged, error) {
-		return d.purge(r.Context(), client.Purge{Selection: job.Selection{Jobs: o.ids()}})
+		return d.purge(r.Context(), &purge{Purge: client.Purge{Selection: job.Selection{Jobs: o.ids()}}})
 	}
 	w.logf("user: purge %s", o.Key)
 	o.doomed, w.purging = true, true

@@ -37,7 +37,7 @@ func summarize(j client.Job) string {
 	case job.Failed:
 		s = fmt.Sprintf("Job %d failed", j.ID)
 	case job.Killed:
-		return fmt.Sprintf("Job %d was killed by its user.", j.ID)
+		return fmt.Sprintf("Job %d was %s.", j.ID, j.Reason)
 	default:
 	}
 	if j.Host != "" {
@@ -90,6 +90,8 @@ func detail(a *engine.Attempt) string {
 	switch reason := a.Reason(); {
 	case reason == "":
 		return a.Note
+	case reason == job.ReasonKill && a.Expired:
+		return "it was killed at its deadline"
 	case reason == job.ReasonKill:
 		return "it was killed"
 	case a.Outcome.Fault != nil:

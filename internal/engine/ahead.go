@@ -31,9 +31,10 @@ func (a *Attempt) waitsAhead() bool { return a.Ahead && a.Phase == job.PhaseStag
 
 func (a *Attempt) beingHeld() bool { return a.Move != nil && a.Move.Hold }
 
-// cameBack reports whether an ended attempt was sent ahead, and returned unstarted.
+// cameBack reports whether an ended attempt was sent ahead or recalled, and returned
+// unstarted.
 func (a *Attempt) cameBack() bool {
-	return a.Ahead && a.Outcome.Cancelled && a.Outcome.Exit == nil && !a.Killed
+	return (a.Ahead || a.Move != nil && a.Move.Reason == "") && a.Outcome.Cancelled && a.Outcome.Exit == nil && !a.Killed
 }
 
 // bets holds the attempts that wait ahead, oldest first.
@@ -109,22 +110,9 @@ func (m *market) shareOut() {
 	}
 }
 
-// holdAhead takes back a job that waits ahead, to be held or not.
-func (e *Engine) holdAhead(g *group, t *Task, hold bool) {
+// recall takes back a job that has not started at its site, to be held or not.
+func (e *Engine) recall(g *group, t *Task, hold bool) {
 	a := t.Lead()
 	e.callOff(a)
 	e.leave(subject{g, t, a}, &Move{Why: "its user had held it", Verb: job.Revoke, Hold: hold})
-}
-
-// Recall says what has come of the hold of a job that was sent ahead. refusal is set if
-// it came too late.
-func (v *View) Recall(id job.ID) (decided bool, refusal string) {
-	switch s := v.mark(id).status(); {
-	case s.active() && v.engine.tasks[id].Lead().beingHeld():
-		return false, ""
-	case s == held, s.gated(): // it came back, and may have been released since
-		return true, ""
-	default:
-		return true, wrongStatus(job.Hold, s)
-	}
 }

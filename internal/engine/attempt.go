@@ -29,7 +29,7 @@ func (e *Engine) Report(now time.Time, r job.Report) {
 		return
 	}
 	g, a := e.group(t.ID), t.Attempts[i]
-	saved := r.Checkpoints > a.Checkpoints
+	saved, suspended := r.Checkpoints > a.Checkpoints, a.Suspended
 	if !a.hear(now, r) {
 		return
 	}
@@ -49,6 +49,12 @@ func (e *Engine) Report(now time.Time, r job.Report) {
 		e.order(job.Publish, g, a, nil)
 	}
 	e.advance(now, a, r.Phase)
+	if a.Suspended != suspended {
+		e.announce(Span{t.ID, t.ID + 1})
+	}
+	if a.unheeded() {
+		e.orderSuspension(g, a)
+	}
 	if job.PhaseQueued.Before(a.Phase) {
 		t.Shun, t.Fresh = "", false
 		if a.Move != nil && (a.Move.Verb == job.Revoke || a.Stays != "") {
@@ -71,8 +77,10 @@ func (a *Attempt) hear(now time.Time, r job.Report) bool {
 	}
 	handle, saved := cmp.Or(r.Handle, a.Handle), r.Checkpoints > a.Checkpoints
 	news := saved || a.Stranded || r.Phase != a.Phase || r.Note != a.Note || handle != a.Handle ||
-		r.Starved != a.Starved || r.Stays != "" && a.Stays == ""
-	a.Stays = cmp.Or(a.Stays, r.Stays)
+		r.Starved != a.Starved || r.Stays != "" && a.Stays == "" ||
+		r.Suspended != a.Suspended || r.Restless != "" && a.Restless == ""
+	a.Stays, a.Restless = cmp.Or(a.Stays, r.Stays), cmp.Or(a.Restless, r.Restless)
+	a.Suspend, a.Suspended = a.Suspend && a.Restless == "", r.Suspended
 	a.Note, a.Handle, a.Starved, a.Stranded = r.Note, handle, r.Starved, false
 	if saved {
 		a.Checkpoints, a.CheckpointAt = r.Checkpoints, now

@@ -189,6 +189,8 @@ func (w *world) auditGroup(g *group) {
 		w.fatalf("submission %d is past its cap", g.First)
 	case !g.progress.Halted && g.template().MaxFailures > 0 && failures-g.progress.Excused >= g.template().MaxFailures:
 		w.fatalf("submission %d goes on past its MAX_FAILURES", g.First)
+	case !g.finished() && !g.progress.Expired && !g.Request.NotAfter.IsZero() && !w.now.Before(g.Request.NotAfter):
+		w.fatalf("submission %d goes on past its deadline", g.First)
 	case g.finished() && g.children.count == 0:
 		w.fatalf("submission %d has finished, and is still in memory", g.First)
 	}
@@ -214,6 +216,9 @@ func (w *world) gateAfresh(g *group, i int) status {
 				gate = waiting
 			}
 		}
+	}
+	if w.now.Before(g.Request.NotBefore) {
+		return waiting
 	}
 	if gate == pending && g.progress.Halted {
 		return halted

@@ -16,9 +16,9 @@ type Effect struct {
 	Refused []Refusal
 	// Warnings tell of retried jobs that no host matches.
 	Warnings []string
-	// Recalled holds the changed jobs that a hold had to ask their sites for. Any of
-	// them may have started; [View.Recall] tells.
-	Recalled []job.ID
+	// Awaited holds the changed jobs whose sites have yet to give them back for a hold,
+	// or to suspend or resume them. [View.Confirmation] tells what comes of it.
+	Awaited []job.ID
 }
 
 // A Refusal is why an action did not apply to a job.
@@ -102,13 +102,13 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 			continue
 		}
 		effect.Changed++
-		if c.Action == job.Hold && g.status(i).active() {
-			effect.Recalled = append(effect.Recalled, g.id(i))
+		if (c.Action == job.Hold || c.Action == job.Suspend || c.Action == job.Resume) && g.status(i).active() {
+			effect.Awaited = append(effect.Awaited, g.id(i))
 		}
 		first := c.Action == job.Retry && g.status(i).finished() && !renewed[g]
 		if first {
 			renewed[g] = true
-			e.renew(g)
+			e.renew(now, g)
 		}
 		e.apply(now, c, p)
 		if first {
@@ -126,7 +126,7 @@ func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {
 func (e *Engine) apply(now time.Time, c job.Control, p pick) {
 	g, i := p.group, p.index
 	if (c.Action == job.Hold || c.Action == job.Release) && g.status(i).active() {
-		e.holdAhead(g, e.tasks[g.id(i)], c.Action == job.Hold)
+		e.recall(g, e.tasks[g.id(i)], c.Action == job.Hold)
 		return
 	}
 	switch c.Action {
@@ -140,8 +140,12 @@ func (e *Engine) apply(now time.Time, c job.Control, p pick) {
 	case job.Release:
 		e.flag(g, i, forced, c.Force || g.marks.at(i).has(forced))
 		e.letGo(p)
-	case job.Resume:
-		e.letGo(p)
+	case job.Suspend, job.Resume:
+		if g.status(i) == stopped {
+			e.letGo(p)
+		} else {
+			e.suspend(now, g, e.record(g, i), c.Action == job.Suspend)
+		}
 	case job.Retry:
 		e.retry(now, p, c)
 	case job.Migrate:
@@ -195,10 +199,14 @@ func (e *Engine) kill(now time.Time, g *group, i int, force bool) {
 }
 
 // renew readies a group for a retry of some of its jobs.
-func (e *Engine) renew(g *group) {
+func (e *Engine) renew(now time.Time, g *group) {
 	if !g.progress.EndedAt.IsZero() {
 		g.progress.EndedAt = time.Time{}
+		if deadline := g.Request.NotAfter; !deadline.IsZero() && !deadline.After(now) {
+			g.progress.Early, g.progress.Expired = false, true // the user means the jobs to run
+		}
 		e.link(g)
+		e.setAlarm(g)
 	}
 	g.progress.Generation++
 	g.progressDirty = true

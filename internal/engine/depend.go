@@ -149,11 +149,13 @@ func (g *group) verdict() verdict {
 	return met
 }
 
-// gate returns the status that its dependencies and its array give the job at index i.
+// gate returns the status that its dependencies, its start time and its array give the job at index i.
 func (g *group) gate(i int) status {
 	switch worst := g.verdictOf(i); {
 	case g.marks.at(i).has(forced):
 		return pending
+	case worst == met && g.progress.Early:
+		return waiting
 	case worst == met && g.progress.Halted:
 		return halted
 	default:

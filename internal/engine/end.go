@@ -56,7 +56,7 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 		e.finish(g, t, o)
 	case !e.renewNeed(g, t, a, rerun):
 		e.finish(g, t, a.Outcome)
-	case move != nil && move.Reason == job.ReasonStop:
+	case move != nil && move.Reason == job.ReasonStop, a.Suspend:
 		e.set(g, i, stopped)
 	case move != nil && move.Hold:
 		e.set(g, i, held)
@@ -78,7 +78,7 @@ func (e *Engine) close(now time.Time, g *group, t *Task, a *Attempt, o *job.Outc
 		e.survey.paces[a.Place] = e.survey.paces[a.Place].Abandoned(now.Sub(a.QueuedAt))
 		e.grid.Doubt(a.Place)
 	}
-	a.Outcome, a.Note, a.Wish, a.Starved, a.Stranded = o, "", nil, false, false
+	a.Outcome, a.Note, a.Wish, a.Starved, a.Stranded, a.Suspended = o, "", nil, false, false, false
 	t.Fresh = t.Fresh && o.Exit == nil
 	e.advance(now, a, job.PhaseEnded)
 	e.save(t)

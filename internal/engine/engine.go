@@ -34,11 +34,13 @@ type Engine struct {
 	active  map[job.ID]*Task
 	survey  survey
 	bets    bets
+	alarms  alarms
 	drained Drained
 
 	unfinished int
 	// What has changed since the last Step.
 	touched      []*group
+	changed      []Span
 	dirtyTasks   []*Task
 	orders       []job.Order
 	drainedDirty bool
@@ -72,6 +74,8 @@ type Output struct {
 	Orders  []job.Order
 	// Touched names, by first ID, the submissions in which a job changed state.
 	Touched []job.ID
+	// Changed holds those jobs themselves, in no order, and maybe more than once.
+	Changed []Span
 	// Wake is when to step again if nothing happens before. It may be zero.
 	Wake time.Time
 	// Stocked is set while so many jobs wait ahead at sites that news of them may wait
@@ -79,16 +83,23 @@ type Output struct {
 	Stocked bool
 }
 
+// A Span is the jobs from one ID up to another.
+type Span struct{ From, To job.ID }
+
 // Step sends to sites every job that can go, moves those that should, and returns
 // all that has changed since the last step.
 func (e *Engine) Step(now time.Time) Output {
+	e.ring(now)
 	watched := e.look(now)
 	e.reviewBets(now)
 	e.grid.NewCycle()
 	e.moveUrgent(now)
 	e.dispatch(now)
 	e.moveIntoSlack(now, watched)
-	out := Output{Wake: earlier(earlier(e.survey.wake, e.bets.due()), e.grid.Wake(now)), Stocked: len(e.bets.all) >= stock}
+	out := Output{Stocked: len(e.bets.all) >= stock}
+	for _, t := range [...]time.Time{e.survey.wake, e.bets.due(), e.alarms.next(), e.grid.Wake(now)} {
+		out.Wake = earlier(out.Wake, t)
+	}
 	if e.drainedDirty {
 		out.Records.Drained, e.drainedDirty = &e.drained, false
 	}
@@ -107,8 +118,8 @@ func (e *Engine) Step(now time.Time) Output {
 	if len(out.Records.Submissions) > 0 {
 		out.Records.Counters = new(e.counters)
 	}
-	out.Orders = e.orders
-	e.touched, e.dirtyTasks, e.orders = e.touched[:0], nil, nil
+	out.Orders, out.Changed = e.orders, e.changed
+	e.touched, e.dirtyTasks, e.orders, e.changed = e.touched[:0], nil, nil, nil
 	return out
 }
 
@@ -200,6 +211,15 @@ func (e *Engine) touch(g *group) {
 	}
 }
 
+// announce notes jobs as changed. A change to a whole array makes one span.
+func (e *Engine) announce(s Span) {
+	if n := len(e.changed); n > 0 && e.changed[n-1].From <= s.From && s.From <= e.changed[n-1].To {
+		e.changed[n-1].To = max(e.changed[n-1].To, s.To)
+	} else {
+		e.changed = append(e.changed, s)
+	}
+}
+
 func (e *Engine) save(t *Task) {
 	if !t.dirty {
 		t.dirty = true
@@ -219,6 +239,7 @@ func (e *Engine) set(g *group, i int, to status) {
 	g.counts[from]--
 	g.counts[to]++
 	e.touch(g)
+	e.announce(Span{g.id(i), g.id(i + 1)})
 	switch {
 	case to.finished() && !from.finished():
 		e.unfinished--

@@ -12,7 +12,7 @@ import (
 type status uint8
 
 const (
-	waiting   status = iota // for its dependencies; every job starts here
+	waiting   status = iota // for its dependencies or its start time; every job starts here
 	pending                 // for room at a site
 	blocked                 // by a dependency that can no longer be met
 	halted                  // by its array's MAX_FAILURES

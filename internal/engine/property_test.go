@@ -99,6 +99,7 @@ func (s *story) submit() {
 		s.oneOf("", "cores=2", "cores=4", "gpus=1", "memory=3G"),
 		s.oneOf("", "requirements=SPEED>1", "requirements=SPEED<3", "rank=SPEED"),
 		s.oneOf("", "", "priority=5", "hold=yes", "reschedule=no"),
+		s.oneOf("", "", "", "not-before=10s", "not-after=1m", "not-before=1m not-after=5m"),
 		s.oneOf("", "restart-files=state", "restart-files=state signal=SIGUSR1 discover=2s", "timeout=5s", "cpuload=50"),
 		s.oneOf("", "speculate=yes", "speculate=yes", "workdir=/home"),
 		s.oneOf("", "", "retry-on=1", "growth=1.1", "max-failures=1"))
@@ -107,7 +108,7 @@ func (s *story) submit() {
 func (s *story) control() {
 	all := slices.Concat(s.names())
 	action := s.oneOf("migrate", "migrate to="+s.site(), "stop", "resume", "retry", "retry force=yes", "retry memory=6G",
-		"kill", "kill force=yes", "hold", "release", "release force=yes", "dismiss")
+		"kill", "kill force=yes", "hold", "release", "release force=yes", "dismiss", "hold force=yes", "suspend")
 	s.tell("user", action, s.oneOf(all...), s.oneOf("", s.oneOf(all...)))
 }
 
@@ -121,7 +122,7 @@ func (s *story) report() {
 		return
 	}
 	news := s.oneOf("publish", "ended", "ended blame=site", "ended exit=1", "publish exit=1", "running", "queued", "queued note=stuck",
-		"stage_out", "running starved=yes", "running checkpoints=1", "ended cancelled=yes",
+		"stage_out", "running starved=yes", "running checkpoints=1", "running suspended=yes", "running restless=old", "ended cancelled=yes",
 		"ended blame=job", "ended blame=lost", "ended blame=busy", "ended blame=unfit", "publish exit=137 blame=job cause=out_of_memory",
 		"ended move=self", "ended move=self requirements=SPEED>1", "ended move=self rank=((", "ended move=time_limit", "ended move=performance")
 	s.tell("report", news, attemptName(rapid.SampledFrom(tokens).Draw(s.T, "attempt")))

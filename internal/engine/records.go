@@ -75,7 +75,10 @@ type Progress struct {
 	Runs    int           `json:"runs,omitempty"`
 	// Restored is set if a restore from a backup held jobs, until their user holds one.
 	Restored bool `json:"restored,omitempty"`
-	// KilledAt is the last time that jobs were killed before they reached a site.
+	// Early is set until the request's NotBefore, and Expired once its NotAfter has passed.
+	Early   bool `json:"early,omitempty"`
+	Expired bool `json:"expired,omitempty"`
+	// KilledAt is the last time that the user killed jobs before they reached a site.
 	KilledAt time.Time `json:"killed_at,omitzero"`
 	// EndedAt is zero for as long as any job is unfinished.
 	EndedAt time.Time `json:"ended_at,omitzero"`
@@ -134,8 +137,15 @@ type Attempt struct {
 	Phase     job.Phase     `json:"phase"`
 	Handle    string        `json:"handle,omitempty"`
 	Note      string        `json:"note,omitempty"`
-	// Killed is set once the user has asked for the attempt's end.
-	Killed bool `json:"killed,omitempty"`
+	// Killed is set once the attempt's end has been asked for: by its job's deadline if
+	// Expired is set, and else by the user.
+	Killed  bool `json:"killed,omitempty"`
+	Expired bool `json:"expired,omitempty"`
+	// Suspend is the user's wish, and Suspended the site's word. Restless says why the
+	// wish cannot be met.
+	Suspend   bool   `json:"suspend,omitempty"`
+	Suspended bool   `json:"suspended,omitempty"`
+	Restless  string `json:"restless,omitempty"`
 	// Wish is the user's request for a move, until there is room for it.
 	Wish *Wish `json:"wish,omitempty"`
 	// Move is set while the attempt is leaving, and stays if that is how it ended.
@@ -172,7 +182,7 @@ type Wish struct {
 
 // A Move is an attempt's order to leave its site.
 type Move struct {
-	// Reason is empty if the attempt was sent ahead, and is only being taken back.
+	// Reason is empty if the attempt has not started, and is only being taken back.
 	Reason job.Reason `json:"reason"`
 	Why    string     `json:"why"`
 	// Verb is Vacate or Revoke.

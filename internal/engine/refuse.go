@@ -12,25 +12,28 @@ import (
 // allows reports whether a control can apply to the job at index i.
 func (e *Engine) allows(c job.Control, g *group, i int) bool {
 	s := g.status(i)
-	if s == queued && (c.Action == job.Hold || c.Action == job.Release) {
-		a := e.tasks[g.id(i)].Lead()
-		return a.waitsAhead() && !a.Killed && a.beingHeld() == (c.Action == job.Release)
+	var a *Attempt
+	if s.active() {
+		a = e.tasks[g.id(i)].Lead()
 	}
+	unstarted := (s == stagingIn || s == queued) && !a.Killed
 	switch c.Action {
 	case job.Kill:
 		return !s.finished()
 	case job.Hold:
-		return s.gated()
+		return s.gated() || unstarted && !a.beingHeld() && (c.Force || a.waitsAhead())
 	case job.Release:
-		return s == held || s == halted || c.Force && s.gated() && s != pending
+		return unstarted && a.beingHeld() || s == held || s == halted || c.Force && s.gated() && s != pending
 	case job.Retry:
 		return s.retriable() || c.Force && s.active()
 	case job.Migrate:
 		return s.active()
 	case job.Stop:
 		return s.active() || s.gated()
+	case job.Suspend:
+		return s == running
 	case job.Resume:
-		return s == stopped
+		return s == stopped || s.active() && a.Suspend
 	case job.Dismiss:
 		return s.finished()
 	}
@@ -59,6 +62,16 @@ func (e *Engine) refuse(now time.Time, c job.Control, g *group, i int) string {
 		return ""
 	case job.PhaseRunning.Before(a.Phase):
 		return "its program has ended"
+	case c.Action == job.Resume:
+		return ""
+	case a.Suspend && c.Action == job.Suspend:
+		return "it is suspended already"
+	case a.Suspend:
+		return "it is suspended; resume it first"
+	case c.Action == job.Suspend && a.Restless != "":
+		return a.whyRestless()
+	case c.Action == job.Suspend:
+		return ""
 	case out:
 		return a.Site + " is out of reach; gw retry --force gives up on the attempt there"
 	case a.Stays != "":
@@ -74,21 +87,25 @@ func (e *Engine) refuse(now time.Time, c job.Control, g *group, i int) string {
 func wrongStatus(action job.Action, s status) string {
 	switch {
 	case action == job.Release && (s == waiting || s == blocked):
-		return "only its dependencies hold it; --force starts it all the same"
+		return "only its dependencies or its start time hold it; --force starts it all the same"
 	case action == job.Release && s == stranded, action == job.Retry && s == stranded:
 		return "it may still be running; gw retry --force runs it again all the same"
 	case action == job.Release:
 		return fmt.Sprintf("it is %s, not held", s.state())
 	case action == job.Resume:
-		return fmt.Sprintf("it is %s, not stopped", s.state())
+		return fmt.Sprintf("it is %s, not stopped or suspended", s.state())
 	case action == job.Hold && s == held, action == job.Stop && (s == held || s == stopped):
 		return fmt.Sprintf("it is %s already", s.state())
+	case action == job.Hold && (s == stagingIn || s == queued):
+		return fmt.Sprintf("it is %s at a site; --force takes it back from there", s.state())
 	case action == job.Hold:
 		return fmt.Sprintf("it is %s; only a job that is not yet at a site can be held", s.state())
 	case action == job.Retry && s == succeeded:
 		return "it has succeeded"
 	case s.finished():
 		return fmt.Sprintf("it has already ended as %s", s.state())
+	case action == job.Suspend:
+		return fmt.Sprintf("it is %s; only a running job can be suspended", s.state())
 	case action == job.Migrate:
 		return fmt.Sprintf("it is %s, and not at a site", s.state())
 	}

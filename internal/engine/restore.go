@@ -45,7 +45,7 @@ func (e *Engine) abandon(now time.Time, g *group, i int, hold bool) {
 	switch {
 	case a.Killed:
 		e.set(g, i, killed)
-	case move != nil && move.Reason == job.ReasonStop:
+	case move != nil && move.Reason == job.ReasonStop, a.Suspend:
 		e.set(g, i, stopped)
 	case hold, move != nil && move.Hold:
 		e.set(g, i, held)

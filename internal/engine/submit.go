@@ -28,6 +28,9 @@ func (e *Engine) Submit(now time.Time, owner Owner, r job.Request) (*Submission,
 	if _, err := e.Check(&r); err != nil {
 		return nil, err
 	}
+	if !r.NotAfter.IsZero() && !r.NotAfter.After(now) {
+		return nil, fmt.Errorf("the job's deadline, %s, has passed", r.NotAfter.Format(time.RFC3339))
+	}
 	s := &Submission{First: e.counters.Job, Array: NoArray, Owner: owner, At: now, Request: r}
 	e.counters.Job += job.ID(r.Count())
 	if r.Array != nil {
@@ -37,11 +40,13 @@ func (e *Engine) Submit(now time.Time, owner Owner, r job.Request) (*Submission,
 		e.counters.Array++
 	}
 	g := newGroup(s)
-	g.fresh = true
+	g.fresh, g.progress.Early = true, r.NotBefore.After(now)
 	g.counts[waiting] = int32(g.size())
 	e.insert(g)
 	e.touch(g)
+	e.announce(Span{s.First, s.End()})
 	e.link(g)
+	e.setAlarm(g)
 	for i := range g.size() {
 		if r.Hold {
 			e.set(g, i, held)
@@ -94,6 +99,7 @@ func (e *Engine) Resume(tasks []*Task, drained Drained) error {
 			return fmt.Errorf("the submission of job %d: %w", g.First, err)
 		}
 		e.link(g)
+		e.setAlarm(g)
 		for i, m := range g.marks.all {
 			if m.status() == pending {
 				e.enqueue(g, i)
@@ -124,9 +130,12 @@ func (e *Engine) resume(t *Task, a *Attempt) {
 	if a.Move != nil && a.Move.To != nil {
 		e.grid.Advance(a.Move.To.Place, a.Resources, "", job.PhaseStageIn)
 	}
-	if a.Killed {
+	switch {
+	case a.Killed:
 		e.order(job.Cancel, g, a, nil)
-	} else if a.Move != nil {
+	case a.Move != nil:
 		e.order(a.Move.Verb, g, a, nil)
+	case a.Suspend, a.Suspended:
+		e.orderSuspension(g, a)
 	}
 }

@@ -163,6 +163,12 @@ func (a arguments) template() job.Template {
 // list its parents.
 func (w *world) submit(a arguments) {
 	r := job.Request{Home: "/home", Priority: a.number("priority"), Hold: a.yes("hold"), Template: a.template()}
+	if span := a.span("not-before"); span != 0 {
+		r.NotBefore = w.now.Add(span)
+	}
+	if span := a.span("not-after"); span != 0 {
+		r.NotAfter = w.now.Add(span)
+	}
 	if n := a.number("n"); n > 0 {
 		r.Array = &job.Array{Count: n, MaxRunning: a.number("cap")}
 	}
@@ -220,6 +226,7 @@ func (a arguments) outcome() *job.Outcome {
 // report PHASE ATTEMPT... brings news from a site.
 func (w *world) report(a arguments) {
 	r := job.Report{Phase: job.Phase(a.names[0]), Note: a.text("note"), Stays: a.text("stays"), Starved: a.yes("starved"), Checkpoints: a.number("checkpoints")}
+	r.Suspended, r.Restless = a.yes("suspended"), a.text("restless")
 	if job.PhaseStageOut.Before(r.Phase) {
 		r.Outcome = a.outcome()
 	}

@@ -85,6 +85,28 @@ func (v *View) mark(id job.ID) mark { return v.group.marks.at(v.group.index(id))
 // State returns a job's state.
 func (v *View) State(id job.ID) job.State { return v.mark(id).status().state() }
 
+// Holder returns what holds a job, or "" if it is not held.
+func (v *View) Holder(id job.ID) job.Holder {
+	switch s := v.mark(id).status(); {
+	case s == held:
+		return job.HeldByUser
+	case s == halted:
+		return job.HeldByFailures
+	case s == stranded:
+		return job.HeldBySite
+	case s == waiting && v.group.verdictOf(v.group.index(id)) == met:
+		return job.HeldByTime
+	case s == waiting, s == blocked:
+		return job.HeldByDependency
+	}
+	return ""
+}
+
+// Unseen reports whether any job of the submission has yet to be dismissed.
+func (v *View) Unseen() bool {
+	return slices.ContainsFunc(v.group.marks.all, func(m mark) bool { return !m.has(dismissed) })
+}
+
 // Settled reports whether a job has finished, or is blocked by a dependency.
 func (v *View) Settled(id job.ID) bool { return v.mark(id).status().settled() }
 
@@ -126,7 +148,7 @@ func (v *View) Reason(id job.ID, t *Task) string {
 	case stagingIn, queued, running, stagingOut, migrating:
 		return v.whyStuck(t.Lead())
 	case killed:
-		return "killed by its user"
+		return g.whyKilled(t.Lead())
 	case exited, failed:
 		if o := t.Lead().Outcome; o.Fault != nil {
 			return o.Fault.Error()
@@ -154,7 +176,7 @@ func (v *View) whyPending(i int) string {
 	return v.waits[class]
 }
 
-// whyGated names the dependency that decides the status of the job at index i.
+// whyGated names the dependency, or else the start time, that decides the status of the job at index i.
 func (v *View) whyGated(i int) string {
 	s := v.group.status(i)
 	for _, link := range v.group.parents {
@@ -176,7 +198,7 @@ func (v *View) whyGated(i int) string {
 		fate := map[status]string{exited: "did not exit with 0", failed: "failed", killed: "was killed"}[link.parent.status(index)]
 		return fmt.Sprintf("dependency not met: %s %s; retry it to go on", parent, fate)
 	}
-	return ""
+	return "waiting until " + v.Request.NotBefore.In(v.now.Location()).Format(time.RFC3339)
 }
 
 func (v *View) whyStuck(a *Attempt) string {
@@ -186,6 +208,8 @@ func (v *View) whyStuck(a *Attempt) string {
 	switch {
 	case a.Killed:
 		return "being killed"
+	case a.Phase == job.PhaseRunning && (a.Suspend || a.Suspended):
+		return a.whySuspended()
 	case a.Note != "" && (a.Move != nil || a.Wish == nil):
 		return a.Note
 	case a.Move != nil && a.Move.To != nil:

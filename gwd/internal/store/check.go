@@ -139,17 +139,19 @@ func (c *checker) links(cur *cursors, stored engine.Stored) error {
 	for range cur.of(kindLive).between(sub.First, sub.First+1) {
 		live = true
 	}
-	leadsHere := func(key []byte) bool {
-		first, err := lookUp[job.ID](c.txn, key)
-		return err == nil && first == sub.First
+	holds := func(key []byte, want job.ID) bool {
+		id, err := lookUp[job.ID](c.txn, key)
+		return err == nil && id == want
 	}
 	switch {
 	case live != stored.Progress.EndedAt.IsZero():
 		return errors.New("its progress and the index of unfinished jobs disagree on whether it has ended")
-	case sub.Array != engine.NoArray && !leadsHere(key(kindArray, job.ID(sub.Array))):
+	case sub.Array != engine.NoArray && !holds(key(kindArray, job.ID(sub.Array)), sub.First):
 		return errors.New("the index of arrays does not lead to it")
-	case sub.Request.Key != "" && !leadsHere(requestKey(sub.Request.Key)):
+	case sub.Request.Key != "" && !holds(requestKey(sub.Request.Key), sub.First):
 		return errors.New("the index of requests does not lead to it")
+	case sub.Request.Session != "" && !holds(sessionKey(sub), sub.End()):
+		return errors.New("the index of sessions does not lead to it")
 	}
 	if i := slices.IndexFunc(sub.Request.After, c.lacksParent); live && i >= 0 {
 		return fmt.Errorf("it depends on %s, which is missing", sub.Request.After[i].Parent())
@@ -219,6 +221,8 @@ func (c *checker) record(item *badger.Item) (err error) {
 		if first, err = decode[job.ID](item); err == nil {
 			err = c.belongs(item, first, false)
 		}
+	case kindSession:
+		err = c.belongs(item, firstOfSessionKey(item.Key()), false)
 	case kindProgress, kindLive:
 		err = c.belongs(item, number(item.Key()), false)
 	case kindMarks, kindRows, kindTask:

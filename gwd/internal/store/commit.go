@@ -41,6 +41,9 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
 		if sub.Request.Key != "" {
 			set(requestKey(sub.Request.Key), codec.Encode(sub.First))
 		}
+		if sub.Request.Session != "" {
+			set(sessionKey(sub), codec.Encode(sub.End()))
+		}
 		for _, chunk := range rows[sub.First].chunks {
 			set(key(kindRows, sub.First+job.ID(chunk.index)), chunk.data)
 		}

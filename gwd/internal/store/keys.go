@@ -24,6 +24,7 @@ const (
 	kindTask       kind = 't' // job ID
 	kindArray      kind = 'a' // array ID; the value is its first ID
 	kindRequest    kind = 'k' // a request's key, as text; the value is its first ID
+	kindSession    kind = 'n' // a session's name, a zero byte, first ID; the value is the submission's end
 	kindRedo       kind = 'w' // part number
 	kindGrave      kind = 'g' // first ID, until a purged submission has been swept
 	kindDebris     kind = 'b' // the value is the bytes purged since the last compaction

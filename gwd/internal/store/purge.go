@@ -82,6 +82,9 @@ func (s *Store) Purge(submissions []*engine.Submission) (graves []Grave, err err
 		if sub.Request.Key != "" {
 			drop(requestKey(sub.Request.Key))
 		}
+		if sub.Request.Session != "" {
+			drop(sessionKey(sub))
+		}
 		grave := Grave{sub.First, sub.End(), int64(len(codec.Encode(sub)))}
 		writes = append(writes, write{Key: key(kindGrave, sub.First), Value: codec.Encode(grave)})
 		graves = append(graves, grave)

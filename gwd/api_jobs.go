@@ -1,0 +1,161 @@
+package gwd
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+func (d *daemon) getJobs(w *response, r *http.Request) error {
+	q, selection, err := query(r)
+	if err != nil {
+		return err
+	}
+	f := client.Filter{Selection: selection, Undismissed: q.Get("undismissed") == "true", Session: q.Get("session")}
+	for _, s := range q["state"] {
+		if f.States = append(f.States, job.State(s)); !slices.Contains(job.States[:], job.State(s)) {
+			return invalid(fmt.Errorf("there is no state %q; the states are %v", s, job.States))
+		}
+	}
+	if err := job.CheckSession(f.Session); err != nil {
+		return invalid(err)
+	}
+	spans, err := d.spans(r, selection)
+	if err != nil {
+		return err
+	}
+	if q.Get("follow") == "true" {
+		return d.followJobs(w, r, f, spans)
+	}
+	return d.listJobs(w, r, f, spans)
+}
+
+// listJobs sends the jobs that pass f, whose selection is spans.
+func (d *daemon) listJobs(w *response, r *http.Request, f client.Filter, spans []engine.Span) (err error) {
+	if f.Session != "" && f.Empty() {
+		if spans, err = d.store.Session(f.Session); err != nil {
+			return err
+		}
+	}
+	return d.sendJobs(w, r, f, spans)
+}
+
+func (d *daemon) sendJobs(w *response, r *http.Request, f client.Filter, spans []engine.Span) error {
+	return sendPages(d, w, r, func(now time.Time) (jobs []client.Job, more bool, err error) {
+		var v *engine.View
+		for budget := pageBudget; budget > 0 && len(spans) > 0; budget-- {
+			id := spans[0].From
+			if spans[0].From++; id >= spans[0].To {
+				spans = spans[1:]
+				continue
+			}
+			if v == nil || id >= v.End() {
+				budget -= readCost
+				if v, err = d.view(now, id); isPurged(err) {
+					id, err = d.store.FirstAtOrAbove(id)
+					spans = above(spans, id)
+				}
+				if err != nil {
+					return nil, false, err
+				}
+				if v == nil {
+					continue
+				}
+			}
+			if !passes(f, v, id) {
+				continue
+			}
+			budget -= readCost
+			t, err := d.task(v, id)
+			if err != nil {
+				return nil, false, err
+			}
+			jobs = append(jobs, describeJob(now, v, id, t))
+		}
+		return jobs, len(spans) > 0, nil
+	})
+}
+
+// passes reports whether a selected job passes the rest of f.
+func passes(f client.Filter, v *engine.View, id job.ID) bool {
+	return (f.Session == "" || f.Session == v.Request.Session) &&
+		(len(f.States) == 0 || slices.Contains(f.States, v.State(id))) &&
+		(!f.Undismissed || !v.Dismissed(id))
+}
+
+// followJobs sends the list, and then the jobs that change. Only their IDs wait for a
+// slow reader, as spans, so it costs neither the loop's time nor memory without bound.
+func (d *daemon) followJobs(w *response, r *http.Request, f client.Filter, spans []engine.Span) error {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	selected := slices.Clone(spans)
+	begun, backlog, ended := make(chan job.ID, 1), make(chan []engine.Span, 1), make(chan error, 1)
+	go func() {
+		ended <- d.watch(ctx, func(now time.Time, touched []job.ID) (bool, error) {
+			if touched == nil {
+				begun <- d.engine.Counters().Job
+			} else if changed := d.changedJobs(now, f, selected); len(changed) > 0 {
+				select {
+				case earlier := <-backlog:
+					changed = append(earlier, changed...)
+				default:
+				}
+				backlog <- merge(changed)
+			}
+			return false, nil
+		})
+	}()
+	var err error
+	select {
+	case err = <-ended:
+	case end := <-begun: // from here on no change is missed
+		if f.Empty() {
+			spans = []engine.Span{{To: end}}
+		}
+		err = d.listJobs(w, r, f, spans)
+	}
+	for err == nil {
+		if err = w.flush(); err != nil {
+			break
+		}
+		select {
+		case err = <-ended:
+		case changed := <-backlog:
+			err = d.sendJobs(w, r, f, changed)
+		}
+	}
+	return err
+}
+
+// changedJobs returns the jobs that the last step changed, and that now pass f.
+func (d *daemon) changedJobs(now time.Time, f client.Filter, selected []engine.Span) (changed []engine.Span) {
+	var v *engine.View
+	for _, s := range d.changed {
+		for id := s.From; id < s.To; id++ {
+			if v == nil || id < v.First || id >= v.End() {
+				v = d.engine.View(now, id)
+			}
+			switch n := len(changed); {
+			case !passes(f, v, id), !f.Empty() && !covers(selected, id):
+			case n > 0 && changed[n-1].To == id:
+				changed[n-1].To++
+			default:
+				changed = append(changed, engine.Span{From: id, To: id + 1})
+			}
+		}
+	}
+	return changed
+}
+
+// covers reports whether ordered spans hold a job.
+func covers(spans []engine.Span, id job.ID) bool {
+	i := sort.Search(len(spans), func(i int) bool { return spans[i].To > id })
+	return i < len(spans) && spans[i].From <= id
+}
