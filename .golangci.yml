@@ -75,6 +75,8 @@ linters:
             - *testbed
             - *words
             - github.com/gridwright/gridwright/config$ # for config/legacy
+            - github.com/gridwright/gridwright/internal/host # for config, which checks the presets
+            - github.com/gridwright/gridwright/internal/submit # likewise
         client:
           list-mode: lax
           files: ["${base-path}/client/**", "!$test"] # its tests start a real daemon
@@ -95,6 +97,16 @@ linters:
             - github.com/gridwright/gridwright/internal/format
             - github.com/gridwright/gridwright/internal/job
             - *suggest
+            - *words
+        drmaa:
+          list-mode: lax
+          files: ["${base-path}/drmaa/*.go", "!$test"] # its tests start a real daemon
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/client
+            - github.com/gridwright/gridwright/internal/job
+            - github.com/gridwright/gridwright/internal/submit
+            - *home
         formats:
           list-mode: lax
           files: ["${base-path}/internal/format/**", "${base-path}/internal/words/**"]

@@ -8,7 +8,9 @@
 //
 // A context is the standard's timeout. A wait whose deadline passes returns
 // [ErrExitTimeout]. One whose deadline has passed already does not block, and
-// still returns a result that is ready, which is the standard's NO_WAIT.
+// still returns a result that is ready, which is the standard's NO_WAIT. A
+// cancelled context gives ErrExitTimeout too. A request that is on its way to the
+// daemon gets up to three seconds more, so that no job or result is lost.
 //
 // Every error is an [*Error], and matches one [Code] under [errors.Is].
 package drmaa

@@ -25,8 +25,8 @@ const (
 	SystemSuspended     State = 0x21
 	UserSuspended       State = 0x22
 	UserSystemSuspended State = 0x23
-	Done                State = 0x30 // its program exited, with any status
-	Failed              State = 0x40 // it ended in any other way
+	Done                State = 0x30 // it ran to its end and exited, with any status
+	Failed              State = 0x40 // it was killed, died of a signal, or could not be run
 )
 
 var stateNames = map[State]string{
@@ -60,7 +60,7 @@ const (
 	Exited Outcome = "exited"
 	// Signaled means that a signal ended the program, as when it is terminated.
 	Signaled Outcome = "signaled"
-	// Aborted means that there is no result: the job never ran, or its site failed it.
+	// Aborted means that there is no result: the job never ran, or its run came to nothing.
 	Aborted Outcome = "aborted"
 )
 
@@ -92,3 +92,65 @@ type Usage struct {
 	// Transfer is the time spent on staging files.
 	Transfer time.Duration
 }
+
+func stateOf(j client.Job) State {
+	switch j.State {
+	case client.Pending, client.Queued:
+		return QueuedActive
+	case client.Held:
+		if j.HeldBy == client.HeldByUser {
+			return UserOnHold
+		}
+		return SystemOnHold
+	case client.Staging:
+		if j.Phase == client.PhaseStageIn {
+			return QueuedActive
+		}
+		return Running
+	case client.Running, client.Migrating:
+		if j.Suspended {
+			return UserSuspended
+		}
+		return Running
+	case client.Stopped:
+		return UserSuspended
+	case client.Done:
+		if j.Signal == "" {
+			return Done
+		}
+		return Failed
+	case client.Failed, client.Killed:
+		return Failed
+	}
+	return Undetermined
+}
+
+func infoOf(j client.Job) JobInfo {
+	info := JobInfo{ID: j.ID, Outcome: Aborted, Reason: j.Reason, Usage: usageOf(j)}
+	switch {
+	case j.Signal != "":
+		info.Outcome, info.Signal, info.CoreDumped = Signaled, j.Signal, j.CoreDumped
+	case j.ExitCode == nil:
+	// A job that was killed, or lost its outputs, must not pass for a success.
+	case j.State == client.Done || *j.ExitCode != 0:
+		info.Outcome, info.ExitStatus = Exited, *j.ExitCode
+	}
+	return info
+}
+
+func usageOf(j client.Job) Usage {
+	u := Usage{SubmittedAt: j.SubmittedAt, Transfer: duration(j.TransferSeconds)}
+	if j.StartedAt != nil {
+		u.StartedAt = *j.StartedAt
+	}
+	if j.EndedAt != nil {
+		u.EndedAt = *j.EndedAt
+	}
+	if used := j.Usage; used != nil {
+		u.Wall, u.UserCPU, u.SystemCPU = duration(used.WallSeconds), duration(used.UserSeconds), duration(used.SystemSeconds)
+		u.MaxRSS = used.MaxRSSBytes
+	}
+	return u
+}
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

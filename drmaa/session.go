@@ -1,69 +1,134 @@
 package drmaa
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"os/exec"
+	"sync"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/home"
 )
 
 // A Session runs jobs, and keeps track of those that it has not reaped. It is safe
 // for concurrent use, and a program may have several.
-type Session struct{}
+//
+// A method that takes an ID accepts any job of the daemon, whoever submitted it.
+// Every method rides out a restart of the daemon.
+type Session struct {
+	contact contact
+	daemon  *client.Client
+	jobs    *table
+	// reaping lets one waiter at a time try to reap a job.
+	reaping locks
 
-// An Action is what [Session.Control] does, with the number that the C binding gives it.
-type Action int
+	life context.Context
+	end  context.CancelFunc
+	// calls is read-locked by each call in progress, so that Close can wait for them.
+	calls sync.RWMutex
 
-// The actions.
-const (
-	Suspend   Action = iota // stop a running job's processes
-	Resume                  // undo Suspend
-	Hold                    // keep a job that has not started from starting
-	Release                 // undo Hold
-	Terminate               // kill a job
-)
+	mu    sync.Mutex
+	watch *watch
+}
 
-var errUnsupported = coded(errors.ErrUnsupported)
+// Open opens a session. The context bounds only the opening.
+//
+//	""  or "localhost"       a new session at the default daemon
+//	"home=DIR"               a new session at the daemon whose GW_HOME is DIR
+//	"session=NAME"           the session of that name, with the jobs that it has not reaped
+//	"session=NAME;home=DIR"  both, as [Session.Contact] gives it
+//
+// If no daemon runs, the gw on the PATH starts one.
+func Open(ctx context.Context, contact string) (*Session, error) {
+	c, err := parseContact(contact)
+	if err != nil {
+		return nil, &Error{ErrInvalidContactString, err}
+	}
+	dir, err := home.Find(c.home)
+	if err != nil {
+		return nil, &Error{ErrDefaultContactString, err}
+	}
+	options := client.Options{Home: string(dir)}
+	if gw, err := exec.LookPath("gw"); err == nil {
+		options.Start = gw
+	}
+	daemon, err := client.New(options)
+	if err != nil {
+		return nil, &Error{ErrDRMSInitFailed, err}
+	}
+	s := &Session{daemon: daemon, jobs: newTable()}
+	s.contact.session, s.contact.home = cmp.Or(c.session, rand.Text()), options.Home
+	if err := s.attach(ctx); err != nil {
+		daemon.Close()
+		return nil, &Error{ErrDRMSInitFailed, err}
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.watching()
+	return s, nil
+}
 
-// Open opens a session: a new one if contact is "", or the one whose [Session.Contact] it is.
-func Open(ctx context.Context, contact string) (*Session, error) { return nil, errUnsupported }
+// attach fills the table with the jobs that the daemon has kept for the session.
+func (s *Session) attach(ctx context.Context) error {
+	for j, err := range s.daemon.Jobs(ctx, client.Filter{Session: s.contact.session, Undismissed: true}) {
+		if errors.Is(err, client.ErrNoDaemon) {
+			return fmt.Errorf("%w, and there is no gw on the PATH to start one", err)
+		}
+		if err != nil {
+			return err
+		}
+		if j.Session != s.contact.session {
+			return errors.New("the daemon is too old to know sessions; run: gw daemon stop")
+		}
+		s.jobs.restore(j)
+	}
+	return nil
+}
 
-// Close ends the waits in progress, and leaves the jobs running.
-func (s *Session) Close() error { return errUnsupported }
+var errClosed = &Error{ErrNoActiveSession, errors.New("the session is closed")}
+
+// Close ends the session, and the waits in progress with [ErrNoActiveSession]. Its
+// jobs go on, and the daemon keeps their results for the next [Open] of its contact.
+func (s *Session) Close() error {
+	s.mu.Lock()
+	closed := s.life.Err() != nil
+	s.end()
+	s.mu.Unlock()
+	if closed {
+		return errClosed
+	}
+	s.calls.Lock()
+	defer s.calls.Unlock()
+	<-s.watch.over
+	s.daemon.Close()
+	return nil
+}
 
 // Contact returns the string with which [Open] finds the session again.
-func (s *Session) Contact() string { return "" }
+func (s *Session) Contact() string { return s.contact.String() }
 
 // Jobs returns the session's jobs that have not been reaped, by rising ID.
-func (s *Session) Jobs() []JobID { return nil }
+func (s *Session) Jobs() []JobID { return s.jobs.ids() }
 
-// RunJob submits a job.
-func (s *Session) RunJob(ctx context.Context, t JobTemplate) (JobID, error) { return 0, errUnsupported }
-
-// RunBulkJobs submits a job for each index from start to end, in steps of step.
-func (s *Session) RunBulkJobs(ctx context.Context, t JobTemplate, start, end, step int) ([]JobID, error) {
-	return nil, errUnsupported
+// do runs the body of an exported method. It lets Close cancel the body and wait for
+// it, and gives its error a code.
+func (s *Session) do(ctx context.Context, body func(context.Context) error) error {
+	s.calls.RLock()
+	defer s.calls.RUnlock()
+	if s.life.Err() != nil {
+		return errClosed
+	}
+	if cancelled(ctx) {
+		return coded(ctx.Err())
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	err := body(ctx)
+	if err != nil && s.life.Err() != nil {
+		return errClosed
+	}
+	return coded(err)
 }
-
-// Control applies an action to a job.
-func (s *Session) Control(ctx context.Context, id JobID, a Action) error { return errUnsupported }
-
-// ControlAll applies an action to those of the session's jobs whose state allows it.
-func (s *Session) ControlAll(ctx context.Context, a Action) error { return errUnsupported }
-
-// JobPs returns a job's state.
-func (s *Session) JobPs(ctx context.Context, id JobID) (State, error) { return 0, errUnsupported }
-
-// Wait waits for a job to end, and reaps it.
-func (s *Session) Wait(ctx context.Context, id JobID) (JobInfo, error) {
-	return JobInfo{}, errUnsupported
-}
-
-// WaitAny waits for any of the session's jobs to end, and reaps it.
-func (s *Session) WaitAny(ctx context.Context) (JobInfo, error) { return JobInfo{}, errUnsupported }
-
-// Synchronize waits for all of the jobs to end. With dispose it reaps them.
-func (s *Session) Synchronize(ctx context.Context, ids []JobID, dispose bool) error {
-	return errUnsupported
-}
-
-// SynchronizeAll is [Session.Synchronize] of [Session.Jobs].
-func (s *Session) SynchronizeAll(ctx context.Context, dispose bool) error { return errUnsupported }
