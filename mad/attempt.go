@@ -31,9 +31,14 @@ type attempt struct {
 	mayPublish bool
 	vacating   bool
 	saved      saved
+	// wish is the later of the orders Freeze and Thaw. Before either, the program is left
+	// as an earlier daemon had it.
+	wish job.Verb
 
 	// The rest is the goroutine's own.
 	reported job.Report
+	// unsure is set while reported is a guess at what an earlier daemon was told.
+	unsure bool
 	// offered is set if an agent may have been told to start the task.
 	offered bool
 	// follows is the sent of the attempt before, if this one must not pass it.
@@ -55,7 +60,7 @@ func newAttempt(s *site, o job.Order) *attempt {
 	a.offered, a.mayPublish = a.work.Reached != "", a.work.Won != nil
 	a.reported = job.Report{Token: a.token, Job: a.work.Variables.JobID, Phase: job.PhaseStageIn}
 	if a.offered {
-		a.reported.Phase = a.work.Reached
+		a.reported.Phase, a.unsure = a.work.Reached, a.work.Reached == job.PhaseRunning
 	}
 	return a
 }
@@ -79,6 +84,30 @@ type sight struct {
 	saved      saved
 	// halt is the strongest request to end the attempt, or the zero request.
 	halt wire.Request
+	// pause is the request to suspend or resume it, or the zero request.
+	pause wire.Request
+}
+
+// suspension returns what has come of a Freeze.
+func (s sight) suspension() wire.Suspension {
+	if s.pause.Freeze != "" && s.session != nil && !s.session.freezes {
+		return wire.Suspension{Refusal: "the site's agent is of an older gw, and stays until its jobs have ended"}
+	}
+	return s.status.Suspension
+}
+
+// A said is the last request of one kind, and the session that it was sent in.
+type said struct {
+	session *session
+	request wire.Request
+}
+
+// say sends a request once in each session.
+func (last *said) say(s *session, r wire.Request) {
+	if now := (said{s, r}); s != nil && r != (wire.Request{}) && now != *last {
+		*last = now
+		s.send(r)
+	}
 }
 
 func (a *attempt) look() sight {
@@ -92,6 +121,11 @@ func (a *attempt) look() sight {
 		now.halt.Vacate = a.token
 	case a.welcome.Err() != nil:
 		now.halt.Revoke = a.token
+	}
+	if a.wish == job.Freeze {
+		now.pause.Freeze = a.token
+	} else if a.wish == job.Thaw {
+		now.pause.Thaw = a.token
 	}
 	return now
 }
@@ -113,9 +147,11 @@ func (a *attempt) report(phase job.Phase, note string, outcome *job.Outcome) {
 	now := a.look()
 	if r.Checkpoints = now.saved.number; now.status != nil {
 		r.Handle, r.Starved, r.Stays = now.status.Handle, now.status.Starved, now.status.Stays
+		s := now.suspension()
+		r.Suspended, r.Restless = s.On, s.Refusal
 	}
-	if r != a.reported && !phase.Before(a.reported.Phase) {
-		a.reported = r
+	if (r != a.reported || a.unsure) && !phase.Before(a.reported.Phase) {
+		a.reported, a.unsure = r, false
 		a.site.set.Emit(Event{Site: a.site.name, Report: &r})
 	}
 }
@@ -177,8 +213,8 @@ func (a *attempt) execute() (wire.Result, error) {
 	courier := a.startCourier()
 	defer courier.stop()
 	// What has been said in the current session.
-	var offeredTo, haltedAt *session
-	var halt wire.Request
+	var offeredTo *session
+	var halt, pause said
 	var answered *wire.Status
 	for {
 		now := a.look()
@@ -195,11 +231,9 @@ func (a *attempt) execute() (wire.Result, error) {
 				a.releaseRestore()
 				poke(courier.wake)
 				a.report(now.status.Phase, cmp.Or(now.status.Note, now.saved.trouble), nil)
+				pause.say(now.session, now.pause)
 			}
-			if now.halt != (wire.Request{}) && now.session != nil && (haltedAt != now.session || halt != now.halt) {
-				haltedAt, halt = now.session, now.halt
-				now.session.send(halt)
-			}
+			halt.say(now.session, now.halt)
 		case a.cancelled():
 			return wire.Result{Cancelled: true}, nil
 		case job.PhaseStageIn.Before(a.reported.Phase):

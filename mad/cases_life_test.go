@@ -59,7 +59,9 @@ func (r *rig) queued() (a *try) {
 }
 
 func cancelWhileQueued(r *rig) {
-	r.queued().tell(job.Cancel).wantCancelled()
+	a := r.queued().tell(job.Cancel)
+	a.wantCancelled()
+	r.equal("exit", a.end().Exit, (*job.Exit)(nil))
 	r.wantRuns(0)
 }
 
@@ -68,8 +70,16 @@ func cancelWhileRunning(r *rig) {
 	pids := r.awaitFile("pids")
 	a.tell(job.Cancel).wantCancelled()
 	r.awaitNoFamily()
+	r.equal("exit", a.end().Exit, &job.Exit{Code: 143, Signal: "SIGTERM"})
 	r.equal("stdout", a.log(job.Stdout), "so far\n")
 	r.wantFiles(".", files{"pids": pids})
+}
+
+// A batch system may kill the runner too, before that has killed the program.
+func cancelStubborn(r *rig) {
+	a := r.start(sh(`trap '' TERM; ` + ready + idle)).awaitReady()
+	a.tell(job.Cancel).wantCancelled()
+	r.equal("exit", a.end().Exit, &job.Exit{Code: 137, Signal: "SIGKILL"})
 }
 
 // The order is carried out even if the daemon leaves at once.
@@ -107,6 +117,7 @@ func resumeEnded(r *rig) {
 	testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
 	r.restart(a)
 	a.wantDoneOnce()
+	r.equal("has its usage", a.end().Usage.MaxRSS > 0, true)
 }
 
 func resumeWon(r *rig) {
@@ -246,6 +257,8 @@ func TestBatchSystem(t *testing.T) {
 			a.wantSuccess()
 			r.wantRuns(1)
 		},
+		"suspend job steps":                  suspendSteps,
+		"job steps that cannot be suspended": stepsOutOfReach,
 		"refusal": func(r *rig) {
 			r.site.SubmitOptions = []string{"--no-such-option"}
 			if f := r.start(sh("true")).end().Fault; f == nil || f.Blame != job.BlameSite || !strings.Contains(f.Detail, "no-such-option") {

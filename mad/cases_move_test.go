@@ -218,6 +218,11 @@ func starvation(r *rig) {
 	r.must(hog.Start())
 	defer func() { _, _ = hog.Process.Kill(), hog.Wait() }() // it ends by that signal
 	testbed.Eventually(r, "the job is starved", func() bool { return a.latest().Starved })
+	a.tell(job.Freeze)
+	testbed.Eventually(r, "the job is suspended", func() bool { return a.latest().Suspended })
+	r.equal("starved while suspended", a.latest().Starved, false)
+	a.tell(job.Thaw)
+	testbed.Eventually(r, "the job is starved again", func() bool { return a.latest().Starved })
 	r.openGate()
 	testbed.Eventually(r, "the sleeping job is not starved", func() bool { return !a.latest().Starved })
 	r.equal("phase", a.latest().Phase, job.PhaseRunning)

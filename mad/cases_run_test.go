@@ -1,9 +1,12 @@
 package mad_test
 
 import (
+	"bytes"
 	"cmp"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
@@ -16,6 +19,27 @@ func exitCodeAndSignal(r *rig) {
 	high.wantExit(job.Exit{Code: 137})
 	signal.wantExit(job.Exit{Code: 137, Signal: "SIGKILL"})
 	r.equal("has a handle", code.latest().Handle != "", r.isBatch())
+}
+
+func coreDump(r *rig) {
+	pattern, _ := os.ReadFile("/proc/sys/kernel/core_pattern")
+	if len(pattern) == 0 || bytes.ContainsAny(pattern, "|/@") {
+		r.Log("this machine puts no core dump in a job's directory")
+		return
+	}
+	a := r.start(sh(`ulimit -c "$(ulimit -Hc)"; ulimit -c; kill -ABRT $$`))
+	exit := a.end().Exit
+	r.equal("exit", exit, &job.Exit{Code: 134, Signal: "SIGABRT", Core: a.log(job.Stdout) != "0\n"})
+}
+
+// Each copy holds 100 MiB for a moment, and spins until its limit of one second of CPU.
+func usage(r *rig) {
+	t := sh(`dd if=/dev/zero of=/dev/null bs=100M count=1; ulimit -t 1; while :; do :; done`)
+	t.Type, t.NP = job.Multiple, 2
+	u := r.start(t).end().Usage
+	if u.User+u.System < 1900*time.Millisecond || u.User < u.System || u.System == 0 || u.MaxRSS < 100<<20 || u.MaxRSS >= 200<<20 {
+		r.Errorf("got %+v; want the CPU time of both copies, and the memory of one", u)
+	}
 }
 
 func arguments(r *rig) {

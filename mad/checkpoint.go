@@ -123,9 +123,9 @@ func (a *attempt) saveLast(r wire.Result) (wire.Result, error) {
 	case !goesOn(r): // the result stands, and only a retry has more to do
 		a.site.set.Log.Warn("fetch a checkpoint", "token", a.token, "error", err)
 	case here:
-		return wire.Result{Ran: r.Ran, Fault: a.undelivered("cannot write the checkpoint", err)}, nil
+		return wire.Result{Ran: r.Ran, Usage: r.Usage, Fault: a.undelivered("cannot write the checkpoint", err)}, nil
 	default:
-		return wire.Result{Ran: r.Ran, Fault: job.NewFault(job.BlameSite, "cannot fetch the checkpoint", err)}, nil
+		return wire.Result{Ran: r.Ran, Usage: r.Usage, Fault: job.NewFault(job.BlameSite, "cannot fetch the checkpoint", err)}, nil
 	}
 	return r, nil
 }

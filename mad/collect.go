@@ -28,7 +28,7 @@ const (
 // collect fetches what an attempt has left at its site. held is set if files now
 // wait to be published.
 func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) {
-	o = &job.Outcome{Exit: r.Exit, Fault: r.Fault, Cancelled: r.Cancelled, Move: r.Move, Ran: r.Ran}
+	o = &job.Outcome{Exit: r.Exit, Fault: r.Fault, Cancelled: r.Cancelled, Move: r.Move, Ran: r.Ran, Usage: r.Usage}
 	// An attempt that will be made again shows nothing, so that only one does.
 	if goesOn(r) || r.Fault != nil && r.Fault.Blame != job.BlameJob || r.Exit == nil && r.Written == [len(job.Streams)]int64{} {
 		return o, false, nil

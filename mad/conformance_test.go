@@ -16,6 +16,8 @@ type conformanceCase struct {
 // that takes a rig, and list it here.
 var cases = []conformanceCase{
 	{"exit code and signal", exitCodeAndSignal},
+	{"core dump", coreDump},
+	{"usage", usage},
 	{"arguments", arguments},
 	{"scripts", scripts},
 	{"missing program", missingProgram},
@@ -41,6 +43,7 @@ var cases = []conformanceCase{
 	{"cancel before start", cancelBeforeStart},
 	{"cancel while queued", cancelWhileQueued},
 	{"cancel while running", cancelWhileRunning},
+	{"cancel a stubborn program", cancelStubborn},
 	{"forget while running", forgetWhileRunning},
 	{"repeated run", repeatedRun},
 	{"resume running", resumeRunning},
@@ -65,6 +68,18 @@ var cases = []conformanceCase{
 	{"stint", stint},
 	{"self", self},
 	{"starvation", starvation},
+
+	{"suspend and resume", suspendAndResume},
+	{"suspend across a restart", suspendAcrossRestart},
+	{"suspend through a launcher", suspendThroughLauncher},
+	{"suspend the monitor", suspendMonitor},
+	{"cancel while suspended", cancelWhileSuspended},
+	{"forget while suspended", forgetWhileSuspended},
+	{"vacate while suspended", vacateWhileSuspended},
+	{"stay while suspended", stayWhileSuspended},
+	{"agent killed while suspended", agentKilledWhileSuspended},
+	{"clocks while suspended", clocksWhileSuspended},
+	{"stint while suspended", stintWhileSuspended},
 
 	{"what a checkpoint holds", checkpointContents},
 	{"periodic checkpoints", periodicCheckpoints},

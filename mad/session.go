@@ -38,6 +38,8 @@ type session struct {
 	http   *http.Client
 	// roundTrip is measured once, before any work can queue ahead of the ping.
 	roundTrip time.Duration
+	// freezes is set if the agent can suspend a program.
+	freezes bool
 
 	transfers chan struct{}
 	uploads   singleflight.Group
@@ -83,6 +85,7 @@ func (s *session) greet(settings Settings) (w wire.Welcome, err error) {
 	}}
 	wire.Send(s.outbox, wire.Hello{Version: wire.Version, Settings: settings})
 	if w, err = codec.Next[wire.Welcome](s.news); err == nil && w.Version == wire.Version {
+		s.freezes = w.Freezes
 		s.roundTrip, err = s.mux.Ping()
 	}
 	return w, err

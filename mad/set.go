@@ -216,6 +216,8 @@ func (s *Set) Do(o job.Order) {
 		s.site(o.Site).tell(o.Token, (*attempt).vacate)
 	case job.Revoke:
 		s.site(o.Site).tell(o.Token, (*attempt).revoke)
+	case job.Freeze, job.Thaw:
+		s.site(o.Site).tell(o.Token, func(a *attempt) { a.wish = o.Verb })
 	case job.Publish:
 		s.site(o.Site).tell(o.Token, (*attempt).publish)
 	case job.Forget:

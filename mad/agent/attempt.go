@@ -35,6 +35,7 @@ type attempt struct {
 	revoke  context.CancelFunc
 	// vacate is closed when the program is to save its state and end.
 	vacate chan struct{}
+	wish   *wish
 	// peeks asks for the streams so far from a remote site, and is closed in answer.
 	peeks chan chan struct{}
 	// done is closed when status has its Result.
@@ -73,7 +74,7 @@ func (a *agent) adopt(ctx context.Context, first wire.Status, here bool, see fun
 	if t := a.attempts[first.Token]; t != nil {
 		return t
 	}
-	t := &attempt{token: first.Token, dir: a.attempt(first.Token), here: here, vacate: make(chan struct{}), done: make(chan struct{}), status: first}
+	t := &attempt{token: first.Token, dir: a.attempt(first.Token), here: here, vacate: make(chan struct{}), wish: newWish(), done: make(chan struct{}), status: first}
 	a.attempts[t.token], t.peeks = t, make(chan chan struct{})
 	ctx, t.cancel = context.WithCancelCause(ctx)
 	t.welcome, t.revoke = context.WithCancel(ctx)
@@ -104,7 +105,7 @@ func (a *agent) amend(t *attempt, change func(*wire.Status)) {
 	old, s := t.status, t.status
 	change(&s)
 	same := s.Phase == old.Phase && s.Note == old.Note && s.Handle == old.Handle &&
-		s.Starved == old.Starved && s.Stays == old.Stays && s.Checkpoint == old.Checkpoint
+		s.Starved == old.Starved && s.Suspension == old.Suspension && s.Stays == old.Stays && s.Checkpoint == old.Checkpoint
 	if same || s.Phase.Before(old.Phase) || old.Result != nil {
 		return
 	}
@@ -165,7 +166,7 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		if err != nil {
 			return wire.Result{Cancelled: true}
 		}
-		o := order{Task: task, MPILauncher: settings.MPILauncher, MonitorInterval: settings.MonitorInterval}
+		o := order{Task: task, MPILauncher: settings.MPILauncher, MonitorInterval: settings.MonitorInterval, Freezes: true}
 		if settings.Remote() {
 			o.Setup = settings.Setup
 			return a.batch.conclude(t, a.carrier.run(ctx, t, o))
@@ -184,6 +185,7 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		if here {
 			return a.direct.run(ctx, t, o, turn)
 		}
+		o.Batch = settings.Batch
 		return a.batch.run(ctx, t, o, ready.system)
 	})
 	t.ahead = task.Ahead
@@ -202,6 +204,13 @@ func (a *agent) cancel(token job.Token) {
 func (a *agent) revoke(token job.Token) {
 	if t := a.find(token); t != nil {
 		t.revoke()
+	}
+}
+
+// setWish has an attempt's program suspended or resumed, now or once it has started.
+func (a *agent) setWish(token job.Token, verb job.Verb) {
+	if t := a.find(token); t != nil {
+		t.wish.set(verb)
 	}
 }
 

@@ -109,7 +109,8 @@ func (b *batcher) recover(ctx context.Context) {
 			if b.agent.site.current().Remote() {
 				return b.conclude(t, b.agent.carrier.resume(ctx, t))
 			}
-			return b.conclude(t, b.follow(ctx, t, trail{handle: handle}))
+			o, err := load[order](dir.order())
+			return b.conclude(t, b.follow(ctx, t, trail{handle: handle, older: err == nil && !o.Freezes}))
 		})
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -31,7 +33,8 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 	given := slices.DeleteFunc(os.Environ(), func(v string) bool { return slices.Contains(o.Withheld, nameOf(v)) })
 	o.Env = overlay(given, o.Env)
 
-	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved, stays: dir.markStays}
+	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved, stays: dir.markStays, suspended: dir.markSuspended}
+	l.system, _ = batch.New(o.Batch, batch.Settings{Env: os.Environ()}) // it has worked on the login node
 	result := o.runGranted(granted, dir, l, dir.told)
 	return h.do(func() error { return save[wire.Result](dir.exit(), result) })
 }
@@ -51,14 +54,14 @@ func (o order) runGranted(granted context.Context, dir attemptDir, l liaison, to
 		defer context.AfterFunc(granted, func() { cancel(errEvicted) })()
 	}
 	vacate := make(chan struct{})
-	l.vacate = vacate
-	go heed(ctx, told, l.evict, vacate, cancel)
+	l.vacate, l.wish = vacate, newWish()
+	go heed(ctx, told, l.evict, vacate, l.wish, cancel)
 	return o.run(ctx, dir, l)
 }
 
 // heed carries out what it is told, until ctx ends. It looks at once
 // when evict is closed, as that may be a cancel's doing.
-func heed(ctx context.Context, told func() job.Verb, evict <-chan struct{}, vacate chan struct{}, cancel context.CancelCauseFunc) {
+func heed(ctx context.Context, told func() job.Verb, evict <-chan struct{}, vacate chan struct{}, w *wish, cancel context.CancelCauseFunc) {
 	for changedAt := time.Now(); ; {
 		select {
 		case <-nextLook(changedAt):
@@ -73,6 +76,8 @@ func heed(ctx context.Context, told func() job.Verb, evict <-chan struct{}, vaca
 		case verb == job.Vacate && !closed(vacate):
 			close(vacate)
 			changedAt = time.Now()
+		case (verb == job.Freeze || verb == job.Thaw) && w.set(verb):
+			changedAt = time.Now()
 		}
 	}
 }
@@ -86,6 +91,18 @@ func (d attemptDir) markStarved(starved bool) {
 	}
 	if err != nil {
 		slog.Warn("note a job's share of the CPU", "error", err)
+	}
+}
+
+func (d attemptDir) markSuspended(s wire.Suspension, _ procs.Frozen) {
+	var err error
+	if s != (wire.Suspension{}) {
+		err = save(d.paused(), s)
+	} else {
+		err = os.RemoveAll(d.paused())
+	}
+	if err != nil {
+		slog.Warn("note whether a job is suspended", "error", err)
 	}
 }
 

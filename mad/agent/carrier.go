@@ -85,7 +85,7 @@ func (c *carrier) resume(ctx context.Context, t *attempt) wire.Result {
 	if err != nil {
 		return wire.Result{Fault: job.NewFault(job.BlameLost, "lost", err)}
 	}
-	j := &journey{carrier: c, attempt: t, task: o.Task}
+	j := &journey{carrier: c, attempt: t, task: o.Task, tr: trail{older: !o.Freezes}}
 	if j.way, _ = load[waybill](c.waybill(t.token)); !j.way.Submitted { // absent until something is sent
 		err := j.send()
 		if err == nil {

@@ -74,7 +74,8 @@ func (x *execution) save(ctx context.Context, confirm func() error) error {
 	buffer := bufio.NewWriterSize(file, pipeSize)
 	archive := tar.NewWriter(buffer)
 
-	thaw := sync.OnceFunc(procs.Freeze(ctx, x.group))
+	frozen, _ := procs.Freeze(ctx, x.group) // a write by what runs on shows in the files
+	thaw := sync.OnceFunc(frozen.Thaw)
 	defer thaw()
 	restart, advanced, err := k.copyFiles(ctx, archive, x.group)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -56,35 +57,61 @@ func (o order) runPreWrapper(ctx context.Context, dir attemptDir) error {
 }
 
 // watch starts what watches the program's performance, if anything is to.
-func (x *execution) watch(ctx context.Context) (stop func(), err error) {
+func (x *execution) watch() error {
 	switch task := x.Task; {
 	case task.Monitor != "":
-		var f *family
 		err := x.hold.do(func() (err error) {
-			f, err = x.inv.of(task.Monitor, strconv.Itoa(x.group)).accompany(ofMonitor)
+			x.monitor, err = x.inv.of(task.Monitor, strconv.Itoa(x.group)).accompany(ofMonitor)
 			return err
 		})
 		if err != nil {
-			return nil, fmt.Errorf("MONITOR: %w", err)
+			return fmt.Errorf("MONITOR: %w", err)
 		}
-		return func() { x.dismiss(ctx, f) }, nil
 	case task.MinShare > 0:
-		ctx, cancel := context.WithCancel(ctx)
 		options := procs.Options{Interval: cmp.Or(x.MonitorInterval, defaultMonitorInterval), Cores: task.Resources.Cores, MinShare: task.MinShare}
-		go procs.Watch(ctx, x.group, options, x.starved)
-		return cancel, nil
+		x.gauge = &gauge{group: x.group, options: options, tell: x.starved}
+		x.gauge.start()
 	}
-	return func() {}, nil
+	return nil
 }
 
-// dismiss ends the monitor of a program that has ended. If the monitor may have
-// killed it, it gets a moment to say so.
-func (x *execution) dismiss(ctx context.Context, monitor *family) {
-	if !x.killed && x.exit != nil && x.exit.Code != 0 {
-		monitor.await(ctx, time.Now().Add(flushGrace))
+// stopWatch ends the watch on a program that has ended. If a monitor may have killed
+// it, that gets a moment to say so.
+func (x *execution) stopWatch(ctx context.Context) {
+	if x.gauge != nil {
+		x.gauge.stop()
 	}
-	monitor.end()
-	monitor.kill()
+	if x.monitor == nil {
+		return
+	}
+	if !x.killed && x.exit != nil && x.exit.Code != 0 {
+		x.monitor.await(ctx, time.Now().Add(flushGrace))
+	}
+	x.monitor.end()
+	x.monitor.kill()
+}
+
+// A gauge tells whether a program gets its share of the CPU.
+type gauge struct {
+	group   int
+	options procs.Options
+	tell    func(starved bool)
+
+	stop    context.CancelFunc
+	working sync.WaitGroup
+}
+
+func (g *gauge) start() {
+	ctx, cancel := context.WithCancel(context.Background())
+	g.stop = cancel
+	g.working.Go(func() { procs.Watch(ctx, g.group, g.options, g.tell) })
+}
+
+// clear stops the gauge, and takes back its verdict.
+func (g *gauge) clear() {
+	g.stop()
+	g.working.Wait()
+	g.tell(false)
 }
 
 // accompany starts a program in a group of its own, with its streams in files of

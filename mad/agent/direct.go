@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -59,6 +60,9 @@ func (d *direct) killSurvivors(live map[job.Token]entry) error {
 	for _, e := range live {
 		if e.Result == nil && e.Process != nil {
 			unfinished[*e.Process] = true
+			if e.Process.Boot == d.self.Boot {
+				e.Stopped.Kill() // those that have left the group would stay stopped for ever
+			}
 		}
 	}
 	if len(unfinished) == 0 {
@@ -104,11 +108,18 @@ func (d *direct) run(ctx context.Context, t *attempt, o order, turn *ticket) wir
 		return wire.Result{Fault: setUpFault(job.BlameSite, "cannot write the journal", err)}
 	}
 	var announce *time.Timer
+	own := d.self
 	result := o.run(ctx, t.dir, liaison{
 		vacate: t.vacate,
+		wish:   t.wish,
 		started: func(group int) {
-			d.journal.note(entry{Token: t.token, Process: &process{d.self.Boot, d.self.Session, group}})
+			own.Group = group
+			d.journal.note(entry{Token: t.token, Process: &own})
 			announce = time.AfterFunc(announceAfter, func() { d.agent.amend(t, func(s *wire.Status) { s.Phase = job.PhaseRunning }) })
+		},
+		suspended: func(now wire.Suspension, stopped procs.Frozen) {
+			d.journal.note(entry{Token: t.token, Process: &own, Stopped: stopped})
+			d.agent.amend(t, func(s *wire.Status) { s.Phase, s.Suspension = job.PhaseRunning, now })
 		},
 		saved:   func(number int) { d.agent.amend(t, func(s *wire.Status) { s.Checkpoint = number }) },
 		starved: func(starved bool) { d.agent.amend(t, func(s *wire.Status) { s.Starved = starved }) },
@@ -139,8 +150,9 @@ func (d *direct) recoverForeign(ctx context.Context) {
 		if err != nil {
 			slog.Warn("read another node's journal", "error", err)
 		}
-		for token := range live {
+		for token, e := range live {
 			first := wire.Status{Token: token, Phase: job.PhaseRunning, Note: "it was started on " + other.node + ", and the site now answers from " + d.agent.node}
+			first.Suspension.On = len(e.Stopped) > 0
 			d.agent.adopt(ctx, first, false, func(ctx context.Context, t *attempt) wire.Result { return d.watchForeign(ctx, t, other) })
 		}
 	}
@@ -156,8 +168,13 @@ func (d *direct) watchForeign(ctx context.Context, t *attempt, other layout) wir
 			return *e.Result
 		case err == nil && !listed:
 			return wire.Result{Fault: job.Lost("the agent on " + other.node + " no longer knows the job")}
+		case len(e.Stopped) > 0:
+			d.agent.amend(t, func(s *wire.Status) { s.Suspension = wire.Suspension{On: true} })
+		case err == nil:
+			d.agent.amend(t, func(s *wire.Status) { s.Suspension = t.wish.refusal(s.Note) })
 		}
 		select {
+		case <-t.wish.changed:
 		case <-time.After(d.agent.site.current().PollInterval):
 		case <-ctx.Done():
 			return wire.Result{Cancelled: true}

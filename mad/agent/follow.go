@@ -3,8 +3,11 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -40,7 +43,10 @@ type trail struct {
 	revoked bool
 	told    job.Verb
 	// silent is set if the runner has no news to give before its end.
-	silent     bool
+	silent bool
+	// older is set if the runner knows no freeze.
+	older      bool
+	suspension wire.Suspension
 	starved    bool
 	stays      string
 	checkpoint int
@@ -76,7 +82,7 @@ func (b *batcher) follow(ctx context.Context, t *attempt, tr trail) wire.Result 
 			go b.bury(tr.handle)
 			return wire.Result{Cancelled: true, Vacated: true}
 		}
-		b.agent.update(t, tr.status(l))
+		b.agent.update(t, tr.status(l, t.wish))
 		tr.instruct(t)
 		switch {
 		case !tr.goneAt.IsZero():
@@ -91,6 +97,7 @@ func (b *batcher) follow(ctx context.Context, t *attempt, tr trail) wire.Result 
 		select {
 		case <-nextLook(changedAt):
 		case <-l.next:
+		case <-t.wish.changed:
 		case <-cancelled:
 			cancelled = nil
 		case <-revoked:
@@ -122,10 +129,10 @@ func nextLook(changedAt time.Time) <-chan time.Time {
 // instruct passes the daemon's order on to a runner that is at work. By a cancel
 // it knows that the batch system's SIGTERM calls for no checkpoint.
 func (tr *trail) instruct(t *attempt) {
-	verb := tr.told
+	verb := cmp.Or(t.wish.get(), tr.told)
 	if tr.cancelled {
 		verb = job.Cancel
-	} else if closed(t.vacate) {
+	} else if closed(t.vacate) && tr.stays == "" {
 		verb = job.Vacate
 	}
 	if verb == tr.told || !tr.claimed || tr.exit != nil {
@@ -170,9 +177,12 @@ func (tr *trail) readDirectory(dir attemptDir) {
 	}
 	if exit, err := load[wire.Result](dir.exit()); err == nil {
 		tr.exit, tr.exitAt, tr.starved = &exit, time.Now(), false
-	} else if !tr.silent {
+	} else if !tr.silent || tr.told != "" {
 		_, err := os.Stat(dir.starved())
 		tr.starved, tr.checkpoint = err == nil, max(tr.checkpoint, dir.latestCheckpoint())
+		if s, err := load[wire.Suspension](dir.paused()); err == nil || errors.Is(err, fs.ErrNotExist) {
+			tr.suspension = s
+		}
 	}
 	if tr.told == job.Vacate && tr.stays == "" {
 		tr.stays, _ = load[string](dir.stays()) // absent unless it does
@@ -233,6 +243,10 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 		return r
 	}
 	r.Written, r.Checkpoint = dir.written(), dir.latestCheckpoint()
+	if tr.claimed && r.Cancelled && r.Fault == nil {
+		// The program ran until the batch system lost patience, and killed the runner too.
+		r.Exit = exitOf(syscall.WaitStatus(syscall.SIGKILL))
+	}
 	if r.Fault == nil || r.Fault.Detail != "" || tr.handle == "" {
 		return r
 	}
@@ -246,7 +260,7 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 	return r
 }
 
-func (tr *trail) status(l listing) wire.Status {
+func (tr *trail) status(l listing, w *wish) wire.Status {
 	s := wire.Status{Phase: job.PhaseQueued, Handle: string(tr.handle), Starved: tr.starved, Stays: tr.stays, Checkpoint: tr.checkpoint}
 	switch {
 	case tr.claimed && tr.exit == nil && tr.full != nil:
@@ -260,6 +274,11 @@ func (tr *trail) status(l listing) wire.Status {
 	}
 	if tr.handle == "" && !tr.claimed {
 		s.Phase = job.PhaseStageIn
+	}
+	if tr.older {
+		s.Suspension = w.refusal(olderRunner)
+	} else if tr.exit == nil {
+		s.Suspension = tr.suspension
 	}
 	return s
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/disk"
+	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -23,7 +24,9 @@ import (
 type entry struct {
 	Token job.Token `json:"token"`
 	// Process has no group between the claim of a token and the fork.
-	Process   *process     `json:"process,omitempty"`
+	Process *process `json:"process,omitempty"`
+	// Stopped is set while the program is suspended.
+	Stopped   procs.Frozen `json:"stopped,omitempty"`
 	Result    *wire.Result `json:"result,omitempty"`
 	Forgotten bool         `json:"forgotten,omitempty"`
 }

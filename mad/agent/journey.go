@@ -56,7 +56,7 @@ func (j *journey) interval() time.Duration { return j.agent.site.current().PollI
 // follow watches the job until its result is certain.
 func (j *journey) follow(ctx context.Context) wire.Result {
 	tr, life := &j.tr, context.WithoutCancel(ctx)
-	*tr = trail{handle: j.way.Handle, submitErr: j.submitErr, silent: j.task.Saving.Every == 0 && j.task.MinShare == 0}
+	tr.handle, tr.submitErr, tr.silent = j.way.Handle, j.submitErr, j.task.Saving.Every == 0 && j.task.MinShare == 0
 	j.polledAt = time.Now()
 	cancelled, revoked, vacate := ctx.Done(), j.welcome.Done(), (<-chan struct{})(j.vacate)
 	for changedAt := time.Now(); ; {
@@ -81,6 +81,7 @@ func (j *journey) follow(ctx context.Context) wire.Result {
 		select {
 		case <-time.After(min(max(time.Since(changedAt)/2, j.interval()/hurryFactor), j.interval())):
 		case <-j.remote.Changed(batchName(j.token)):
+		case <-j.wish.changed:
 		case done := <-j.peeks:
 			j.peek(wanted)
 			close(done)
@@ -96,7 +97,7 @@ func (j *journey) follow(ctx context.Context) wire.Result {
 
 // progress rises when something has happened, after which more tends to.
 func (j *journey) progress() int {
-	n := int(j.tr.entry.State) + int(j.news.Standing) + len(j.orders)
+	n := int(j.tr.entry.State) + int(j.news.Standing) + len(j.orders) + j.news.Turn
 	if j.tr.exit != nil {
 		n++
 	}
@@ -128,7 +129,7 @@ func (j *journey) forsaken() bool {
 func (j *journey) look(ctx context.Context) error {
 	tr := &j.tr
 	gone := !tr.goneAt.IsZero()
-	dull := tr.entry.State == batch.Waiting && !tr.claimed || tr.claimed && tr.silent
+	dull := tr.entry.State == batch.Waiting && !tr.claimed || tr.claimed && tr.silent && j.wish.get() == ""
 	if tr.exit != nil || tr.barred {
 		return nil
 	}
@@ -142,7 +143,7 @@ func (j *journey) look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.news, tr.starved, tr.stays = news, news.Starved, news.Stays
+	j.news, tr.starved, tr.stays, tr.suspension = news, news.Starved, news.Stays, news.Suspension
 	tr.barred = news.Standing == declined || news.Standing == waiting && slices.Contains(j.orders, barFile)
 	tr.claimed = news.Standing == started || news.Standing == deciding && gone
 	if news.Exit != nil {
@@ -159,7 +160,8 @@ func (j *journey) look(ctx context.Context) error {
 	return j.fetchCheckpoint(ctx)
 }
 
-// instruct bars a job that is not wanted, or that the batch system is not known to have.
+// instruct passes on the strongest order. It bars a job that is not wanted, or that the
+// batch system is not known to have.
 func (j *journey) instruct(ctx context.Context) error {
 	var name string
 	switch tr := &j.tr; {
@@ -168,8 +170,10 @@ func (j *journey) instruct(ctx context.Context) error {
 	case !tr.goneAt.IsZero():
 	case tr.cancelled:
 		name = cancelFile
-	case closed(j.vacate):
+	case closed(j.vacate) && tr.stays == "":
 		name = vacateFile
+	case tr.claimed && j.wish.get() == verbOfTurn(j.news.Turn+1):
+		name = turnFile(j.news.Turn + 1)
 	}
 	if name == "" || slices.Contains(j.orders, name) {
 		return nil
@@ -194,7 +198,7 @@ func (j *journey) enforce(ctx context.Context, lookErr error) {
 }
 
 func (j *journey) status(lookErr error) wire.Status {
-	s := j.tr.status(listing{err: j.pollErr})
+	s := j.tr.status(listing{err: j.pollErr}, j.wish)
 	if lookErr != nil {
 		s.Note = "cannot reach the job's files: " + lookErr.Error()
 	}

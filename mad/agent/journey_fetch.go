@@ -70,7 +70,7 @@ func (j *journey) fetchCheckpoint(ctx context.Context) error {
 func (j *journey) collect(ctx context.Context, r wire.Result) error {
 	outputs := j.news.OutputsSize
 	if j.tr.cancelled {
-		r, outputs = wire.Result{Exit: r.Exit, Cancelled: true, Ran: r.Ran, Written: r.Written}, 0
+		r, outputs = wire.Result{Exit: r.Exit, Cancelled: true, Ran: r.Ran, Usage: r.Usage, Written: r.Written}, 0
 	}
 	if succeeded := r.Exit != nil && r.Exit.Code == 0 && r.Fault == nil && r.Move == nil && !r.Cancelled; !succeeded {
 		if err := j.fetchCheckpoint(ctx); err != nil {

@@ -62,6 +62,7 @@ func (d attemptDir) claim() string   { return d.file("claim") }   // it started,
 func (d attemptDir) control() string { return d.file("control") } // the verb that it is to obey
 func (d attemptDir) stays() string   { return d.file("stays") }   // it could not vacate
 func (d attemptDir) starved() string { return d.file("starved") } // it gets too little CPU
+func (d attemptDir) paused() string  { return d.file("paused") }  // what has come of a freeze
 func (d attemptDir) exit() string    { return d.file("exit") }    // the runner's word on its end
 func (d attemptDir) result() string  { return d.file("result") }  // the same with the batch system's
 

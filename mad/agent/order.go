@@ -30,6 +30,11 @@ type order struct {
 	Granted         []string      `json:"granted,omitempty"`
 	MPILauncher     string        `json:"mpi_launcher"`
 	MonitorInterval time.Duration `json:"monitor_interval,omitempty"`
+	// Batch names the batch system whose job the runner is, if it is one of ours.
+	Batch string `json:"batch,omitempty"`
+	// Freezes is set if the runner, which is of the release that wrote the order, can
+	// suspend the program.
+	Freezes bool `json:"freezes,omitempty"`
 }
 
 // An invocation is an order worked out to what exec takes.

@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// rssUnit is the bytes in one of getrusage's ru_maxrss.
+const rssUnit = 1
+
 // bootID returns a text that differs after each boot, or "" if there is none.
 func bootID() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")

@@ -7,6 +7,9 @@ import (
 	"syscall"
 )
 
+// rssUnit is the bytes in one of getrusage's ru_maxrss.
+const rssUnit = 1024
+
 // bootID returns a text that differs after each boot, or "" if there is none.
 func bootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")

@@ -9,8 +9,10 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -34,6 +36,17 @@ const (
 	cancelFile = "cancel"
 )
 
+// turnFile names the nth order to suspend or resume. A file cannot be taken back, so
+// they alternate, and the carrier puts the one after the turn in the bulletin.
+func turnFile(n int) string { return "turn." + strconv.Itoa(n) }
+
+func verbOfTurn(n int) job.Verb {
+	if n%2 == 1 {
+		return job.Freeze
+	}
+	return job.Thaw
+}
+
 // A standing is how far a visitor has come.
 //
 // The visitor posts deciding and then looks for the bar. The carrier puts the bar and then
@@ -56,6 +69,9 @@ type bulletin struct {
 	Dir     string `json:"dir,omitempty"`
 	Starved bool   `json:"starved,omitempty"`
 	Stays   string `json:"stays,omitempty"`
+	// Turn is the number of the last turnFile that the visitor has seen.
+	Turn       int             `json:"turn,omitempty"`
+	Suspension wire.Suspension `json:"suspension,omitzero"`
 	// Checkpoint is the number of the latest.
 	Checkpoint     int   `json:"checkpoint,omitempty"`
 	CheckpointSize int64 `json:"checkpoint_size,omitempty"`

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -27,11 +29,16 @@ type liaison struct {
 	// vacate is closed when the program is to save its state and end, and evict
 	// when the batch system is about to kill it.
 	vacate, evict <-chan struct{}
+	wish          *wish
+	// system is set inside a batch job.
+	system batch.System
 
 	started func(group int)
 	saved   func(checkpoint int)
 	starved func(bool)
 	stays   func(why string)
+	// suspended gets what has come of the wish, and the processes that it has stopped.
+	suspended func(wire.Suspension, procs.Frozen)
 	// held, if set, gets why the program waits for the disk, and then "".
 	held func(note string)
 }
@@ -45,6 +52,12 @@ type execution struct {
 	files  *streams
 	keeper *keeper
 	hold   hold
+	clock  wallClock
+	// The program is watched by the user's monitor, by a gauge, or not at all.
+	monitor *family
+	gauge   *gauge
+	// pause is set while it is suspended.
+	pause *pause
 	// giveUp ends the waits for a full disk.
 	giveUp context.CancelFunc
 	// The wall time counts from beganAt. The program started a little later.
@@ -57,31 +70,31 @@ type execution struct {
 // ctx ends the program at once.
 func (o order) run(ctx context.Context, dir attemptDir, l liaison) wire.Result {
 	task, timed := o.Task, ctx
+	x := &execution{order: o, liaison: l, hold: hold{tell: l.held}}
 	if limit := task.Resources.Walltime; limit > 0 && !task.Saving.Stint {
 		var cancel context.CancelFunc
-		timed, cancel = context.WithTimeoutCause(ctx, limit.Duration(), errTimeLimit)
+		timed, cancel = x.clock.limit(ctx, limit.Duration())
 		defer cancel()
 	}
-	x := &execution{order: o, liaison: l, hold: hold{tell: l.held}}
 	x.hold.patient, x.giveUp = context.WithCancel(ctx)
 	defer x.giveUp()
 	err := x.start(timed, dir)
 	if x.family == nil {
 		return x.interrupted(context.Cause(timed), wire.Result{Fault: startFault(err)})
 	}
-	var stopWatch func()
 	if err == nil {
-		stopWatch, err = x.watch(ctx)
+		err = x.watch()
 	}
 	if err != nil { // only some of the processes have started
 		x.kill()
 		<-x.ended
 		written, _ := x.files.finish(x.kill) // the fault is known already
-		return wire.Result{Exit: x.exit, Written: written, Fault: startFault(err)}
+		return wire.Result{Exit: x.exit, Usage: x.usage, Written: written, Fault: startFault(err)}
 	}
 	cause := x.supervise(ctx, timed)
+	x.rouse(ctx)
 	x.end()
-	stopWatch()
+	x.stopWatch(ctx)
 	return x.conclude(ctx, cause)
 }
 
@@ -111,7 +124,7 @@ func (x *execution) start(ctx context.Context, dir attemptDir) (err error) {
 func (x *execution) conclude(ctx context.Context, cause error) wire.Result {
 	full := x.checkOutputs(cause)
 	said := x.lastWord()
-	r := wire.Result{Exit: said.exit, Ran: x.endedAt.Sub(x.startedAt)}
+	r := wire.Result{Exit: said.exit, Ran: max(0, x.endedAt.Sub(x.startedAt)-x.clock.stood), Usage: x.usage}
 	if cause == nil {
 		r.Move, r.Fault = said.move, said.fault
 	}
@@ -173,7 +186,7 @@ func (x *execution) interrupted(cause error, r wire.Result) wire.Result {
 		r.Cancelled, r.Fault = true, nil
 	case errors.Is(cause, errVacated):
 		r.Cancelled, r.Vacated, r.Fault = true, true, nil
-	case errors.Is(cause, errStintOver) && x.keeper.advanced:
+	case errors.Is(cause, errStintOver) && (x.keeper.advanced || x.clock.stood > 0): // a suspension is not its fault
 		r.Move, r.Fault = &job.Move{Reason: job.ReasonTimeLimit}, nil
 	case errors.Is(cause, errStintOver):
 		r.Fault = &job.Fault{Blame: job.BlameJob, Cause: job.CauseTimeLimit, Detail: "it saved no change to its RESTART_FILES within the queue's limit of " + limit.String()}

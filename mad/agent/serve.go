@@ -223,7 +223,7 @@ func (a *agent) displace(session *yamux.Session) (admitted bool) {
 func (a *agent) welcome(outbox *wire.Outbox) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	welcome := wire.Welcome{Version: wire.Version, TakesAhead: true}
+	welcome := wire.Welcome{Version: wire.Version, TakesAhead: true, Freezes: true}
 	for _, t := range a.attempts {
 		welcome.Attempts = append(welcome.Attempts, t.status)
 	}
@@ -247,6 +247,10 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 			a.vacate(r.Vacate)
 		case r.Revoke != "":
 			a.revoke(r.Revoke)
+		case r.Freeze != "":
+			a.setWish(r.Freeze, job.Freeze)
+		case r.Thaw != "":
+			a.setWish(r.Thaw, job.Thaw)
 		case r.Forget != "":
 			a.forget(ctx, r.Forget)
 		}

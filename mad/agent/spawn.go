@@ -29,6 +29,7 @@ type family struct {
 	// one that did not succeed.
 	ended   chan struct{}
 	exit    *job.Exit
+	usage   job.Usage
 	endedAt time.Time
 	// killed is set if the agent has told it to die.
 	killed bool
@@ -39,13 +40,23 @@ func newFamily(heads []*os.Process) *family {
 	go func() {
 		defer close(f.ended)
 		for _, p := range heads {
-			if state, err := p.Wait(); err == nil && (f.exit == nil || f.exit.Code == 0) {
-				f.exit = exitOf(state.Sys().(syscall.WaitStatus))
+			if state, err := p.Wait(); err == nil {
+				f.count(state)
 			}
 		}
 		f.endedAt = time.Now()
 	}()
 	return f
+}
+
+// count takes in the end of one of the heads.
+func (f *family) count(state *os.ProcessState) {
+	if f.exit == nil || f.exit.Code == 0 {
+		f.exit = exitOf(state.Sys().(syscall.WaitStatus))
+	}
+	f.usage.User += state.UserTime()
+	f.usage.System += state.SystemTime()
+	f.usage.MaxRSS = max(f.usage.MaxRSS, rssUnit*int64(state.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // it has 32 bits on some machines
 }
 
 func (f *family) await(ctx context.Context, deadline time.Time) {
@@ -92,7 +103,7 @@ func closed(c <-chan struct{}) bool {
 
 func exitOf(s syscall.WaitStatus) *job.Exit {
 	if s.Signaled() {
-		return &job.Exit{Code: 128 + int(s.Signal()), Signal: cmp.Or(unix.SignalName(s.Signal()), s.Signal().String())}
+		return &job.Exit{Code: 128 + int(s.Signal()), Signal: cmp.Or(unix.SignalName(s.Signal()), s.Signal().String()), Core: s.CoreDump()}
 	}
 	return &job.Exit{Code: s.ExitStatus()}
 }

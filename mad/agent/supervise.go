@@ -23,11 +23,12 @@ const (
 	longestRetake     = 5 * time.Second
 )
 
-// supervise takes checkpoints until the program has ended or is to be killed, and
-// returns why it was asked to stop. timed is ctx with the task's wall time.
+// supervise takes checkpoints, and suspends and resumes the program, until that has
+// ended or is to be killed. It returns why the program was asked to stop. timed is ctx
+// with the task's wall time.
 func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 	saving, pause := x.Task.Saving, firstRetake
-	var due, stintOver <-chan time.Time
+	var due, stintOver, retry <-chan time.Time
 	if saving.Every > 0 {
 		due = time.After(saving.Every)
 	}
@@ -36,13 +37,22 @@ func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 		stintOver = time.After(time.Until(x.beganAt.Add(work)))
 	}
 	for {
+		checkpoint := due
+		if x.pause != nil {
+			checkpoint = nil
+		}
 		select {
+		case <-x.wish.changed:
+			retry = x.comply(ctx)
+		case <-retry:
+			retry = x.comply(ctx)
 		case <-x.ended:
 			if x.evicted() {
 				return errEvicted
 			}
 			return context.Cause(ctx)
 		case <-timed.Done():
+			x.rouse(ctx)
 			if running, _ := x.seize(ctx, time.Now()); !running && ctx.Err() == nil {
 				return nil
 			}
@@ -55,14 +65,16 @@ func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 			}
 			x.vacate, x.prompted = nil, false
 			x.stays(unsaved.Error())
+			retry = x.comply(ctx)
 		case <-stintOver:
 			cause, _ := x.leave(ctx, errStintOver, stintGrace)
 			return cause
 		case <-x.evict:
+			x.rouse(ctx)
 			x.await(ctx, time.Now().Add(evictionWait))
 			_, _ = x.leave(ctx, errEvicted, min(saving.Grace, evictionGrace)) // however it ends, it was cut short
 			return errEvicted
-		case <-due:
+		case <-checkpoint:
 			if err := x.saveChanges(ctx); errors.Is(err, errNotWhole) {
 				due, pause = time.After(pause), min(2*pause, longestRetake, saving.Every)
 			} else {
@@ -103,6 +115,7 @@ func planStint(limit, wanted time.Duration) (work, grace time.Duration) {
 // cause, or nil if the program has ended before it could know of it.
 func (x *execution) leave(ctx context.Context, cause error, grace time.Duration) (_, unsaved error) {
 	deadline := time.Now().Add(grace)
+	x.rouse(ctx)
 	if x.Task.Saving.Signal != "" && x.prompt(ctx) {
 		x.await(ctx, deadline)
 	}
@@ -133,9 +146,7 @@ func (x *execution) prompt(ctx context.Context) bool {
 	if closed(x.ended) {
 		return false
 	}
-	for _, pid := range targets {
-		_ = unix.Kill(pid, signal) // it fails only if the process is gone
-	}
+	signalEach(targets, signal)
 	x.prompted = true
 	return true
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -163,29 +164,40 @@ func (v *visitor) post(change func(*bulletin)) error {
 	return err
 }
 
-func (v *visitor) liaison() liaison {
-	tell := func(change func(*bulletin)) {
-		if err := v.post(change); err != nil { // the next entry repeats it
-			slog.Warn("note how a job stands", "error", err)
-		}
+// tell is post for what the job can go on without.
+func (v *visitor) tell(change func(*bulletin)) {
+	if err := v.post(change); err != nil { // the next entry repeats it
+		slog.Warn("note how a job stands", "error", err)
 	}
+}
+
+func (v *visitor) liaison() liaison {
 	return liaison{
 		started: func(int) {},
 		saved: func(number int) {
-			tell(func(b *bulletin) { b.Checkpoint, b.CheckpointSize = number, sizeOf(v.dir.checkpoint(number)) })
+			v.tell(func(b *bulletin) { b.Checkpoint, b.CheckpointSize = number, sizeOf(v.dir.checkpoint(number)) })
 		},
-		starved: func(starved bool) { tell(func(b *bulletin) { b.Starved = starved }) },
-		stays:   func(why string) { tell(func(b *bulletin) { b.Stays = why }) },
+		starved: func(starved bool) { v.tell(func(b *bulletin) { b.Starved = starved }) },
+		stays:   func(why string) { v.tell(func(b *bulletin) { b.Stays = why }) },
+		suspended: func(s wire.Suspension, _ procs.Frozen) {
+			v.tell(func(b *bulletin) { b.Suspension = s })
+		},
 	}
 }
 
 // told returns the carrier's order. One that has removed the directory has given up.
 func (v *visitor) told() job.Verb {
+	v.mu.Lock()
+	turn, stays := v.last.Turn, v.last.Stays != ""
+	v.mu.Unlock()
 	switch _, err := os.Stat(v.dir.file(bulletinFile)); {
 	case v.has(cancelFile), errors.Is(err, fs.ErrNotExist):
 		return job.Cancel
-	case v.has(vacateFile):
+	case !stays && v.has(vacateFile):
 		return job.Vacate
+	case v.has(turnFile(turn + 1)):
+		v.tell(func(b *bulletin) { b.Turn = turn + 1 })
+		return verbOfTurn(turn + 1)
 	}
 	return ""
 }

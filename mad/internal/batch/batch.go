@@ -5,6 +5,7 @@ package batch
 
 import (
 	"context"
+	"syscall"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
@@ -29,6 +30,11 @@ type System interface {
 	// Owns reports whether the system sets the named variable inside a job, so
 	// that a value from the login node must not replace it.
 	Owns(variable string) bool
+	// StartsSteps reports whether the named program has the system start processes
+	// for a job. They may be on any node, and are no children of the job's.
+	StartsSteps(program string) bool
+	// SignalSteps is called inside a job. It signals those processes, and no others.
+	SignalSteps(ctx context.Context, signal syscall.Signal) error
 }
 
 // Settings are a site's choices for its batch system.

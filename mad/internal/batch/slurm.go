@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/shell"
@@ -82,6 +85,15 @@ func (s *slurm) Owns(variable string) bool {
 		return true
 	}
 	return strings.HasPrefix(variable, "SLURM_") || strings.HasPrefix(variable, "SLURMD_")
+}
+
+// StartsSteps allows for the name under which a site's wrapper keeps the real srun.
+func (s *slurm) StartsSteps(program string) bool { return strings.HasPrefix(program, "srun") }
+
+func (s *slurm) SignalSteps(ctx context.Context, signal syscall.Signal) error {
+	// With neither --batch nor --full, the job's script is left out.
+	_, err := s.run(ctx, "scancel", "--signal="+strings.TrimPrefix(unix.SignalName(signal), "SIG"), shell.Getenv(s.env, "SLURM_JOB_ID"))
+	return err
 }
 
 func (s *slurm) Cancel(ctx context.Context, handles []Handle) error {

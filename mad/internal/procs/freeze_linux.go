@@ -2,6 +2,8 @@ package procs
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"syscall"
 	"time"
@@ -12,12 +14,12 @@ import (
 const freezeLimit = 5 * time.Second
 
 // Freeze stops a tree, and returns once all of it has stopped, ctx has ended, or
-// five seconds have passed. The caller must call thaw in every case. What somebody
-// else had stopped stays so.
-func Freeze(ctx context.Context, group int) (thaw func()) {
+// five seconds have passed. What somebody else had stopped is left out, and so stays
+// stopped. The error names a process that is not the caller's to stop; the others
+// are to be thawed in every case.
+func Freeze(ctx context.Context, group int) (frozen Frozen, err error) {
 	ctx, cancel := context.WithTimeout(ctx, freezeLimit)
 	defer cancel()
-	var signalled []int
 	seen := map[int]bool{}
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		// A process may fork until it stops, so it takes a pass that meets nobody new.
@@ -25,20 +27,33 @@ func Freeze(ctx context.Context, group int) (thaw func()) {
 		tree := descend(members(group))
 		for _, p := range tree {
 			stopped := p.stopped(tree)
-			if !seen[p.pid] && p.state != 'T' && syscall.Kill(p.pid, syscall.SIGSTOP) == nil {
-				signalled = append(signalled, p.pid)
+			if !seen[p.pid] && p.state != 'T' {
+				if refusal := syscall.Kill(p.pid, syscall.SIGSTOP); refusal == nil {
+					frozen = append(frozen, Member{p.pid, p.born, p.name})
+				} else if errors.Is(refusal, syscall.EPERM) && !stopped {
+					err = fmt.Errorf("its process %d (%s) runs as another user", p.pid, p.name)
+				}
 			}
 			still = still && stopped && seen[p.pid]
 			seen[p.pid] = true
 		}
 		if still || !sleep(ctx, pause) {
-			break
+			return frozen, err
 		}
 	}
-	return func() {
-		// Children first, or a shell with job control would find them stopped.
-		for _, pid := range slices.Backward(signalled) {
-			_ = syscall.Kill(pid, syscall.SIGCONT) // it may have been killed since
+}
+
+// Thaw lets the processes go on.
+func (f Frozen) Thaw() { f.signal(syscall.SIGCONT) }
+
+// Kill ends the processes, even those that are out of their tree's sight by now.
+func (f Frozen) Kill() { f.signal(syscall.SIGKILL) }
+
+func (f Frozen) signal(signal syscall.Signal) {
+	// Children first, or a shell with job control would find them stopped.
+	for _, m := range slices.Backward(f) {
+		if s, ok := readStat(procDir(m.PID)); ok && s.born == m.Born {
+			_ = syscall.Kill(m.PID, signal) // it may have just been killed
 		}
 	}
 }

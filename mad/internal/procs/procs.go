@@ -8,6 +8,18 @@ package procs
 
 import "time"
 
+// A Member is a process of a tree. IDs are reused, but not together with Born.
+type Member struct {
+	PID int `json:"pid"`
+	// Born is when it started, in ticks since the machine did.
+	Born int64 `json:"born"`
+	// Name is its program's, cut to 15 bytes.
+	Name string `json:"name,omitempty"`
+}
+
+// Frozen lists what [Freeze] has stopped, parents first.
+type Frozen []Member
+
 // Options say how [Watch] measures.
 type Options struct {
 	// Interval is a fifth of the window over which a tree is judged.

@@ -33,13 +33,22 @@ func start(t *testing.T, args ...string) (group int, dir string) {
 	}
 	group = cmd.Process.Pid
 	t.Cleanup(func() {
-		Freeze(context.Background(), group)
+		_, _ = Freeze(context.Background(), group)
 		for _, p := range descend(members(group)) {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL)
 		}
 		_ = cmd.Wait()
 	})
 	return group, dir
+}
+
+func freeze(t *testing.T, group int) Frozen {
+	t.Helper()
+	frozen, err := Freeze(t.Context(), group)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return frozen
 }
 
 func size(dir, name string) int64 {
@@ -52,7 +61,7 @@ func size(dir, name string) int64 {
 
 func TestParseStat(t *testing.T) {
 	got, ok := parseStat([]byte("7 (a) S (\nb) R 1 7 7 0 -1 4194368 9 9 9 9 1 2 30 40 20 0 5 0 99\n"))
-	want := stat{state: 'R', flags: 4194368, threads: 5, own: 3 * tick, reaped: 70 * tick}
+	want := stat{name: "a) S (\nb", born: 99, state: 'R', flags: 4194368, threads: 5, own: 3 * tick, reaped: 70 * tick}
 	if !ok || got != want {
 		t.Errorf("got %+v, %t; want %+v", got, ok, want)
 	}
@@ -76,7 +85,7 @@ func TestFreezeStopsTheWholeTree(t *testing.T) {
 		testbed.Eventually(t, "every writer has gone on", func() bool {
 			return !slices.ContainsFunc(names, func(name string) bool { return size(dir, name) == sizes[name] })
 		})
-		thaw := Freeze(t.Context(), group)
+		frozen := freeze(t, group)
 		for _, name := range names {
 			sizes[name] = size(dir, name)
 		}
@@ -87,7 +96,7 @@ func TestFreezeStopsTheWholeTree(t *testing.T) {
 				t.Errorf("the %s wrote %d bytes while frozen", name, now-sizes[name])
 			}
 		}
-		thaw()
+		frozen.Thaw()
 	}
 }
 
@@ -95,9 +104,19 @@ func TestThawLeavesWhatWasStopped(t *testing.T) {
 	group, _ := start(t, "sh", "-c", "kill -STOP $$")
 	stopped := func() bool { s, _ := readStat(procDir(group)); return s.state == 'T' }
 	testbed.Eventually(t, "it has stopped itself", stopped)
-	Freeze(t.Context(), group)()
+	freeze(t, group).Thaw()
 	if !stopped() {
 		t.Error("it was continued")
+	}
+}
+
+func TestALaterProcessWithTheSameIDIsLeftAlone(t *testing.T) {
+	group, _ := start(t, "sleep", "600")
+	earlier := freeze(t, group)
+	earlier[0].Born--
+	earlier.Thaw()
+	if s, _ := readStat(procDir(group)); s.state != 'T' {
+		t.Errorf("its state is %c", s.state)
 	}
 }
 

@@ -29,6 +29,8 @@ type thread struct {
 
 // stat is what matters here of a stat file; see proc_pid_stat(5).
 type stat struct {
+	name    string
+	born    int64
 	state   byte
 	flags   int64
 	threads int64
@@ -101,9 +103,10 @@ func readStat(dir string) (stat, bool) {
 
 func parseStat(text []byte) (stat, bool) {
 	// The second field is the program's name in brackets, which may hold anything.
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	const first, last = 3, 20 // as the manual numbers them
-	if len(fields) <= last-first {
+	open, shut := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+	fields := strings.Fields(string(text[shut+1:]))
+	const first, last = 3, 22 // as the manual numbers them
+	if shut <= open || len(fields) <= last-first {
 		return stat{}, false
 	}
 	field := func(n int) int64 {
@@ -111,11 +114,13 @@ func parseStat(text []byte) (stat, bool) {
 		return v
 	}
 	return stat{
+		name:    string(text[open+1 : shut]),
+		born:    field(last),
 		state:   fields[0][0],
 		flags:   field(9),
 		own:     time.Duration(field(14)+field(15)) * tick,
 		reaped:  time.Duration(field(16)+field(17)) * tick,
-		threads: field(last),
+		threads: field(20),
 	}, true
 }
 

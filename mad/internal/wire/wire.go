@@ -134,6 +134,8 @@ type Welcome struct {
 	// TakesAhead is set by an agent that keeps tasks in line and heeds [Task.Ahead]. An
 	// older one may still be running, for the jobs that it holds.
 	TakesAhead bool `json:"takes_ahead,omitempty"`
+	// Freezes is set by an agent that heeds [Request.Freeze] and [Request.Thaw].
+	Freezes bool `json:"freezes,omitempty"`
 }
 
 // A Request has one of its fields set. Each is safe to repeat.
@@ -142,6 +144,8 @@ type Request struct {
 	Cancel job.Token `json:"cancel,omitempty"`
 	Vacate job.Token `json:"vacate,omitempty"`
 	Revoke job.Token `json:"revoke,omitempty"`
+	Freeze job.Token `json:"freeze,omitempty"`
+	Thaw   job.Token `json:"thaw,omitempty"`
 	Forget job.Token `json:"forget,omitempty"`
 	// Bye says that no daemon will connect soon, so an idle agent may leave.
 	Bye bool `json:"bye,omitempty"`
@@ -157,11 +161,12 @@ type News struct {
 
 // Status is how an attempt stands at the agent.
 type Status struct {
-	Token   job.Token `json:"token"`
-	Phase   job.Phase `json:"phase"`
-	Handle  string    `json:"handle,omitempty"`
-	Note    string    `json:"note,omitempty"`
-	Starved bool      `json:"starved,omitempty"`
+	Token      job.Token  `json:"token"`
+	Phase      job.Phase  `json:"phase"`
+	Handle     string     `json:"handle,omitempty"`
+	Note       string     `json:"note,omitempty"`
+	Starved    bool       `json:"starved,omitempty"`
+	Suspension Suspension `json:"suspension,omitzero"`
 	// Stays is why the program was left running in spite of a Vacate.
 	Stays string `json:"stays,omitempty"`
 	// Checkpoint is the number of the latest checkpoint. The first is 1.
@@ -173,12 +178,21 @@ type Status struct {
 	Result *Result `json:"result,omitempty"`
 }
 
+// A Suspension is what has come of a Freeze. A Thaw makes it zero again.
+type Suspension struct {
+	// On is set while the program's processes are stopped.
+	On bool `json:"on,omitempty"`
+	// Refusal says why they cannot be.
+	Refusal string `json:"refusal,omitempty"`
+}
+
 // Result is how an attempt ended at its site.
 type Result struct {
 	Exit      *job.Exit     `json:"exit,omitempty"`
 	Fault     *job.Fault    `json:"fault,omitempty"`
 	Cancelled bool          `json:"cancelled,omitempty"`
 	Ran       time.Duration `json:"ran,omitempty"`
+	Usage     job.Usage     `json:"usage,omitzero"`
 	// Vacated is set beside Cancelled if the job is to go on in another attempt.
 	Vacated bool      `json:"vacated,omitempty"`
 	Move    *job.Move `json:"move,omitempty"`
