@@ -16,6 +16,7 @@ type Config struct {
 	// Rules are in the order in which they are tried.
 	Rules     []Rule
 	Sites     []Site
+	Presets   []Preset
 	Log       Log
 	Migration Migration
 	// Retention is how long a finished job is kept, in whole seconds. 0 is for ever.

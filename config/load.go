@@ -43,12 +43,13 @@ func parse(path string, text []byte) (Config, error) {
 		return Config{}, err
 	}
 	d := &decoder{path: path}
-	top := d.mapping(rootOf(document), "the configuration", []string{"sites", "sources", "bdii", "rules", "log", "migration", "retention"})
+	top := d.mapping(rootOf(document), "the configuration", []string{"sites", "sources", "bdii", "rules", "presets", "log", "migration", "retention"})
 	sources, allRead := d.sources(top["sources"].value, top["bdii"].value)
 	c := Config{
 		Sources:   sources,
 		Rules:     d.rules(top["rules"].value, sources, allRead),
 		Sites:     d.sites(top["sites"].value),
+		Presets:   d.presets(top["presets"].value),
 		Log:       d.log(top["log"].value),
 		Migration: d.migration(top["migration"].value),
 		Retention: d.retention(top["retention"].value),

@@ -29,6 +29,7 @@ func (d *daemon) reload(ctx context.Context) error {
 
 // configure gives the scheduler and the drivers each their part of cfg.
 func (d *daemon) configure(now time.Time, cfg config.Config) {
+	d.presets = cfg.Presets
 	d.hosts.configure(cfg)
 	d.muster(now, true)
 	d.engine.Grid().ExpectHosts(now, d.hosts.awaitsSource())

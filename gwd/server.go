@@ -43,6 +43,7 @@ func (d *daemon) newServer() *http.Server {
 		"POST /v1/preview":                value(d.postPreview),
 		"POST /v1/control":                value(d.postControl),
 		"POST /v1/purge":                  value(d.postPurge),
+		"GET /v1/presets":                 value(d.getPresets),
 		"GET /v1/gone":                    value(d.getGone),
 		"GET /v1/check":                   value(d.getCheck),
 		"GET /v1/backup":                  d.getBackup,

@@ -27,7 +27,7 @@ type Flags struct {
 	afterDone, afterSuccess, afterEach []string
 	hold                               bool
 	priority                           int
-	notBefore, notAfter                time.Time
+	notBefore, notAfter                instant
 	session                            string
 
 	// keys holds the values of the flags that stand for a template's keys.
@@ -66,12 +66,12 @@ func (s *Flags) Given(name string) bool { return s.set.Changed(name) }
 func (s *Flags) registerOrder(f *pflag.FlagSet) {
 	f.Var(Decimal(&s.maxRunning), "max-running", "run at most `N` of the tasks at once")
 	f.StringVar(&s.keys.Name, "name", "", "label the job with this `NAME`")
-	f.Var(Parsed(&s.session, parseSession), "session", "file the job under this `NAME`, for gw ps --session")
+	f.Var(Parsed(&s.session, ParseSession), "session", "file the job under this `NAME`, for gw ps --session")
 	f.VarP(repeated(&s.afterDone), "after-done", "d", "start once these `IDS` are done, with any exit code")
 	f.Var(repeated(&s.afterSuccess), "after", "start once these `IDS` have succeeded")
 	f.Var(repeated(&s.afterEach), "after-each", "start each task once the same task of this `ARRAY` has succeeded")
-	f.Var(instant(&s.notBefore), "not-before", "start no sooner than this `TIME`, such as 18:00, '2026-12-25 18:00' or +90m")
-	f.Var(instant(&s.notAfter), "not-after", "kill the job if it has not ended by this `TIME`")
+	f.Var(Parsed(&s.notBefore, fromNow), "not-before", "start no sooner than this `TIME`, such as 18:00, '2026-12-25 18:00' or +90m")
+	f.Var(Parsed(&s.notAfter, fromNow), "not-after", "kill the job if it has not ended by this `TIME`")
 	f.BoolVarP(&s.hold, "hold", "o", false, "hold the job until gw release")
 	f.VarP(Decimal(&s.priority), "priority", "p", "go before the jobs whose priority is below `N`, from 0 to 20")
 }
@@ -155,7 +155,10 @@ func (s *Flags) setWorkdir(dir string) error {
 	return nil
 }
 
-func parseSession(name string) (string, error) {
+func fromNow(text string) (instant, error) { return parseInstant(text, time.Now()) }
+
+// ParseSession reads the name of a session.
+func ParseSession(name string) (string, error) {
 	if err := job.CheckSession(name); err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package submit
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
@@ -30,15 +31,28 @@ func (s *Flags) Lay(r *client.Request, dir, realDir string) (flagged map[string]
 		"max-running": func() { r.Array = new(*r.Array); r.Array.MaxRunning = s.maxRunning },
 		"hold":        func() { r.Hold = s.hold },
 		"priority":    func() { r.Priority = s.priority },
-		"not-before":  func() { r.NotBefore = s.notBefore },
-		"not-after":   func() { r.NotAfter = s.notAfter },
 		"session":     func() { r.Session = s.session },
 	} {
 		if s.Given(flag) {
 			apply()
 		}
 	}
+	s.window(r, time.Now())
 	return s.override(place{r, realDir}, dir), nil
+}
+
+// window sets when the job may run. A time of day at its end counts from its start,
+// so that 22:00 to 06:00 is one night whenever it is given.
+func (s *Flags) window(r *client.Request, now time.Time) {
+	if s.Given("not-before") {
+		r.NotBefore = s.notBefore.after(now)
+	}
+	if r.NotBefore.After(now) {
+		now = r.NotBefore.In(now.Location())
+	}
+	if s.Given("not-after") {
+		r.NotAfter = s.notAfter.after(now)
+	}
 }
 
 // override lays the flags over the template, and returns the flag that set each key.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/suggest"
 )
 
@@ -49,6 +51,27 @@ func unknownPreset(name string, presets []client.Preset) error {
 		return fmt.Errorf("%w %q; did you mean %s? The presets are %s", ErrUnknownPreset, name, near, list)
 	}
 	return fmt.Errorf("%w %q; the presets are %s", ErrUnknownPreset, name, list)
+}
+
+// CheckPreset returns the first mistake in a preset's flags that any job would meet at
+// any time. Else it returns the template that they make, whose expressions are unchecked.
+func CheckPreset(words []string) (client.Template, error) {
+	s := newFlags()
+	s.lookupEnv = func(string) (string, bool) { return "", true } // it is the submitter's that counts
+	if err := s.parseExpanded(words); err != nil {
+		return client.Template{}, err
+	}
+	r := client.Request{Template: client.Template{Command: []string{"true"}}, Home: "/", Array: &client.Array{Count: 1}}
+	flagged, err := s.Lay(&r, r.Home, r.Home)
+	if err != nil {
+		return client.Template{}, err
+	}
+	r.NotAfter = time.Time{}
+	err = r.Validate()
+	if mistake, ok := errors.AsType[*job.KeyError](err); ok && flagged[mistake.Key] != "" {
+		err = fmt.Errorf("--%s: %w", flagged[mistake.Key], mistake.Err)
+	}
+	return r.Template, err
 }
 
 // Expand takes each --preset out of words, and puts its flags before all the others.
