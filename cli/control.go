@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/gridwright/gridwright/client"
 )
 
@@ -16,8 +18,22 @@ var pastTense = map[client.Action]string{
 	client.Release: "Released",
 	client.Retry:   "Retried",
 	client.Stop:    "Stopped",
+	client.Suspend: "Suspended",
 	client.Resume:  "Resumed",
 	reschedule:     "Rescheduled",
+}
+
+// controlCommand makes cmd apply ctl to the jobs that its command line names.
+func (a *app) controlCommand(ctl *client.Control, cmd *cobra.Command) *cobra.Command {
+	var s selector
+	s.register(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if ctl.Selection, err = a.selected(cmd.Context(), s.required, args); err != nil {
+			return err
+		}
+		return a.control(cmd.Context(), *ctl)
+	}
+	return cmd
 }
 
 // control applies an action, and tells what came of it.

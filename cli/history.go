@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
@@ -23,7 +24,7 @@ func newHistory(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "history [flags] JOB",
 		Short:   "List a job's attempts",
-		Long:    "List a job's attempts: oldest first, or under gwhistory newest first.",
+		Long:    "List a job's attempts: oldest first, or under gwhistory newest first.\nFor a finished job, gw history adds the CPU time and memory that it used.",
 		Example: "  gw history 7",
 		Args:    exactlyOne("job"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -59,7 +60,20 @@ func (c *historyCommand) list(ctx context.Context, id client.JobID) error {
 			at.Reason, optional(at.ExitCode), cmp.Or(at.Detail, at.Signal))
 	}
 	t.flush()
-	return nil
+	return c.printUsage(ctx, id)
+}
+
+// printUsage leaves alone the bare rows that -n gives to scripts.
+func (c *historyCommand) printUsage(ctx context.Context, id client.JobID) error {
+	if c.noHeader {
+		return nil
+	}
+	j, err := c.daemon.Job(ctx, id)
+	if u := j.Usage; u != nil {
+		c.printf("\nUsed: CPU time %.2fs (user %.2fs, system %.2fs) in %.2fs, max RSS %s\n",
+			u.UserSeconds+u.SystemSeconds, u.UserSeconds, u.SystemSeconds, u.WallSeconds, humanize.IBytes(uint64(u.MaxRSSBytes)))
+	}
+	return err
 }
 
 func (c *historyCommand) listGridWay(ctx context.Context, id client.JobID, attempts []client.Attempt) error {

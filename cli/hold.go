@@ -7,19 +7,13 @@ import (
 )
 
 func newHold(a *app) *cobra.Command {
-	var s selector
-	cmd := &cobra.Command{
-		Use:     "hold [flags] ID...",
-		Short:   "Keep waiting jobs from starting",
-		Example: "  gw hold a0",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := a.selected(cmd.Context(), s.required, args)
-			if err != nil {
-				return err
-			}
-			return a.control(cmd.Context(), client.Control{Action: client.Hold, Selection: sel})
-		},
-	}
-	s.register(cmd)
+	ctl := &client.Control{Action: client.Hold}
+	cmd := a.controlCommand(ctl, &cobra.Command{
+		Use:   "hold [flags] ID...",
+		Short: "Keep waiting jobs from starting",
+		Example: `  gw hold a0
+  gw hold --force 7`,
+	})
+	cmd.Flags().BoolVar(&ctl.Force, "force", false, "also take back the jobs that wait at a site; they lose their place in its queue")
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 // How many submissions gw ps shows.
@@ -25,6 +26,7 @@ type psCommand struct {
 	layout
 	states      []string
 	user, host  string
+	session     string
 	columns     string
 	all, failed bool
 
@@ -55,6 +57,7 @@ gwps lists the jobs that gwwait and gwkill have not removed.`,
 	f.StringSliceVarP(&c.states, "state", "s", nil, "only the jobs in this `STATE`: its name, or GridWay's letter")
 	f.StringVarP(&c.user, "user", "u", "", "only the jobs of this `USER`")
 	f.StringVarP(&c.host, "host", "r", "", "only the jobs at hosts whose name holds `TEXT`")
+	f.Var(submit.Parsed(&c.session, submit.ParseSession), "session", "only the jobs that were submitted with this session `NAME`")
 	f.StringVarP(&c.columns, "columns", "o", "", "print GridWay's columns with these `LETTERS`, of "+gridwayColumnLetters())
 	return cmd
 }
@@ -88,7 +91,7 @@ func (c *psCommand) list(ctx context.Context) error {
 		return printJSONList(c.app, c.jobs(ctx))
 	case c.gridway || c.xml || c.full || c.columns != "":
 		return c.listGridWay(ctx)
-	case c.selection.Empty() && len(c.wanted) == 0 && !c.failed && c.user == "" && c.host == "":
+	case c.selection.Empty() && len(c.wanted) == 0 && !c.failed && c.user == "" && c.host == "" && c.session == "":
 		return c.listSubmissions(ctx)
 	}
 	return c.listJobs(ctx)
@@ -96,7 +99,7 @@ func (c *psCommand) list(ctx context.Context) error {
 
 // jobs yields the jobs that pass every filter.
 func (c *psCommand) jobs(ctx context.Context) iter.Seq2[client.Job, error] {
-	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all}
+	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all, Session: c.session}
 	for _, w := range c.wanted {
 		filter.States = append(filter.States, w.states...)
 	}
@@ -135,7 +138,7 @@ func (c *psCommand) listJobs(ctx context.Context) error {
 		if j.StartedAt != nil {
 			took = span(elapsed(j.StartedAt, j.EndedAt))
 		}
-		t.row(fmt.Sprint(j.ID), task, j.Name, string(j.State), optional(j.ExitCode), place(j.Host, j.Queue), took, detail(j))
+		t.row(fmt.Sprint(j.ID), task, j.Name, stateWord(j), optional(j.ExitCode), place(j.Host, j.Queue), took, detail(j))
 	}
 	t.flush()
 	return nil
@@ -150,25 +153,58 @@ func (c *psCommand) listSubmissions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	suspended, err := c.countSuspended(ctx, submissions)
+	if err != nil {
+		return err
+	}
 	header := []string{"ID", "NAME", "STATE", "SUCCEEDED", "WHERE", "SUBMITTED", "DETAIL"}
 	t := c.table(c.layout, header...)
 	// The newest comes last, next to the prompt.
 	for _, s := range slices.Backward(submissions) {
 		succeeded := fmt.Sprintf("%d/%d", s.Tally.Succeeded, s.Tally.Total)
 		state := string(overallState(s.Tally))
+		if s.Tally.Running > 0 && suspended[s.FirstID] == s.Tally.Running {
+			state = suspendedWord
+		}
 		if j := s.Job; j != nil {
 			t.row(fmt.Sprint(j.ID), s.Name, state, succeeded, place(j.Host, j.Queue), moment(s.SubmittedAt), detail(*j))
 			continue
 		}
 		rest := s.Tally
 		rest.Succeeded = 0
-		t.row("a"+optional(s.ArrayID), s.Name, state, succeeded, "", moment(s.SubmittedAt), counts(rest))
+		t.row("a"+optional(s.ArrayID), s.Name, state, succeeded, "", moment(s.SubmittedAt), countsWith(rest, suspended[s.FirstID]))
 		for _, f := range s.Failures {
 			t.remark(len(header), "  "+failureLine(f))
 		}
 	}
 	t.flush()
 	return c.noteUnlisted(ctx, submissions)
+}
+
+// countSuspended counts the suspended jobs of each submission, by its first ID. A tally
+// has them among the running.
+func (c *psCommand) countSuspended(ctx context.Context, submissions []client.Submission) (map[client.JobID]int, error) {
+	suspended := map[client.JobID]int{}
+	running := client.Filter{States: []client.State{client.Running}}
+	for _, s := range submissions {
+		if s.Job != nil && s.Job.Suspended {
+			suspended[s.FirstID] = 1
+		} else if s.ArrayID != nil && s.Tally.Running > 0 {
+			running.Arrays = append(running.Arrays, *s.ArrayID)
+		}
+	}
+	if running.Empty() {
+		return suspended, nil
+	}
+	for j, err := range c.daemon.Jobs(ctx, running) {
+		if err != nil {
+			return nil, err
+		}
+		if j.Suspended {
+			suspended[j.ID-client.JobID(*j.TaskID)]++
+		}
+	}
+	return suspended, nil
 }
 
 // noteUnlisted tells of the unfinished jobs for which the list had no room.
@@ -217,11 +253,13 @@ type stateFilter struct {
 	states []client.State
 	// gridway, if set, narrows the states to one of GridWay's.
 	gridway string
+	// suspended narrows them to the jobs that are.
+	suspended bool
 }
 
 func (f stateFilter) passes(j client.Job) bool {
 	dm, _ := gridwayStates(j)
-	return slices.Contains(f.states, j.State) && (f.gridway == "" || f.gridway == dm)
+	return slices.Contains(f.states, j.State) && (f.gridway == "" || f.gridway == dm) && (!f.suspended || j.Suspended)
 }
 
 var stateLetters = map[string]stateFilter{
@@ -242,8 +280,11 @@ func parseState(text string) (stateFilter, error) {
 	if filter, ok := stateLetters[name]; ok {
 		return filter, nil
 	}
+	if name == suspendedWord {
+		return stateFilter{states: []client.State{client.Running}, suspended: true}, nil
+	}
 	if !slices.Contains(job.States[:], client.State(name)) {
-		return stateFilter{}, usagef("%q is not a state; use one of %s, or one of GridWay's letters iphweskmzf", text, job.States)
+		return stateFilter{}, usagef("%q is not a state; use one of %s, suspended, or one of GridWay's letters iphweskmzf", text, job.States)
 	}
 	return stateFilter{states: []client.State{client.State(name)}}, nil
 }

@@ -98,9 +98,19 @@ func detail(j client.Job) string {
 	return j.Reason
 }
 
+// suspendedWord stands in for the state of a running job whose processes are paused.
+const suspendedWord = "suspended"
+
+func stateWord(j client.Job) string {
+	if j.Suspended && j.State == client.Running {
+		return suspendedWord
+	}
+	return string(j.State)
+}
+
 // standing says in a clause where a job stands.
 func standing(j client.Job) string {
-	verb := "is " + string(j.State)
+	verb := "is " + stateWord(j)
 	switch {
 	case j.Succeeded():
 		verb = "succeeded"
@@ -113,7 +123,10 @@ func standing(j client.Job) string {
 }
 
 // counts lists the parts of a tally that are not zero.
-func counts(t client.Tally) string {
+func counts(t client.Tally) string { return countsWith(t, 0) }
+
+// countsWith is counts for a tally of whose running jobs so many are suspended.
+func countsWith(t client.Tally, suspended int) string {
 	var parts []string
 	for _, part := range []struct {
 		n    int
@@ -122,7 +135,8 @@ func counts(t client.Tally) string {
 		{t.Succeeded, "succeeded"},
 		{t.Failed, "failed"},
 		{t.Killed, "killed"},
-		{t.Running, "running"},
+		{t.Running - suspended, "running"},
+		{suspended, suspendedWord},
 		{t.Migrating, "migrating"},
 		{t.Staging, "staging"},
 		{t.Queued, "queued"},
