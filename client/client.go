@@ -1,6 +1,3 @@
-// Package client is the Go API of Gridwright. It owns the wire types of the
-// daemon's /v1 routes, and a [Client] that calls them over the daemon's unix
-// socket.
 package client
 
 import (
@@ -16,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"github.com/gridwright/gridwright/internal/home"
 )
@@ -24,8 +22,9 @@ import (
 type Options struct {
 	// Home is the daemon's state directory. The default is $GW_HOME, or ~/.gw.
 	Home string
-	// Start is the path of the gw program. If set, a call that finds no daemon
-	// starts one.
+	// Start is the gw program: a path, or a name such as "gw" to look up in PATH. If
+	// set, a call that finds no daemon starts one, which outlives the caller. A call
+	// whose context ends meanwhile returns at once, and leaves the daemon to come up.
 	Start string
 }
 
@@ -75,6 +74,10 @@ func (c *Client) summon(ctx context.Context) (net.Conn, error) {
 		}
 		return nil, fmt.Errorf("%w in %s", ErrNoDaemon, c.home)
 	}
+	program, err := findProgram(c.start)
+	if err != nil {
+		return nil, fmt.Errorf("no daemon is running in %s, and none can be started: %w; put gw in PATH, or run gw daemon", c.home, err)
+	}
 	if err := c.home.Create(); err != nil {
 		return nil, err
 	}
@@ -83,7 +86,7 @@ func (c *Client) summon(ctx context.Context) (net.Conn, error) {
 		StartLock: c.home.StartLock(),
 		Stderr:    c.home.Stderr(),
 		Command: func() *exec.Cmd {
-			cmd := exec.Command(c.start, "daemon") //nolint:noctx // the daemon outlives this call
+			cmd := exec.Command(program, "daemon") //nolint:noctx // the daemon outlives this call
 			// The program goes by its name, and Start may be a link such as gwsubmit.
 			cmd.Args[0] = "gw"
 			cmd.Env = append(os.Environ(), "GW_HOME="+string(c.home))
@@ -94,6 +97,15 @@ func (c *Client) summon(ctx context.Context) (net.Conn, error) {
 		return nil, fmt.Errorf("start the daemon: %w", err)
 	}
 	return conn, nil
+}
+
+// findProgram returns an absolute path, since the daemon starts in another directory.
+func findProgram(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 // sendTries bounds how often a request is sent when connections break under it.

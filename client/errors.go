@@ -5,16 +5,21 @@ import "errors"
 // ErrNoDaemon is returned when no daemon listens and none may be started.
 var ErrNoDaemon = errors.New("no daemon is running")
 
-// A Code is the kind of an [Error].
+// A Code is the kind of an [Error], and what [errors.Is] tests one for:
+//
+//	errors.Is(err, client.UnknownJob)
 type Code string
+
+// Error returns the code itself.
+func (c Code) Error() string { return string(c) }
 
 // The kinds of error.
 const (
-	Invalid      Code = "invalid" // the request or the configuration has a mistake
-	UnknownJob   Code = "unknown_job"
+	Invalid      Code = "invalid"     // the request or the configuration has a mistake
+	UnknownJob   Code = "unknown_job" // it never was, or has been purged
 	UnknownArray Code = "unknown_array"
 	UnknownHost  Code = "unknown_host"
-	Denied       Code = "denied"
+	Denied       Code = "denied"      // the daemon is another user's
 	Unavailable  Code = "unavailable" // the daemon cannot do it now, and changed nothing
 	Internal     Code = "internal"
 )
@@ -26,3 +31,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Is reports whether target is the error's [Code].
+func (e *Error) Is(target error) bool { return target == e.Code }

@@ -2,23 +2,29 @@ package client
 
 import "github.com/gridwright/gridwright/internal/job"
 
-// What a caller asks for. docs/api.md lists the fields.
+// What a caller asks for. These are aliases, so go doc shows their fields under the
+// names that they stand for:
+//
+//	go doc github.com/gridwright/gridwright/internal/job.Request
 type (
-	// A Request asks for one job or one array.
+	// A Request asks for one job or one array. It needs a Template and a Home, the
+	// absolute directory where relative file names start. See [job.Request].
 	Request = job.Request
-	// A Template describes the program, its files and what it needs.
+	// A Template describes the program, its files and what it needs. It needs a
+	// Command, and is staged unless it has a Workdir. See [job.Template].
 	Template = job.Template
-	// A Variable is one entry of a job's environment.
+	// A Variable is one entry of a job's environment: a Name and a Value. See [job.Variable].
 	Variable = job.Variable
-	// A Transfer is one entry of a list of files to stage.
+	// A Transfer is one entry of a list of files to stage: a Source, and a Target if
+	// that differs. See [job.Transfer].
 	Transfer = job.Transfer
-	// An Array turns a request into many tasks.
+	// An Array turns a request into Count tasks. See [job.Array].
 	Array = job.Array
-	// A Dependency holds jobs until a parent job or array meets a condition.
+	// A Dependency holds jobs until a parent Job or Array meets a Condition. See [job.Dependency].
 	Dependency = job.Dependency
-	// A Selection names jobs and arrays.
+	// A Selection names Jobs and whole Arrays. See [job.Selection].
 	Selection = job.Selection
-	// A Control applies an action to a selection.
+	// A Control applies an Action to a Selection. See [job.Control].
 	Control = job.Control
 )
 
