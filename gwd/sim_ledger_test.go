@@ -97,10 +97,10 @@ func (j *jobFacts) under(a job.Action) bool {
 	if a == job.Hold && j.asked[job.Stop] > j.granted[a] { // the stop may have taken its place
 		undone = max(undone, j.asked[job.Resume])
 	}
-	// A hold can come too late for an attempt that was sent ahead, and a stop leaves one
+	// A hold can come too late for an attempt that is at a site, and a stop leaves one
 	// running that has no checkpoint.
 	return j.granted[a] > undone && !slices.ContainsFunc(j.tries, func(t *try) bool {
-		return t.forgottenAt >= j.granted[a] && (a == job.Hold && t.ahead && t.starts > 0 || a == job.Stop && t.stays)
+		return t.forgottenAt >= j.granted[a] && (a == job.Hold && t.starts > 0 || a == job.Stop && t.stays)
 	})
 }
 
