@@ -43,6 +43,7 @@ type attempt struct {
 	offered bool
 	// follows is the sent of the attempt before, if this one must not pass it.
 	follows <-chan struct{}
+	passed  bool
 	inputs  []stage.Input
 	// restore is the checkpoint that is on offer with the inputs.
 	restore  *stage.Restore
@@ -122,10 +123,12 @@ func (a *attempt) look() sight {
 	case a.welcome.Err() != nil:
 		now.halt.Revoke = a.token
 	}
-	if a.wish == job.Freeze {
+	switch a.wish {
+	case job.Freeze:
 		now.pause.Freeze = a.token
-	} else if a.wish == job.Thaw {
+	case job.Thaw:
 		now.pause.Thaw = a.token
+	default:
 	}
 	return now
 }
@@ -156,13 +159,20 @@ func (a *attempt) report(phase job.Phase, note string, outcome *job.Outcome) {
 	}
 }
 
-// letPass lets the next attempt go to the agent.
+// letPass lets the next attempt go to the agent, after those that this one follows.
+// They may not have gone yet if this one was taken back.
 func (a *attempt) letPass() {
-	select {
-	case <-a.sent:
-	default:
-		close(a.sent)
+	if a.passed {
+		return
 	}
+	if a.passed = true; a.follows == nil {
+		close(a.sent)
+		return
+	}
+	go func() {
+		<-a.follows
+		close(a.sent)
+	}()
 }
 
 func (a *attempt) run() {
