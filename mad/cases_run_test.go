@@ -32,13 +32,22 @@ func coreDump(r *rig) {
 	r.equal("exit", exit, &job.Exit{Code: 134, Signal: "SIGABRT", Core: a.log(job.Stdout) != "0\n"})
 }
 
-// Each copy holds 100 MiB for a moment, and spins until its limit of one second of CPU.
+// Each copy holds 100 MiB for a moment, spins, and prints what it and its children have
+// used so far, in pairs of user and system time.
 func usage(r *rig) {
-	t := sh(`dd if=/dev/zero of=/dev/null bs=100M count=1; ulimit -t 1; while :; do :; done`)
+	t := sh(`dd if=/dev/zero of=/dev/null bs=100M count=1; i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done; times`)
 	t.Type, t.NP = job.Multiple, 2
-	u := r.start(t).end().Usage
-	if u.User+u.System < 1900*time.Millisecond || u.User < u.System || u.System == 0 || u.MaxRSS < 100<<20 || u.MaxRSS >= 200<<20 {
-		r.Errorf("got %+v; want the CPU time of both copies, and the memory of one", u)
+	a := r.start(t).wantSuccess()
+	var own [2]time.Duration
+	for i, field := range strings.Fields(a.log(job.Stdout)) {
+		d, err := time.ParseDuration(field)
+		r.must(err)
+		own[i%2] += d
+	}
+	const rounding = 100 * time.Millisecond
+	u := a.end().Usage
+	if own[0] == 0 || (u.User-own[0]).Abs() > rounding || (u.System-own[1]).Abs() > rounding || u.MaxRSS < 100<<20 || u.MaxRSS >= 200<<20 {
+		r.Errorf("got %+v; want the CPU times of both copies, %v, and the memory of one", u, own)
 	}
 }
 

@@ -135,3 +135,10 @@ func TestBatchJobRunsOnceOrNever(t *testing.T) {
 		equal(t, "barred, claimed and ended", []bool{tr.barred, tr.claimed, tr.exit != nil}, []bool{barred, !barred, !barred})
 	}
 }
+
+func TestOlderRunnerIsSaidToRefuseAFreeze(t *testing.T) {
+	tr, w := trail{claimed: true, older: true}, newWish()
+	equal(t, "with no order", tr.status(listing{}, w).Suspension, wire.Suspension{})
+	w.set(job.Freeze)
+	equal(t, "told to freeze", tr.status(listing{}, w).Suspension, wire.Suspension{Refusal: olderRunner})
+}
