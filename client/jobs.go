@@ -91,6 +91,7 @@ type Job struct {
 
 // Usage is what a program, and the children that it waited for, took of a machine.
 type Usage struct {
+	// WallSeconds leaves out any time suspended.
 	WallSeconds   float64 `json:"wall_seconds"`
 	UserSeconds   float64 `json:"user_seconds"`
 	SystemSeconds float64 `json:"system_seconds"`

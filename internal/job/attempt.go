@@ -100,7 +100,7 @@ type Outcome struct {
 	// Move is set when the job is to go on in another attempt, by its own wish or
 	// its site's.
 	Move *Move `json:"move,omitempty"`
-	// Ran is the program's wall time, by the site's clock.
+	// Ran is the program's wall time, by the site's clock, less any time suspended.
 	Ran   time.Duration `json:"ran,omitempty"`
 	Usage Usage         `json:"usage,omitzero"`
 	// Stdout and Stderr locate the streams that went to the packed log.
