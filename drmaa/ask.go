@@ -51,7 +51,4 @@ func persist(ctx context.Context, request func() error) error {
 func cancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
 
 // unknown reports whether the daemon said that a job does not exist, or was purged.
-func unknown(err error) bool {
-	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Code == client.UnknownJob
-}
+func unknown(err error) bool { return errors.Is(err, client.UnknownJob) }

@@ -48,7 +48,7 @@ func (a Action) verb() (verb, error) {
 // A job that is running ends a moment after Terminate returns, and has still to be
 // reaped. Terminating a job that has ended is not an error.
 func (s *Session) Control(ctx context.Context, id JobID, a Action) error {
-	return s.do(ctx, func(ctx context.Context) error {
+	return s.change(ctx, func(ctx context.Context) error {
 		v, err := a.verb()
 		if err != nil {
 			return err
@@ -66,7 +66,7 @@ func (s *Session) Control(ctx context.Context, id JobID, a Action) error {
 
 // ControlAll applies an action to those of the session's jobs whose state allows it.
 func (s *Session) ControlAll(ctx context.Context, a Action) error {
-	return s.do(ctx, func(ctx context.Context) error {
+	return s.change(ctx, func(ctx context.Context) error {
 		v, err := a.verb()
 		if err != nil {
 			return err

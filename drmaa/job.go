@@ -10,6 +10,16 @@ import (
 // A JobID names a job, or one of a bulk's jobs. It is the number that gw shows.
 type JobID = client.JobID
 
+// checkIDs refuses what the daemon would take for a malformed request.
+func checkIDs(ids ...JobID) error {
+	for _, id := range ids {
+		if id < 0 {
+			return ErrInvalidJob.errorf("there is no job %d", id)
+		}
+	}
+	return nil
+}
+
 // A State is where a job stands, with the number that the C binding gives it.
 type State int
 

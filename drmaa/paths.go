@@ -61,9 +61,7 @@ func fixedPart(path string) string {
 func withoutHost(typed string) (string, error) {
 	host, path, found := strings.Cut(typed, ":")
 	switch {
-	case !found || strings.ContainsAny(host, "/$"):
-		return typed, nil
-	case strings.HasPrefix(typed, copied):
+	case !found, strings.ContainsAny(host, "/$"), strings.HasPrefix(typed, copied):
 		return typed, nil
 	case host != "" && strings.HasPrefix(path, "//"):
 		return "", ErrInvalidAttributeValue.errorf("%.80s: a stream takes a path or a file:// URL", typed)

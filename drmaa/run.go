@@ -36,7 +36,7 @@ func (s *Session) RunBulkJobs(ctx context.Context, t JobTemplate, start, end, st
 }
 
 func (s *Session) run(ctx context.Context, t *JobTemplate, array *client.Array) (ids []JobID, err error) {
-	err = s.do(ctx, func(ctx context.Context) error {
+	err = s.change(ctx, func(ctx context.Context) error {
 		flags, err := s.flags(ctx, t)
 		if err != nil {
 			return err
@@ -79,15 +79,12 @@ func (s *Session) submit(ctx context.Context, r client.Request) (ids []JobID, er
 	admit := s.jobs.expect()
 	defer func() { admit(ids) }()
 	receipt, err := ask(ctx, func(ctx context.Context) (client.Receipt, error) { return s.daemon.Submit(ctx, r) })
-	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		switch refusal.Code {
-		case client.Invalid:
-			return nil, &Error{ErrInvalidAttributeValue, err}
-		case client.UnknownJob, client.UnknownArray:
-			return nil, &Error{ErrDeniedByDRM, err}
-		}
-	}
-	if err != nil {
+	switch {
+	case errors.Is(err, client.Invalid):
+		return nil, &Error{ErrInvalidAttributeValue, err}
+	case unknown(err), errors.Is(err, client.UnknownArray): // a dependency
+		return nil, &Error{ErrDeniedByDRM, err}
+	case err != nil:
 		return nil, err
 	}
 	ids = make([]JobID, receipt.Count)

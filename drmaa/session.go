@@ -5,8 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"os/exec"
 	"sync"
 
 	"github.com/gridwright/gridwright/client"
@@ -51,17 +49,18 @@ func Open(ctx context.Context, contact string) (*Session, error) {
 	if err != nil {
 		return nil, &Error{ErrDefaultContactString, err}
 	}
-	options := client.Options{Home: string(dir)}
-	if gw, err := exec.LookPath("gw"); err == nil {
-		options.Start = gw
-	}
-	daemon, err := client.New(options)
+	c.session, c.home = cmp.Or(c.session, rand.Text()), string(dir)
+	daemon, err := client.New(client.Options{Home: c.home, Start: "gw"})
 	if err != nil {
 		return nil, &Error{ErrDRMSInitFailed, err}
 	}
-	s := &Session{daemon: daemon, jobs: newTable()}
-	s.contact.session, s.contact.home = cmp.Or(c.session, rand.Text()), options.Home
-	if err := s.attach(ctx); err != nil {
+	s := &Session{contact: c, daemon: daemon}
+	// The second try is for a daemon that was stopping. More would only delay the news
+	// of one that cannot start.
+	if err = s.attach(ctx); err != nil {
+		err = s.attach(ctx)
+	}
+	if err != nil {
 		daemon.Close()
 		return nil, &Error{ErrDRMSInitFailed, err}
 	}
@@ -72,10 +71,8 @@ func Open(ctx context.Context, contact string) (*Session, error) {
 
 // attach fills the table with the jobs that the daemon has kept for the session.
 func (s *Session) attach(ctx context.Context) error {
+	s.jobs = newTable()
 	for j, err := range s.daemon.Jobs(ctx, client.Filter{Session: s.contact.session, Undismissed: true}) {
-		if errors.Is(err, client.ErrNoDaemon) {
-			return fmt.Errorf("%w, and there is no gw on the PATH to start one", err)
-		}
 		if err != nil {
 			return err
 		}
@@ -111,6 +108,16 @@ func (s *Session) Contact() string { return s.contact.String() }
 
 // Jobs returns the session's jobs that have not been reaped, by rising ID.
 func (s *Session) Jobs() []JobID { return s.jobs.ids() }
+
+// change is do for a method that changes jobs, and so must not begin out of time.
+func (s *Session) change(ctx context.Context, body func(context.Context) error) error {
+	return s.do(ctx, func(ctx context.Context) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return body(ctx)
+	})
+}
 
 // do runs the body of an exported method. It lets Close cancel the body and wait for
 // it, and gives its error a code.

@@ -23,6 +23,9 @@ func (s *Session) SynchronizeAll(ctx context.Context, dispose bool) error {
 }
 
 func (s *Session) synchronize(ctx context.Context, ids []JobID, dispose bool) error {
+	if err := checkIDs(ids...); err != nil {
+		return err
+	}
 	// The daemon has the last word, as a job may be retried while others still run.
 	for {
 		going, err := s.going(ctx, ids)

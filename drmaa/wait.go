@@ -64,10 +64,13 @@ func (s *Session) WaitAny(ctx context.Context) (info JobInfo, err error) {
 
 // look asks the daemon about a job that is not reaped, and corrects the table.
 func (s *Session) look(ctx context.Context, id JobID) (client.Job, error) {
+	if err := checkIDs(id); err != nil {
+		return client.Job{}, err
+	}
 	asked := s.jobs.clock()
 	j, err := ask(ctx, func(ctx context.Context) (client.Job, error) { return s.daemon.Job(ctx, id) })
 	switch {
-	case unknown(err), err != nil && id < 0:
+	case unknown(err):
 		s.jobs.forget(id)
 		return j, &Error{ErrInvalidJob, err}
 	case err != nil:
