@@ -107,6 +107,18 @@ linters:
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/internal/submit
             - *home
+        libdrmaa:
+          list-mode: lax
+          files: ["${base-path}/drmaa/libdrmaa/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/client
+            - github.com/gridwright/gridwright/drmaa
+            - github.com/gridwright/gridwright/internal/format/jt
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - *home
+            - *suggest
         formats:
           list-mode: lax
           files: ["${base-path}/internal/format/**", "${base-path}/internal/words/**"]

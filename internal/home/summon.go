@@ -33,11 +33,21 @@ const (
 	startPoll    = 2 * time.Millisecond
 )
 
+// Delegate starts a server in this process's stead, and returns once it listens. Only
+// the C library sets it: its process is another program's, and must get no children.
+var Delegate func(server *exec.Cmd) error
+
 // Summon connects to the server, and starts it first if nothing listens. If
 // the server exits instead of listening, the error is what it printed.
 func (s Server) Summon(ctx context.Context) (net.Conn, error) {
 	if conn, err := Dial(ctx, s.Socket); !Absent(err) {
 		return conn, err
+	}
+	if Delegate != nil {
+		if err := Delegate(s.Command()); err != nil {
+			return nil, err
+		}
+		return Dial(ctx, s.Socket)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
