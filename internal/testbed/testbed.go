@@ -1,5 +1,6 @@
-// Package testbed starts real servers for tests: OpenSSH behind a jump host, and
-// Slurm clusters. It also makes disks that can be filled.
+// Package testbed starts real servers for tests: OpenSSH behind a jump host, Slurm
+// clusters and Grid Engine. It also makes disks that can be filled, and builds the C
+// library and programs that use it.
 //
 // These servers believe any caller, so they start only inside the namespaces
 // that Main sets up, where the only network is a private loopback and no process
@@ -30,6 +31,7 @@ var errExposed = errors.New("TestMain does not call testbed.Main")
 // namespaces of its own, so whatever TestMain does before the call is done more
 // than once. Elsewhere the tests run in place, and those that need a server skip.
 func Main(m *testing.M) int {
+	defer removeLibrary()
 	// A worker of go test -fuzz is a child of the tests, and so isolated already. Run
 	// again, it would lose the descriptors by which it gets its inputs.
 	if slices.Contains(os.Args, "-test.fuzzworker") {
@@ -59,14 +61,27 @@ func Eventually(t testing.TB, what string, cond func() bool) {
 	}
 }
 
+// Need skips the test unless the programs, or the files with those absolute paths, exist.
+func Need(t testing.TB, names ...string) {
+	t.Helper()
+	if err := installed(names...); err != nil {
+		skip(t, err.Error())
+	}
+}
+
+func installed(names ...string) error {
+	for _, name := range names {
+		if _, err := os.Stat(name); (err != nil || !filepath.IsAbs(name)) && find(name) == "" {
+			return errors.New(name + " is not installed")
+		}
+	}
+	return nil
+}
+
 // require skips the test unless servers may start and the programs exist.
 func require(t testing.TB, programs ...string) {
 	t.Helper()
-	for _, name := range programs {
-		if find(name) == "" {
-			skip(t, name+" is not installed")
-		}
-	}
+	Need(t, programs...)
 	if errExposed != nil {
 		skip(t, errExposed.Error())
 	}
