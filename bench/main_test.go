@@ -28,6 +28,7 @@ var groups = []group{
 	{"ssh-staged", staged.overSSH},
 	{"warm", warm},
 	{"chain", chain},
+	{"drmaa", runAndWait},
 	{"array", array},
 	{"backlog", backlog},
 	{"cycle", cycle},
