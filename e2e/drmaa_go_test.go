@@ -2,15 +2,18 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
 
+	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/drmaa"
 	"github.com/gridwright/gridwright/internal/testbed"
 )
@@ -63,6 +66,19 @@ func (s *goSweep) stopped(index int) bool {
 	return status[0] == process.Stop
 }
 
+// restartDaemon waits for the next daemon, and not for a time with none: the session
+// may start one at once.
+func (s *goSweep) restartDaemon(signal syscall.Signal) {
+	s.t.Helper()
+	old := ask[client.Status](s.user, "daemon", "status").PID
+	must(s.t, syscall.Kill(old, signal))
+	testbed.Eventually(s.t, "another daemon runs", func() bool {
+		var status client.Status
+		s.try("ps")
+		return json.Unmarshal([]byte(s.try("daemon", "status", "--json").stdout), &status) == nil && status.PID != old && status.PID != 0
+	})
+}
+
 // reap collects n results, each of which must be new.
 func (s *goSweep) reap(n int, results map[int]drmaa.JobInfo) error {
 	for range n {
@@ -109,11 +125,9 @@ func TestDRMAAGoCollectsAThousandJobsAcrossRestarts(t *testing.T) {
 	go func() { reaped <- s.reap(jobs-25-2, results) }()
 	s.openGate()
 	s.awaitStarts(300)
-	s.killDaemon()
-	s.gw("ps")
+	s.restartDaemon(syscall.SIGKILL)
 	s.awaitStarts(600)
-	s.gw("daemon", "stop")
-	s.gw("ps")
+	s.restartDaemon(syscall.SIGTERM)
 	must(t, <-reaped)
 
 	// The rest are left to a later program.
