@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -132,5 +133,23 @@ func TestWatchOfAnUnknownJobFails(t *testing.T) {
 	defer done()
 	if _, err, _ := next(); !errors.Is(err, client.UnknownJob) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestStopEndsThoughAnotherProgramStartsTheNextDaemon(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	c := newClient(t, "gw")
+	var busy sync.WaitGroup
+	busy.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = c.Status(context.WithoutCancel(ctx)) // it fails while a daemon stops
+		}
+	})
+	defer busy.Wait()
+	defer cancel()
+	for range 5 {
+		if err := c.Stop(ctx); errors.Is(err, context.DeadlineExceeded) {
+			t.Fatal(err)
+		}
 	}
 }

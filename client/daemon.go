@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -36,15 +37,30 @@ func (c *Client) Reload(ctx context.Context) error {
 // Stop ends the daemon, and returns once its store is closed. Jobs that are at
 // sites go on, and the next daemon collects them.
 func (c *Client) Stop(ctx context.Context) error {
-	if _, err := call[Status](ctx, c, http.MethodPost, "/v1/stop", nil); err != nil {
+	stopped, err := call[Status](ctx, c, http.MethodPost, "/v1/stop", nil)
+	if err != nil {
 		return err
 	}
 	c.Close()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	lock := flock.New(c.home.Lock())
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("wait for the daemon to stop: %w", err)
+	onlooker, err := New(Options{Home: string(c.home)})
+	if err != nil {
+		return err
 	}
-	return lock.Close()
+	defer onlooker.Close()
+	for lock := flock.New(c.home.Lock()); ; {
+		if free, err := lock.TryLock(); free || err != nil {
+			return errors.Join(err, lock.Close())
+		}
+		// Another program may have started the next daemon, which then holds the lock.
+		if now, err := onlooker.Status(ctx); err == nil && !now.StartedAt.Equal(stopped.StartedAt) {
+			return nil
+		}
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("wait for the daemon to stop: %w", ctx.Err())
+		}
+	}
 }
