@@ -103,3 +103,19 @@ func TestTheClockStartsAndEndsJobs(t *testing.T) {
 		t.Errorf("a job for later is %+v, %v", j, err)
 	}
 }
+
+func TestADeadlineSparesTheResultOfAProgramThatHasEnded(t *testing.T) {
+	r := newRig(t, fourSlots)
+	request := r.script(untilOpen + "; echo in time")
+	request.NotAfter = time.Now().Add(3 * time.Second)
+	receipt := r.submit(request)
+	r.awaitState(0, client.Running)
+	r.stop()
+	r.open()
+	testbed.Eventually(t, "the deadline has passed", func() bool { return time.Now().After(request.NotAfter) })
+	r.start()
+	r.wait(receipt)
+	if j, err := r.Job(t.Context(), 0); err != nil || !j.Succeeded() || r.stdout(0) != "in time\n" {
+		t.Errorf("the job is %+v, %v", j, err)
+	}
+}

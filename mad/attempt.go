@@ -30,6 +30,7 @@ type attempt struct {
 	status     *wire.Status // nil if the current session's agent has said nothing
 	mayPublish bool
 	vacating   bool
+	expired    bool
 	saved      saved
 	// wish is the later of the orders Freeze and Thaw. Before either, the program is left
 	// as an earlier daemon had it.
@@ -75,6 +76,12 @@ func (a *attempt) vacate() {
 	a.recall()
 }
 
+// expire ends the program, but not the fetching of what it has left.
+func (a *attempt) expire() {
+	a.expired = true
+	a.recall()
+}
+
 func (a *attempt) cancelled() bool { return a.wanted.Err() != nil }
 
 // A sight is how an attempt and its site stand at one instant.
@@ -116,7 +123,7 @@ func (a *attempt) look() sight {
 	defer a.site.mu.Unlock()
 	now := sight{link: a.site.link, status: a.status, mayPublish: a.mayPublish, saved: a.saved}
 	switch {
-	case a.cancelled():
+	case a.cancelled(), a.expired:
 		now.halt.Cancel = a.token
 	case a.vacating:
 		now.halt.Vacate = a.token

@@ -212,6 +212,8 @@ func (s *Set) Do(o job.Order) {
 		s.site(o.Site).run(o)
 	case job.Cancel:
 		s.site(o.Site).tell(o.Token, (*attempt).cancel)
+	case job.Expire:
+		s.site(o.Site).tell(o.Token, (*attempt).expire)
 	case job.Vacate:
 		s.site(o.Site).tell(o.Token, (*attempt).vacate)
 	case job.Revoke:

@@ -89,18 +89,21 @@ func (e *Engine) ring(now time.Time) {
 
 // expire kills the jobs of a group whose deadline has come.
 func (e *Engine) expire(now time.Time, g *group) {
-	killedAt := g.progress.KilledAt
 	for i := range g.size() {
-		s := g.status(i)
-		if s.active() {
-			a := e.tasks[g.id(i)].Lead()
-			a.Expired = !a.Killed
-		}
-		if !s.finished() {
-			e.kill(now, g, i, false)
+		if !g.status(i).finished() {
+			e.kill(now, g, i, job.Expire, false)
 		}
 	}
-	g.progress.Expired, g.progress.KilledAt = true, killedAt
+	g.progress.Expired = true
+}
+
+// killVerb returns the order for a killed attempt. A deadline spares the result of a
+// program that has ended, as one may have long ago if its site was not heard from.
+func (a *Attempt) killVerb() job.Verb {
+	if a.Expired {
+		return job.Expire
+	}
+	return job.Cancel
 }
 
 // whyKilled tells a deadline from the user. Of a job that was not at a site, only its

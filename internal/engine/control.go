@@ -131,7 +131,7 @@ func (e *Engine) apply(now time.Time, c job.Control, p pick) {
 	}
 	switch c.Action {
 	case job.Kill:
-		e.kill(now, g, i, c.Force)
+		e.kill(now, g, i, job.Cancel, c.Force)
 	case job.Hold:
 		if g.progress.Restored {
 			g.progress.Restored, g.progressDirty = false, true
@@ -176,9 +176,12 @@ func (e *Engine) excuse(g *group) {
 	e.regateAll(g)
 }
 
-func (e *Engine) kill(now time.Time, g *group, i int, force bool) {
+// kill ends a job: with Cancel for its user, or with Expire for its deadline.
+func (e *Engine) kill(now time.Time, g *group, i int, verb job.Verb, force bool) {
 	if !g.status(i).active() {
-		g.progress.KilledAt, g.progressDirty = now, true
+		if verb == job.Cancel {
+			g.progress.KilledAt, g.progressDirty = now, true
+		}
 		e.set(g, i, killed)
 		if t := e.tasks[g.id(i)]; t != nil {
 			e.save(t) // so that it leaves memory
@@ -189,12 +192,13 @@ func (e *Engine) kill(now time.Time, g *group, i int, force bool) {
 	a := t.Lead()
 	e.beatRival(now, g, t, a)
 	e.callOff(a)
-	a.Killed, a.Wish = true, nil
-	if force || a.needsSite() && !e.grid.Reachable(a.Site) {
+	a.Killed, a.Expired, a.Wish = true, verb == job.Expire && !a.Killed, nil
+	patient := a.Expired && !a.Stranded // the program may have ended in time
+	if force || !patient && a.needsSite() && !e.grid.Reachable(a.Site) {
 		e.end(now, g, t, a, &job.Outcome{Cancelled: true})
 		return
 	}
-	e.order(job.Cancel, g, a, nil)
+	e.order(a.killVerb(), g, a, nil)
 	e.refresh(g, t)
 }
 

@@ -35,7 +35,7 @@ func (e *Engine) Lose(now time.Time, site string, outage host.Outage) {
 	e.grid.Lose(site, outage)
 	e.survey.hurry(now)
 	for _, t := range e.activeTasks() {
-		if a := t.Lead(); a.Site == site && a.Killed && a.needsSite() {
+		if a := t.Lead(); a.Site == site && a.Killed && !a.Expired && a.needsSite() {
 			e.end(now, e.group(t.ID), t, a, &job.Outcome{Cancelled: true})
 		}
 	}

@@ -132,7 +132,7 @@ func (e *Engine) resume(t *Task, a *Attempt) {
 	}
 	switch {
 	case a.Killed:
-		e.order(job.Cancel, g, a, nil)
+		e.order(a.killVerb(), g, a, nil)
 	case a.Move != nil:
 		e.order(a.Move.Verb, g, a, nil)
 	case a.Suspend, a.Suspended:

@@ -18,6 +18,8 @@ const (
 	Vacate Verb = "vacate"
 	// Revoke is Vacate if the program has not started, and else does nothing.
 	Revoke Verb = "revoke"
+	// Expire is Cancel if the program has not ended, and else does nothing.
+	Expire Verb = "expire"
 	// Freeze stops the processes of a running program, and Thaw lets them go on.
 	// The later of the two counts. Any order that ends the attempt still does.
 	Freeze Verb = "freeze"
