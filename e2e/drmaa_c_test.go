@@ -35,8 +35,6 @@ func runCases(t *testing.T, source string) {
 			if r := u.runWith(lib, program, c[1]); r != (result{stdout: "passed\n"}) {
 				t.Errorf("exit status %d\n%s%s", r.status, r.stdout, r.stderr)
 			}
-			// An agent whose daemon stops before they have met would stay for a minute.
-			u.gw("submit", "--wait", "--", "true")
 		})
 	}
 }

@@ -24,6 +24,8 @@ import (
 
 const (
 	greetingTimeout = 2 * time.Minute
+	// partingTime is how long a hang-up waits for an agent to hear of it.
+	partingTime = 2 * time.Second
 	// maxTransfers bounds the files on their way to or from one site at once.
 	maxTransfers = 16
 )
@@ -47,6 +49,13 @@ type session struct {
 
 // openSession connects to an agent and greets it. Its errors are [*host.Outage]s.
 func openSession(ctx context.Context, programs *transport.Programs, t transport.Target, settings Settings) (*session, wire.Welcome, error) {
+	if t.SSH == "" {
+		// An agent that was started must be greeted to hear a goodbye, or it lingers.
+		lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(partingTime, cancel) })()
+		ctx = lasting
+	}
 	conn, err := transport.Dial(ctx, programs, t)
 	if err != nil {
 		return nil, wire.Welcome{}, err
@@ -104,7 +113,7 @@ func (s *session) leave(bye bool) {
 	s.outbox.Close()
 	select {
 	case <-s.mux.CloseChan():
-	case <-time.After(2 * time.Second):
+	case <-time.After(partingTime):
 		_ = s.mux.Close()
 	}
 }

@@ -162,6 +162,10 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 	if outage != nil {
 		return false, outage
 	}
+	if err := ctx.Err(); err != nil { // the attempts may be another agent's by now
+		session.leave(s.lastSession(c))
+		return false, &host.Outage{Step: host.StepConnect, Message: session.abort(err)}
+	}
 	s.reconcile(session, welcome)
 	go s.watchSilence(ctx, session)
 	defer s.change(func(l *link) { l.session, l.host = nil, nil })
