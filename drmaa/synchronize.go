@@ -1,6 +1,7 @@
 package drmaa
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -79,21 +80,30 @@ func (s *Session) withAll(ctx context.Context, act func([]JobID) error) error {
 		if !unknown(refusal) {
 			return refusal
 		}
-		kept, err := s.list(ctx, client.Filter{Session: s.contact.session})
-		if err != nil {
-			return err
-		}
-		exists, before := set(kept), len(ids)
-		ids = slices.DeleteFunc(ids, func(id JobID) bool {
-			if !exists[id] {
-				s.jobs.forget(id)
-			}
-			return !exists[id]
-		})
-		if len(ids) == before {
-			return refusal
+		before := len(ids)
+		var err error
+		if ids, err = s.dropPurged(ctx, ids); err != nil || len(ids) == before {
+			return cmp.Or(err, refusal)
 		}
 	}
+}
+
+// dropPurged takes those of the session's jobs that were purged out of ids and the table.
+func (s *Session) dropPurged(ctx context.Context, ids []JobID) ([]JobID, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	kept, err := s.list(ctx, client.Filter{Session: s.contact.session})
+	if err != nil {
+		return nil, err
+	}
+	exists := set(kept)
+	return slices.DeleteFunc(ids, func(id JobID) bool {
+		if !exists[id] {
+			s.jobs.forget(id)
+		}
+		return !exists[id]
+	}), nil
 }
 
 func (s *Session) list(ctx context.Context, f client.Filter) ([]JobID, error) {

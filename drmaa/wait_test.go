@@ -205,3 +205,17 @@ func TestPurgedJobsHangNothing(t *testing.T) {
 		t.Errorf("the jobs %v are left", left)
 	}
 }
+
+func TestJobPurgedAcrossARestartHangsNothing(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	id, waited := b.run(b.held()), make(chan error)
+	go func() { waited <- errOf(b.Wait(b.ctx, id)) }()
+	b.succeed(b.sh("true")) // by now the session is watching
+	check(t, b.daemon.Stop(b.ctx))
+	b.behindItsBack(client.Kill, id)
+	check(t, errOf(b.daemon.Purge(b.ctx, client.Purge{All: true})))
+	if err := <-waited; err != nil { // else it was back before the purge
+		wantCode(t, err, drmaa.ErrInvalidJob)
+	}
+}

@@ -2,7 +2,9 @@ package drmaa
 
 import (
 	"context"
+	"net/http/httptrace"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gridwright/gridwright/client"
 )
@@ -36,12 +38,23 @@ func (s *Session) watching() *watch {
 	go func() {
 		defer close(w.over)
 		// Dismissed jobs are not left out: gwkill dismisses a job as soon as it ends.
-		w.err = s.follow(s.life, client.Filter{Session: s.contact.session}, func(id JobID) bool {
+		w.err = s.follow(s.noticingPurges(s.life), client.Filter{Session: s.contact.session}, func(id JobID) bool {
 			s.jobs.end(id)
 			return true
 		})
 	}()
 	return w
+}
+
+// noticingPurges has a watch look for purged jobs whenever it finds the daemon again.
+// No news would ever come of a job that ended and was purged while it was away.
+func (s *Session) noticingPurges(ctx context.Context) context.Context {
+	var connected atomic.Bool
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() {
+		if connected.Swap(true) {
+			_, _ = s.dropPurged(ctx, s.jobs.ids()) // if it fails so does the watch, which comes back here
+		}
+	}})
 }
 
 func (w *watch) failed() bool {
