@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
 )
 
@@ -78,6 +79,10 @@ func (t *JobTemplate) setProgram(r *client.Request, dir string) error {
 		name, value, ok := strings.Cut(entry, "=")
 		if !ok {
 			return ErrInvalidAttributeFormat.errorf("%.80q in the environment is not NAME=value", entry)
+		}
+		// A program may pass on its whole environment, with bash's exported functions.
+		if !job.IsVariableName(name) && slices.Contains(r.Inherit, entry) {
+			continue
 		}
 		to.Environment = append(to.Environment, client.Variable{Name: name, Value: indexed(value)})
 	}

@@ -156,3 +156,14 @@ func TestBadTemplates(t *testing.T) {
 		t.Errorf("bad templates made the jobs %v", made)
 	}
 }
+
+// Programs often pass their whole environment, in which bash keeps exported functions.
+func TestEnvMayBeTheWholeEnvironment(t *testing.T) {
+	t.Setenv("BASH_FUNC_module%%", "() { :; }")
+	b := newBed(t)
+	whole := b.sh("true")
+	whole.Env = os.Environ()
+	b.succeed(whole)
+	whole.Env = []string{"no name=1"}
+	wantCode(t, errOf(b.RunJob(b.ctx, whole)), drmaa.ErrInvalidAttributeValue)
+}

@@ -80,6 +80,9 @@ func (r *Request) Validate() error {
 	return r.Array.validate()
 }
 
+// IsVariableName reports whether a template may set a variable of that name.
+func IsVariableName(name string) bool { return namePattern.MatchString(name) }
+
 // CheckSession says why name cannot be a session's, if it cannot.
 func CheckSession(name string) error {
 	if len(name) > maxKeyBytes || !sessionPattern.MatchString(name) {
@@ -192,7 +195,7 @@ func (t *Template) checkProgram() error {
 		return keyErrorf("EXECUTABLE", "the job has both an executable and a command; give one")
 	}
 	for _, v := range t.Environment {
-		if !namePattern.MatchString(v.Name) {
+		if !IsVariableName(v.Name) {
 			return keyErrorf("ENVIRONMENT", "%q is not a variable's name; use letters, digits and _", v.Name)
 		}
 	}
