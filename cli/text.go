@@ -115,7 +115,7 @@ func standing(j client.Job) string {
 	case j.Succeeded():
 		verb = "succeeded"
 	case j.State == client.Killed:
-		return fmt.Sprintf("job %d was killed", j.ID)
+		return fmt.Sprintf("job %d was %s", j.ID, strings.TrimSuffix(j.Reason, " by its user"))
 	case j.State.Finished():
 		verb = "failed"
 	}

@@ -27,7 +27,9 @@ func parseContact(text string) (c contact, err error) {
 	if rest != "" && (!ok || home == "") {
 		return c, fmt.Errorf("%.80q is not empty, session=NAME, home=DIR or session=NAME;home=DIR", text)
 	}
-	c.home = home
+	if c.home, err = local(home, ".", false); err != nil {
+		return c, fmt.Errorf("%.80q starts at a home directory, and there is none", text)
+	}
 	return c, job.CheckSession(c.session)
 }
 

@@ -20,6 +20,9 @@ func indexed(text string) string { return strings.ReplaceAll(text, Index, "${PAR
 // locates is copied to the site.
 func local(path, dir string, stage bool) (string, error) {
 	path = indexed(path)
+	if path == "~" || strings.HasPrefix(path, "~/") { // no shell has seen it
+		path = HomeDirectory + path[1:]
+	}
 	rest, anchored := strings.CutPrefix(path, WorkingDirectory)
 	if !anchored {
 		if rest, anchored = strings.CutPrefix(path, HomeDirectory); !anchored {
@@ -65,8 +68,15 @@ func withoutHost(typed string) (string, error) {
 		return typed, nil
 	case host != "" && strings.HasPrefix(path, "//"):
 		return "", ErrInvalidAttributeValue.errorf("%.80s: a stream takes a path or a file:// URL", typed)
+	case path != "" && !strings.ContainsAny(path[:1], "/$~") && !isThisMachine(host):
+		return "", ErrInvalidAttributeValue.errorf("%.80q may be a file on the host %.40s; if it is all one name, put a colon before it", typed, host)
 	}
 	return path, nil
+}
+
+func isThisMachine(host string) bool {
+	here, _ := os.Hostname() // a machine with no name has the other two
+	return host == "" || host == "localhost" || host == here
 }
 
 func (t *JobTemplate) setStreams(r *client.Request, dir string) error {

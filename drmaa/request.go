@@ -30,7 +30,7 @@ func (t *JobTemplate) describe(r *client.Request, flags, environ []string) error
 	}
 	session := r.Session
 	if err := submit.Apply(r, dir, flags); err != nil {
-		return ErrInvalidAttributeValue.errorf("the job category or native specification: %w", err)
+		return ErrInvalidAttributeValue.errorf("the job category or native specification, which take the flags of gw submit: %w", err)
 	}
 	switch {
 	case r.Session != session:

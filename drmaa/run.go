@@ -62,7 +62,7 @@ func (s *Session) flags(ctx context.Context, t *JobTemplate) ([]string, error) {
 	}
 	flags, err = submit.Expand(ctx, presets{s.daemon}, flags)
 	if _, unanswered := errors.AsType[*Error](err); err != nil && !unanswered {
-		return nil, ErrInvalidAttributeValue.errorf("the job category or native specification: %w", err)
+		return nil, ErrInvalidAttributeValue.errorf("the job category or native specification, which take the flags of gw submit: %w", err)
 	}
 	return flags, err
 }

@@ -60,6 +60,11 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 	if follow && !source.settled {
 		return d.followLog(r.Context(), w, id, source.query)
 	}
+	if !source.settled { // a daemon that has just started has yet to reach the site
+		if err := d.awaitFirstAnswers(r.Context()); err != nil {
+			return err
+		}
+	}
 	err = d.drivers.ReadLog(r.Context(), source.query, w)
 	if err != nil && !w.begun && !source.settled {
 		// The attempt may have ended and been cleaned up meanwhile.

@@ -287,6 +287,8 @@ func TestBadRequests(t *testing.T) {
 	}{
 		{"POST /v1/jobs", `{`, client.Invalid, "read the request"},
 		{"POST /v1/jobs", `{` + job + `, "core": 2}}`, client.Invalid, `unknown field "core"`},
+		{"POST /v1/jobs", `{` + job + `, "walltime": "1h"}}`, client.Invalid, "template.walltime cannot be this string"},
+		{"POST /v1/jobs", `{` + job + `}, "not_before": "18:00"}`, client.Invalid, `"18:00" is not a time`},
 		{"POST /v1/jobs", `{` + job + `}} {}`, client.Invalid, "more than one value"},
 		{"POST /v1/jobs", `{` + job + `, "rank": "1 +"}}`, client.Invalid, "RANK"},
 		{"POST /v1/jobs", `{` + job + `}, "array": {"count": 0}}`, client.Invalid, "from 1 to"},

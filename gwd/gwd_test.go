@@ -63,7 +63,8 @@ func newRig(t *testing.T, config string) *rig {
 
 func (r *rig) configure(text string) { r.check(os.WriteFile(r.home.Config(), []byte(text), 0o600)) }
 
-func (r *rig) start() {
+// launch starts the daemon, and does not wait for it.
+func (r *rig) launch() {
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- gwd.Run(ctx, gwd.Options{Home: r.home}) }()
@@ -73,8 +74,12 @@ func (r *rig) start() {
 			r.t.Errorf("the daemon ended with: %v", err)
 		}
 	})
+}
+
+func (r *rig) start() {
+	r.launch()
 	testbed.Eventually(r.t, "the daemon answers", func() bool {
-		_, err := r.Hosts(ctx)
+		_, err := r.Hosts(context.Background())
 		return err == nil
 	})
 }

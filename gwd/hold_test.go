@@ -63,7 +63,7 @@ func TestAHoldCountsOnlyWhatCameBack(t *testing.T) {
 		if len(effect.Warnings) != 1 || !strings.Contains(effect.Warnings[0], "(1, such as job 15)") {
 			t.Errorf("the warnings are %q", effect.Warnings)
 		}
-		refusal := client.Refusal{Job: 12, Reason: "it is running; only a job that is not yet at a site can be held"}
+		refusal := client.Refusal{Job: 12, Reason: "it is running; only a job that has not started can be held"}
 		if diff := cmp.Diff(client.Effect{Changed: 5, Refusals: []client.Refusal{refusal}, Warnings: effect.Warnings}, effect); diff != "" {
 			t.Error(diff)
 		}

@@ -186,6 +186,11 @@ func body[T any](r *http.Request) (v T, err error) {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return v, invalid(home.ErrTooLarge)
 	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		err = fmt.Errorf("%s cannot be this %s", wrong.Field, wrong.Value)
+	} else if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		err = fmt.Errorf("%q is not a time such as 2030-01-31T18:00:00Z", wrong.Value)
+	}
 	if err != nil {
 		return v, invalid(fmt.Errorf("read the request: %w", err))
 	}

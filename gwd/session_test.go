@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -118,4 +119,23 @@ func TestADeadlineSparesTheResultOfAProgramThatHasEnded(t *testing.T) {
 	if j, err := r.Job(t.Context(), 0); err != nil || !j.Succeeded() || r.stdout(0) != "in time\n" {
 		t.Errorf("the job is %+v, %v", j, err)
 	}
+}
+
+func TestALogIsReadAsSoonAsTheDaemonIsBack(t *testing.T) {
+	r := newRig(t, fourSlots)
+	receipt := r.submit(r.script("echo hi; " + untilOpen))
+	testbed.Eventually(t, "the job has written", func() bool { return r.stdout(0) == "hi\n" })
+	r.stop()
+	r.launch()
+	var out strings.Builder
+	var err error
+	testbed.Eventually(t, "the daemon answers", func() bool {
+		err = r.Log(t.Context(), 0, client.Stdout, false, &out)
+		return !errors.Is(err, client.ErrNoDaemon)
+	})
+	if err != nil || out.String() != "hi\n" {
+		t.Errorf("the first answer is %q, %v", out.String(), err)
+	}
+	r.open()
+	r.wait(receipt)
 }

@@ -99,7 +99,7 @@ func wrongStatus(action job.Action, s status) string {
 	case action == job.Hold && (s == stagingIn || s == queued):
 		return fmt.Sprintf("it is %s at a site; --force takes it back from there", s.state())
 	case action == job.Hold:
-		return fmt.Sprintf("it is %s; only a job that is not yet at a site can be held", s.state())
+		return fmt.Sprintf("it is %s; only a job that has not started can be held", s.state())
 	case action == job.Retry && s == succeeded:
 		return "it has succeeded"
 	case s.finished():

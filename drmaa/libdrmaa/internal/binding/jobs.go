@@ -147,12 +147,19 @@ func (l *Library) Synchronize(ids []string, timeout int64, dispose bool) error {
 		return err
 	}
 	defer cancel()
-	if slices.Contains(ids, allJobs) {
-		return s.SynchronizeAll(ctx, dispose)
-	}
-	jobs := make([]drmaa.JobID, len(ids))
-	for i, id := range ids {
+	named := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == allJobs })
+	jobs := make([]drmaa.JobID, len(named))
+	for i, id := range named {
 		if jobs[i], err = parseID(id); err != nil {
+			return err
+		}
+	}
+	if len(named) < len(ids) {
+		// Those that are named too may be another session's. None is reaped before all have ended.
+		if err := s.Synchronize(ctx, jobs, false); err != nil {
+			return err
+		}
+		if err := s.SynchronizeAll(ctx, dispose); err != nil {
 			return err
 		}
 	}
