@@ -124,10 +124,23 @@ linters:
           files: ["${base-path}/internal/format/**", "${base-path}/internal/words/**"]
           deny: *ours
           allow:
+            - github.com/gridwright/gridwright/internal/workflow
             - github.com/gridwright/gridwright/internal/format
             - github.com/gridwright/gridwright/internal/job
             - *codec
             - *home
+            - *suggest
+            - *testbed
+            - *words
+        workflow:
+          list-mode: lax
+          files: ["${base-path}/internal/workflow/**", "${base-path}/internal/ledger/**"]
+          deny: *ours
+          allow:
+            - github.com/gridwright/gridwright/internal/job
+            - &workflow github.com/gridwright/gridwright/internal/workflow
+            - &ledger github.com/gridwright/gridwright/internal/ledger
+            - *codec
             - *suggest
             - *testbed
             - *words
@@ -160,6 +173,7 @@ linters:
           files: ["${base-path}/internal/engine/**"]
           deny: *ours
           allow:
+            - *workflow
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
             - github.com/gridwright/gridwright/migration
@@ -174,6 +188,7 @@ linters:
           files: ["${base-path}/mad/**"]
           deny: *ours
           allow:
+            - *ledger
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/format$
             - github.com/gridwright/gridwright/internal/job
@@ -188,6 +203,7 @@ linters:
           files: ["${base-path}/gwd/**"]
           deny: *ours
           allow:
+            - *workflow
             - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/config
             - github.com/gridwright/gridwright/gwd
@@ -208,6 +224,8 @@ linters:
           files: ["${base-path}/cli/**"]
           deny: *ours
           allow:
+            - *workflow
+            - *ledger
             - github.com/gridwright/gridwright/cli
             - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/config
@@ -242,7 +260,7 @@ linters:
               desc: it is for tests
         pure:
           list-mode: lax
-          files: ["${base-path}/internal/engine/**", "${base-path}/migration/**", "${base-path}/scheduler/**", "!$test"]
+          files: ["${base-path}/internal/engine/**", "${base-path}/internal/workflow/**", "${base-path}/migration/**", "${base-path}/scheduler/**", "!$test"]
           deny:
             - {pkg: crypto/rand, desc: decisions are pure}
             - {pkg: log, desc: decisions are pure}

@@ -18,6 +18,7 @@ const (
 	Invalid      Code = "invalid"     // the request or the configuration has a mistake
 	UnknownJob   Code = "unknown_job" // it never was, or has been purged
 	UnknownArray Code = "unknown_array"
+	UnknownFlow  Code = "unknown_flow"
 	UnknownHost  Code = "unknown_host"
 	Denied       Code = "denied"      // the daemon is another user's
 	Unavailable  Code = "unavailable" // the daemon cannot do it now, and changed nothing

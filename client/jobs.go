@@ -77,6 +77,8 @@ type Job struct {
 	// HeldBy says what holds a job in the state held.
 	HeldBy  Holder `json:"held_by,omitempty"`
 	Session string `json:"session,omitempty"`
+	// FlowID is set on a workflow's job. One that was up to date is done with no attempt.
+	FlowID *FlowID `json:"flow_id,omitempty"`
 	// Dismissed marks a finished job that gwps no longer lists.
 	Dismissed bool `json:"dismissed,omitempty"`
 
@@ -111,6 +113,8 @@ type Filter struct {
 	Undismissed bool
 	// Session, if set, leaves out the jobs that were submitted under another or none.
 	Session string
+	// Flow, if set, leaves out the jobs that are not of that run of a workflow.
+	Flow *FlowID
 }
 
 // Jobs lists jobs by rising ID, as a stream. An error ends the sequence.
@@ -147,6 +151,9 @@ func (f Filter) query() url.Values {
 	}
 	if f.Undismissed {
 		q.Set("undismissed", "true")
+	}
+	if f.Flow != nil {
+		q.Set("flow", fmt.Sprint(*f.Flow))
 	}
 	if f.Session != "" {
 		q.Set("session", f.Session)

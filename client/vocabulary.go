@@ -28,6 +28,28 @@ type (
 	Control = job.Control
 )
 
+// What a workflow is made of.
+type (
+	// A Plan asks for one run of a workflow.
+	Plan = job.Plan
+	// A List is an input of a workflow.
+	List = job.List
+	// A Column holds one value for each item of a list.
+	Column = job.Column
+	// A Step is a command that runs for each item of its inputs, or a node of a DAG.
+	Step = job.Step
+	// A Port is one input of a step.
+	Port = job.Port
+	// An Output is a file or directory that each task of a step makes.
+	Output = job.Output
+	// UpToDate names tasks of a step that need not run.
+	UpToDate = job.UpToDate
+	// Made tells what an output came to.
+	Made = job.Made
+	// A FlowID names one run of a workflow.
+	FlowID = job.FlowID
+)
+
 // The plain values inside requests and answers.
 type (
 	// A JobID names a job, or one task of an array.

@@ -35,16 +35,23 @@ type Progress struct {
 // report, which may be nil, at once and then on changes, at most ten times a
 // second. It rides out a restart of the daemon.
 func (c *Client) Wait(ctx context.Context, w Wait, report func(Progress)) (last Progress, err error) {
+	return await(ctx, c, http.MethodPost, "/v1/wait", w, report, func(p Progress) bool { return p.Over })
+}
+
+// await reads reports until one is the last, and asks again if they end before that.
+func await[T any](ctx context.Context, c *Client, method, path string, body any, report func(T), isLast func(T) bool) (last T, err error) {
 	err = c.persist(ctx, func() error {
-		for p, err := range stream[Progress](ctx, c, http.MethodPost, "/v1/wait", w) {
+		over := false
+		for next, err := range stream[T](ctx, c, method, path, body) {
 			if err != nil {
 				return err
 			}
-			if last = p; report != nil {
-				report(p)
+			if last = next; report != nil {
+				report(next)
 			}
+			over = isLast(next)
 		}
-		if !last.Over {
+		if !over {
 			return errBroken
 		}
 		return nil

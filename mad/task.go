@@ -21,6 +21,7 @@ func newTask(token job.Token, w *job.Work, h *host.Host) *wire.Task {
 		Inherit:             w.Inherit,
 		Environment:         t.Environment,
 		DotInPath:           !t.IsCommand(),
+		Container:           job.Substitute(t.Container, vars),
 		Umask:               w.Umask,
 		Workdir:             job.Substitute(t.Workdir, vars),
 		Stdin:               job.Substitute(t.StdinFile, vars),

@@ -33,6 +33,9 @@ type Host struct {
 	Queues     []Queue    `json:"queues"`
 	// RoundTrip is the time that a message takes to the site and back.
 	RoundTrip time.Duration `json:"round_trip,omitempty"`
+	// Rate is the measured speed at which files move between the daemon and the site, in
+	// bytes a second, or 0 if none has been large enough to tell.
+	Rate float64 `json:"rate,omitempty"`
 	// TakesAhead is set if the site's agent can keep jobs in line for its slots.
 	TakesAhead bool `json:"takes_ahead,omitempty"`
 }

@@ -103,6 +103,8 @@ type Outcome struct {
 	// Ran is the program's wall time, by the site's clock, less any time suspended.
 	Ran   time.Duration `json:"ran,omitempty"`
 	Usage Usage         `json:"usage,omitzero"`
+	// Made has an entry for each product of each of the work's stages, if all succeeded.
+	Made []Made `json:"made,omitempty"`
 	// Stdout and Stderr locate the streams that went to the packed log.
 	Stdout Span `json:"stdout,omitzero"`
 	Stderr Span `json:"stderr,omitzero"`

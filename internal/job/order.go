@@ -56,6 +56,8 @@ type Work struct {
 	User      string      `json:"user"`
 	Queue     string      `json:"queue"`
 	Resources Resources   `json:"resources"`
+	// Stages, if any, run one after another in place of the template's program.
+	Stages []Stage `json:"stages,omitempty"`
 	// Restarts counts the job's earlier attempts.
 	Restarts int `json:"restarts,omitempty"`
 	// Stint is set if Resources.Walltime is the queue's limit and not the job's. The

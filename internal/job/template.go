@@ -33,6 +33,9 @@ type Template struct {
 	StdoutFile *string `json:"stdout_file,omitempty"`
 	StderrFile *string `json:"stderr_file,omitempty"`
 
+	// Container is the image in which the program runs, under the site's runtime.
+	Container string `json:"container,omitempty"`
+
 	Type Type `json:"type,omitempty"`
 	NP   int  `json:"np,omitempty"`
 	// Cores counts for each of the NP processes. The others count for the job.

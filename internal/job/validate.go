@@ -289,6 +289,7 @@ func (t *Template) texts() []textField {
 		{"STDIN_FILE", []string{t.StdinFile}, true},
 		{"STDOUT_FILE", optional(t.StdoutFile), true},
 		{"STDERR_FILE", optional(t.StderrFile), true},
+		{"CONTAINER", []string{t.Container}, false},
 		{"REQUIREMENTS", []string{t.Requirements}, false},
 		{"RANK", []string{t.Rank}, false},
 		{"RESTART_FILES", t.RestartFiles, true},

@@ -37,6 +37,9 @@ type Task struct {
 
 	Umask fs.FileMode `json:"umask,omitempty"`
 
+	// Container is the image in which the program runs.
+	Container string `json:"container,omitempty"`
+
 	// Workdir is set for a task that runs in place.
 	Workdir string   `json:"workdir,omitempty"`
 	Inputs  []Input  `json:"inputs,omitempty"`

@@ -1,0 +1,114 @@
+package workflow
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+// A writer is the task that writes a path, or the input that names it.
+type writer struct {
+	seg           *Segment
+	task, product int
+	input         string
+}
+
+func (w writer) String() string {
+	if w.seg == nil {
+		return w.input
+	}
+	if item := w.seg.Item(w.task); item != "" {
+		return fmt.Sprintf("step %s (item %s)", w.seg.Unit.Name(), item)
+	}
+	return "step " + w.seg.Unit.Name()
+}
+
+func (w writer) errorf(format string, args ...any) error {
+	s := w.seg.Unit.steps[0]
+	return s.errorf("out."+s.products[w.product].name, format, args...)
+}
+
+// CheckFiles returns an [*Error] if two tasks would write one file, or one would write
+// an input or inside another's directory. It supposes that each split makes two files,
+// FIRST and SECOND. Its cost grows with the tasks.
+func (g *Graph) CheckFiles() error {
+	x, err := g.Expand(nil)
+	if err != nil {
+		return err
+	}
+	c := fileCheck{writers: g.inputFiles(), above: map[string]writer{}}
+	for news := x.Take(); len(news) > 0; news = x.Take() {
+		for _, seg := range news {
+			for task := 0; task < seg.Count && len(seg.Unit.Step.Out) > 0; task++ {
+				if err := c.enterTask(seg, task); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (g *Graph) inputFiles() map[string]writer {
+	files := map[string]writer{}
+	for _, l := range g.Plan.Lists {
+		for _, c := range l.Columns {
+			for i := 0; c.Files && i < len(c.Values); i++ {
+				files[filepath.Clean(c.Values[i])] = writer{input: "the input " + l.Name}
+			}
+		}
+	}
+	for _, s := range g.order {
+		for _, f := range s.Uses {
+			files[filepath.Clean(f.Source)] = writer{input: "the files that step " + s.Name + " uses"}
+		}
+	}
+	return files
+}
+
+type fileCheck struct {
+	// above holds a writer for each directory that has an output somewhere inside.
+	writers, above map[string]writer
+}
+
+func (c *fileCheck) enterTask(seg *Segment, task int) error {
+	s := seg.Unit.steps[0]
+	made := make([]job.Made, len(s.products))
+	for i := range s.products {
+		p := seg.x.product(s, i, seg.point(task))
+		if err := c.enter(filepath.Join(p.Path, p.Pattern), writer{seg: seg, task: task, product: i}); err != nil {
+			return err
+		}
+		made[i].Paths = []string{"FIRST", "SECOND"}
+	}
+	if s.splits() {
+		seg.x.Learn(seg, task, made)
+	}
+	return nil
+}
+
+func (c *fileCheck) enter(path string, w writer) error {
+	switch other, taken := c.writers[path]; {
+	case taken && other.seg == nil:
+		return w.errorf("it would write %s, which is among %s; write it elsewhere", path, other)
+	case taken && other.seg.Unit == w.seg.Unit && other.product == w.product:
+		return w.errorf("the items %s and %s would both write %s; put ${item} in the path", other.seg.Item(other.task), w.seg.Item(w.task), path)
+	case taken:
+		return w.errorf("%s writes %s too; give each its own file", other, path)
+	}
+	if other, taken := c.above[path]; taken {
+		return w.errorf("%s writes inside %s; give each its own place", other, path)
+	}
+	c.writers[path] = w
+	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
+		if other, taken := c.writers[dir]; taken {
+			return w.errorf("it would write inside %s, which belongs to %s; write it elsewhere", dir, other)
+		}
+		if _, seen := c.above[dir]; seen {
+			break
+		}
+		c.above[dir] = w
+	}
+	return nil
+}
