@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/format"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/internal/suggest"
 )
 
 // maxMebibytes leaves room for comments around [job.MaxTextBytes] of values.
@@ -73,10 +70,9 @@ func (f *File) parseLine(number int, line string) error {
 	if !found || typed == "" {
 		return format.Errorf(f.name, number, "%.60q is not KEY = value; keep each value on one line, and start a comment with #", line)
 	}
-	name := strings.ToUpper(typed)
-	k, known := keys[name]
-	if !known {
-		return format.Errorf(f.name, number, "unknown key %.60q; %s", typed, hint(name))
+	name, k, err := lookUp(typed)
+	if err != nil {
+		return format.Errorf(f.name, number, "%v", err)
 	}
 	// Comments are cut first, so that they may be in any encoding.
 	value = strings.TrimSpace(k.uncomment(strings.TrimSpace(value)))
@@ -90,6 +86,9 @@ func (f *File) parseLine(number int, line string) error {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%s:%d: %s", f.name, number, caution))
 	}
 	f.lines[name] = number
+	if !k.entries || value == cleared {
+		value = unquote(value)
+	}
 	if err := k.set(f, value); err != nil {
 		return format.Errorf(f.name, number, "%s: %v", name, err)
 	}
@@ -105,13 +104,6 @@ func (f *File) admit(number int, value string) error {
 		return format.Errorf(f.name, number, "the line holds a carriage return; end every line the same way")
 	}
 	return format.CheckText(f.name, number, value)
-}
-
-func hint(unknown string) string {
-	if nearest, ok := suggest.Nearest(unknown, slices.Sorted(maps.Keys(keys))); ok {
-		return "did you mean " + nearest + "?"
-	}
-	return "docs/templates.md lists the keys"
 }
 
 // caution says how giving value to key may not do what its author expects.

@@ -8,15 +8,23 @@ import (
 type key struct {
 	// uncomment returns the value without its comment.
 	uncomment func(value string) string
-	// set stores a value that is not empty.
+	setter
+}
+
+// A setter stores a key's value.
+type setter struct {
+	// set takes the empty value to clear the key.
 	set func(f *File, value string) error
+	// entries is set if quotes belong to the entries of a list, not to the whole value.
+	entries bool
 }
 
 var keys = map[string]key{
 	"NAME":        {cutLoneComment, scalar(text, func(f *File) *string { return &f.Template.Name })},
 	"EXECUTABLE":  {cutComment, scalar(text, func(f *File) *string { return &f.Template.Executable })},
 	"ARGUMENTS":   {noComment, scalar(arguments, func(f *File) *string { return &f.Template.Arguments })},
-	"ENVIRONMENT": {cutComment, setEnvironment},
+	"ENVIRONMENT": {cutComment, setter{set: setEnvironment, entries: true}},
+	"CONTAINER":   {cutComment, scalar(text, func(f *File) *string { return &f.Template.Container })},
 
 	"WORKDIR":      {cutComment, scalar(text, func(f *File) *string { return &f.Template.Workdir })},
 	"INPUT_FILES":  {cutComment, list(ParseFiles, func(f *File) *[]job.Transfer { return &f.Template.InputFiles })},
@@ -62,55 +70,52 @@ var keys = map[string]key{
 // cleared is the value that takes back what earlier lines gave a key.
 const cleared = `""`
 
-// scalar sets a key whose last value wins, and which may be quoted as a whole.
-func scalar[T any](parse func(string) (T, error), field func(*File) *T) func(*File, string) error {
-	return func(f *File, value string) (err error) {
+// scalar sets a key whose last value wins.
+func scalar[T any](parse func(string) (T, error), field func(*File) *T) setter {
+	return setter{set: func(f *File, value string) (err error) {
 		var parsed T
-		if value != cleared {
-			parsed, err = parse(unquote(value))
+		if value != "" {
+			parsed, err = parse(value)
 		}
 		*field(f) = parsed
 		return err
-	}
+	}}
 }
 
 // optional is scalar for a key whose zero value differs from its default.
-func optional[T any](parse func(string) (T, error), field func(*File) **T) func(*File, string) error {
+func optional[T any](parse func(string) (T, error), field func(*File) **T) setter {
 	return scalar(func(value string) (*T, error) {
 		parsed, err := parse(value)
 		return &parsed, err
 	}, field)
 }
 
-func interval(field func(*File) **job.Seconds) func(*File, string) error {
+func interval(field func(*File) **job.Seconds) setter {
 	return optional(job.ParseDuration, field)
 }
 
 // optionalText sets a key for which "" means none, and not the default.
-func optionalText(field func(*File) **string) func(*File, string) error {
-	return func(f *File, value string) error {
-		*field(f) = new(unquote(value))
+func optionalText(field func(*File) **string) setter {
+	return setter{set: func(f *File, value string) error {
+		*field(f) = &value
 		return nil
-	}
+	}}
 }
 
 // list sets a key whose lines add up.
-func list[T any](parse func(string) ([]T, error), field func(*File) *[]T) func(*File, string) error {
-	return func(f *File, value string) error {
-		if value == cleared {
+func list[T any](parse func(string) ([]T, error), field func(*File) *[]T) setter {
+	return setter{entries: true, set: func(f *File, value string) error {
+		if value == "" {
 			*field(f) = nil
 			return nil
 		}
 		entries, err := parse(value)
 		*field(f) = append(*field(f), entries...)
 		return err
-	}
+	}}
 }
 
 func setEnvironment(f *File, value string) (err error) {
-	f.Template.Environment = nil
-	if value != cleared {
-		f.Template.Environment, err = parseEnvironment(value)
-	}
+	f.Template.Environment, err = parseEnvironment(value)
 	return err
 }
