@@ -81,6 +81,8 @@ type Step struct {
 	// in ${RETURN}.
 	Retry      int  `json:"retry,omitempty"`
 	UnlessExit *int `json:"unless_exit,omitempty"`
+	// Vars gives the template more ${NAME}s. Their values stay data, as a row's do.
+	Vars []Variable `json:"vars,omitempty"`
 	// Digest is kept for the client, which tells by it whether the step has changed.
 	Digest string `json:"digest,omitempty"`
 }
