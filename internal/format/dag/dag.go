@@ -66,7 +66,7 @@ func Parse(name string, r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{name: name, named: map[string]*node{}, folded: map[string]*node{}}
+	f := &File{name: name}
 	if err := f.parse(text); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package dag
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,6 +73,9 @@ func (n *node) files() (inputs []source, outputs []string) {
 	v.JobID, v.Arch = 1, "other"
 	other := t.Lookup(v)
 	known := func(name string) (string, bool) {
+		if !strings.Contains(name, "${") {
+			return name, name != ""
+		}
 		value := job.Substitute(name, one)
 		return value, value != "" && value == job.Substitute(name, other)
 	}
@@ -111,8 +115,8 @@ func targets(t *job.Template) (names []string) {
 	for _, out := range t.OutputFiles {
 		switch {
 		case job.IsGlob(out.Source) || strings.HasSuffix(out.Source, "/"):
-		case strings.HasSuffix(out.Target, "/"):
-			names = append(names, out.Target+out.Source[strings.LastIndexByte(out.Source, '/')+1:])
+		case strings.HasSuffix(out.Target, "/") || filepath.Base(out.Target) == ".." || out.Target == ".":
+			names = append(names, filepath.Join(out.Target, filepath.Base(out.Source)))
 		default:
 			names = append(names, cmp.Or(out.Target, out.Source))
 		}

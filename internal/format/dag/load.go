@@ -170,16 +170,16 @@ func (f *File) Jobs() iter.Seq2[string, Job] {
 			if n.template == nil {
 				continue
 			}
-			v := n.variables()
 			k := kind{template: n.template, home: n.step.Home, preceded: n.follows() || len(n.step.Pre) > 0}
 			for _, name := range n.template.reads {
-				value, whole := v.Column(name)
-				k.names += "\x00" + cmp.Or(value, map[bool]string{false: n.name}[whole])
+				given, _ := f.variable(n, strings.ToUpper(name))
+				k.names += "\x00" + strings.Join(splitAtRetry(given.value, n.name), "0")
 			}
 			if seen[k] {
 				continue
 			}
 			seen[k] = true
+			v := n.variables()
 			r := job.Request{Template: n.step.Template, Home: k.home, Array: &job.Array{Count: 1, Columns: v.Columns, Rows: [][]string{v.Row}}}
 			if !yield(n.name, Job{r, n.template.file, n.template.name, k.preceded}) {
 				return

@@ -61,7 +61,10 @@ func (f *File) parse(text string) error {
 		line          int
 		keyword, rest string
 	}
-	var later []statement
+	// Growing these takes longer than filling them.
+	size := min(strings.Count(text, "\n"), workflow.MaxSteps)
+	later := make([]statement, 0, size)
+	f.named, f.folded = make(map[string]*node, size/2), make(map[string]*node, size/2)
 	for number, line := range lines(text) {
 		if err := format.CheckText(f.name, number, line); err != nil {
 			return err

@@ -134,7 +134,9 @@ func (f *File) bind(n *node) error {
 		return fmt.Errorf("a value has more than %d KiB of text; put it in a file", job.MaxTextBytes>>10)
 	}
 	// A name is only shown, so nothing reads what is put into it.
-	step.Template.Name = job.Substitute(step.Template.Name, n.variables().Column)
+	if strings.Contains(step.Template.Name, "${") {
+		step.Template.Name = job.Substitute(step.Template.Name, n.variables().Column)
+	}
 	return nil
 }
 
@@ -143,13 +145,13 @@ func splitAtRetry(value, name string) []string {
 	if !strings.Contains(value, "$(") {
 		return []string{value}
 	}
-	const separator = "\x00" // no line holds one
+	const nul = "\x00" // no line holds one
 	return strings.Split(nodeMacro.ReplaceAllStringFunc(value, func(macro string) string {
 		if strings.EqualFold(macro, "$(JOB)") {
 			return name
 		}
-		return separator
-	}), separator)
+		return nul
+	}), nul)
 }
 
 // variables returns those of the first try of a node's job, but for its ID and its site.
