@@ -36,6 +36,9 @@ func (a *attempt) offer(now sight) error {
 		}
 	}
 	task := newTask(a.token, &a.work, now.host)
+	if err := contain(task, a.work.Template, now.host); err != nil {
+		return err
+	}
 	task.Outputs, task.Join = outputs, joined(delivery)
 	task.Inputs, task.Restore, task.Saving.Files = onWire(a.inputs), onWire(a.restore.Inputs()), restartFiles
 

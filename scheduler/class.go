@@ -14,6 +14,8 @@ type Need struct {
 	Resources          job.Resources
 	// Workdir is set for a job that runs in place.
 	Workdir string
+	// Containment is set for a job that runs in a container.
+	Containment job.Containment
 	// InStages is set for a job that can go on from a checkpoint, and so outlast a
 	// queue's time limit.
 	InStages bool
@@ -24,7 +26,7 @@ type Need struct {
 
 // NeedOf returns the need of a template's jobs.
 func NeedOf(t *job.Template) Need {
-	return Need{Requirements: t.Requirements, Rank: t.Rank, Resources: t.Resources(), Workdir: t.Workdir, InStages: t.Checkpoints()}
+	return Need{Requirements: t.Requirements, Rank: t.Rank, Resources: t.Resources(), Workdir: t.Workdir, Containment: t.Containment(), InStages: t.Checkpoints()}
 }
 
 // A Class is a compiled need. It is matched once against each queue, and again

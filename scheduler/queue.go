@@ -42,6 +42,7 @@ type shape struct {
 	cores, nodeCores, nodeGPUs int
 	nodeMemory                 job.Megabytes
 	walltime                   job.Seconds
+	runtimes                   string
 }
 
 func newQueue(s *site, name string) *queue {
@@ -58,6 +59,7 @@ func (q *queue) observe(scope host.Attributes, denied string, now stamp) {
 		nodeGPUs:   number(host.QueueNodeGPUs),
 		nodeMemory: job.Megabytes(number(host.QueueNodeMemMB)),
 		walltime:   job.Seconds(60 * scope[host.QueueMaxTime].Number),
+		runtimes:   scope[host.ContainerRuntimes].Text,
 	}
 	if shape != q.shape || denied != q.denied {
 		q.shape, q.denied, q.reshaped = shape, denied, now
@@ -129,6 +131,10 @@ func (q *queue) misfit(need Need) string {
 		return fmt.Sprintf("MEMORY: the job needs %s, and a node has at most %s", r.Memory, s.nodeMemory)
 	case s.walltime > 0 && r.Walltime > s.walltime && !need.InStages:
 		return fmt.Sprintf("WALLTIME: the job needs %s, and the queue's limit is %s", r.Walltime, s.walltime)
+	case need.Containment.Image != "":
+		if _, err := need.Containment.Choose(s.runtimes); err != nil {
+			return "CONTAINER: " + err.Error()
+		}
 	}
 	return ""
 }

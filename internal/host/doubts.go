@@ -14,7 +14,7 @@ var (
 		QueueNodeCount, QueueFreeNodeCount, QueueMaxTime, QueueNodeCores, QueueNodeMemMB, QueueNodeGPUs,
 	}
 	textNames = []string{
-		Hostname, Arch, OSName, OSVersion, CPUModel, GPUModel, ForkName, LRMSName, LRMSType, SEHostname,
+		Hostname, Arch, OSName, OSVersion, CPUModel, GPUModel, ForkName, LRMSName, LRMSType, SEHostname, ContainerRuntimes,
 		QueueName, QueueStatus, QueueDispatchType, QueueFeatures,
 	}
 )

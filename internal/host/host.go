@@ -89,6 +89,8 @@ const (
 	LRMSName   = "LRMS_NAME"
 	SEHostname = "SE_HOSTNAME" // the host that takes files, if it is another
 	LRMSType   = "LRMS_TYPE"
+	// ContainerRuntimes joins by commas those that the site has, the preferred first.
+	ContainerRuntimes = "CONTAINER_RUNTIMES"
 )
 
 // The attributes of a queue that Gridwright fills in itself. A limit that is 0

@@ -179,7 +179,7 @@ func (t *Template) Validate() error {
 			}
 		}
 	}
-	for _, check := range []func() error{t.checkProgram, t.checkFiles, t.checkResources, t.checkMigration} {
+	for _, check := range []func() error{t.checkProgram, t.checkContainer, t.checkFiles, t.checkResources, t.checkMigration} {
 		if err := check(); err != nil {
 			return err
 		}

@@ -87,6 +87,7 @@ func (s *Flags) registerNeeds(f *pflag.FlagSet) {
 		return nil
 	}), "type", "the job's `TYPE`: single, multiple or mpi")
 	f.Var(Decimal(&k.NP), "np", "start `N` processes")
+	f.StringVar(&k.Container, "container", "", "run the program in this `IMAGE`: a name such as ubuntu:24.04, a URL or a .sif file")
 	f.StringVar(&k.Requirements, "requirements", "", "run only in queues that meet this `EXPRESSION`")
 	f.StringVar(&k.Rank, "rank", "", "prefer the queues where this `EXPRESSION` is highest")
 	f.Var(Action(s.addVariable), "env", "set a variable to `NAME=VALUE`, or pass NAME on (repeatable)")

@@ -77,6 +77,7 @@ func (s *Flags) override(d place, wd string) map[string]string {
 		{"input", "INPUT_FILES", func() { t.InputFiles = appendMapped(t.InputFiles, k.InputFiles, d.input) }},
 		{"output", "OUTPUT_FILES", func() { t.OutputFiles = appendMapped(t.OutputFiles, k.OutputFiles, d.output) }},
 		{"stdin", "STDIN_FILE", func() { t.StdinFile = d.stdin(k.StdinFile, s.stage) }},
+		{"container", "CONTAINER", func() { t.Container = d.image(k.Container, s.stage) }},
 		{"stdout", "STDOUT_FILE", func() { t.StdoutFile = new(d.absolute(s.stdoutPath)) }},
 		{"stderr", "STDERR_FILE", func() { t.StderrFile = new(d.absolute(s.stderrPath)) }},
 		{"restart-file", "RESTART_FILES", func() { t.RestartFiles = slices.Concat(t.RestartFiles, k.RestartFiles) }},

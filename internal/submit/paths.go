@@ -82,6 +82,14 @@ func (d place) stdin(name string, stage bool) string {
 	return d.input(client.Transfer{Source: name}).Source
 }
 
+// image resolves a --container that is a relative path. An absolute one is the site's.
+func (d place) image(name string, stage bool) string {
+	if !job.Image(name).IsPath() || job.OnSite(name) {
+		return name
+	}
+	return d.stdin(name, stage)
+}
+
 // absolute resolves a flag's path. An empty one stays empty.
 func (d place) absolute(name string) string {
 	if name == "" {

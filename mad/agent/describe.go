@@ -32,10 +32,11 @@ type machine struct {
 	attributes host.Attributes
 }
 
-func inspect(ctx context.Context, s wire.Settings, toolEnv []string) machine {
+func inspect(ctx context.Context, s wire.Settings, env siteEnv) machine {
 	m := machine{slots: cmp.Or(s.Slots, runtime.NumCPU()), attributes: host.Attributes{}}
+	advertiseRuntimes(m.attributes, env.setUp)
 	var model string
-	if m.gpus, model = findGPUs(ctx, toolEnv); model != "" {
+	if m.gpus, model = findGPUs(ctx, env.forTools(s)); model != "" {
 		m.attributes[host.GPUModel] = host.Text(model)
 	}
 	if n, ok := overrides(s, "")[host.GPUs]; ok {
@@ -86,7 +87,7 @@ var largest = map[string]string{
 	host.GPUs:      host.QueueNodeGPUs,
 }
 
-func describeCluster(ctx context.Context, s wire.Settings, workdir string, system batch.System) (host.Host, error) {
+func describeCluster(ctx context.Context, s wire.Settings, workdir string, system batch.System, env siteEnv) (host.Host, error) {
 	queues, err := system.Queues(ctx)
 	if err != nil {
 		return host.Host{}, err
@@ -95,6 +96,7 @@ func describeCluster(ctx context.Context, s wire.Settings, workdir string, syste
 		return host.Host{}, err
 	}
 	a, set := describeNode(ctx, s, workdir), overrides(s, "")
+	advertiseRuntimes(a, env.setUp)
 	for _, q := range queues {
 		for ofHost, ofQueue := range largest {
 			if value, ok := set[ofHost]; ok {

@@ -35,7 +35,7 @@ func TestDescribeCluster(t *testing.T) {
 		"set for the host":   {wire.Settings{Overrides: cores("", host.CPUSMP, 4)}, "4 small=4 large=4"},
 		"set for a queue":    {wire.Settings{Overrides: cores("large", host.QueueNodeCores, 128)}, "128 small=8 large=128"},
 	} {
-		h, err := describeCluster(t.Context(), c.settings, t.TempDir(), twoQueues{})
+		h, err := describeCluster(t.Context(), c.settings, t.TempDir(), twoQueues{}, siteEnv{})
 		got := fmt.Sprint(h.Attributes[host.CPUSMP].Number)
 		for _, q := range h.Queues {
 			got += fmt.Sprintf(" %s=%v", q.Name, q.Attributes[host.QueueNodeCores].Number)

@@ -42,6 +42,7 @@ type invocation struct {
 	dir, path string
 	argv, env []string
 	umask     fs.FileMode
+	box       *container
 }
 
 // cwd returns the directory that the task runs in.
@@ -57,6 +58,9 @@ func (o order) resolve(ctx context.Context, dir string) (invocation, error) {
 	if err != nil {
 		return inv, fmt.Errorf("ARGUMENTS: %w", err)
 	}
+	if o.Task.Container != "" {
+		return o.contain(ctx, inv, slices.Concat(o.Task.Command, arguments))
+	}
 	inv.argv = slices.Concat(o.launcher(), o.Task.Command, arguments)
 	if o.Task.Wrapper != "" {
 		return inv.of(o.Task.Wrapper, inv.argv...), nil
@@ -67,7 +71,7 @@ func (o order) resolve(ctx context.Context, dir string) (invocation, error) {
 
 // of returns the invocation of another program in the same surroundings.
 func (inv invocation) of(program string, arguments ...string) invocation {
-	inv.path, inv.argv = shell.Under(inv.dir, program), append([]string{program}, arguments...)
+	inv.path, inv.argv, inv.box = shell.Under(inv.dir, program), append([]string{program}, arguments...), nil
 	return inv
 }
 

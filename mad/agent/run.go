@@ -115,7 +115,7 @@ func (x *execution) start(ctx context.Context, dir attemptDir) (err error) {
 		_, _ = x.files.finish(func() {}) // nothing ran that could have written
 		return err
 	}
-	x.family = newFamily(heads)
+	x.family = x.inv.familyOf(ctx, heads)
 	x.started(x.group)
 	return err
 }
@@ -126,7 +126,7 @@ func (x *execution) conclude(ctx context.Context, cause error) wire.Result {
 	said := x.lastWord()
 	r := wire.Result{Exit: said.exit, Ran: max(0, x.endedAt.Sub(x.startedAt)-x.clock.stood), Usage: x.usage}
 	if cause == nil {
-		r.Move, r.Fault = said.move, said.fault
+		r.Move, r.Fault = said.move, cmp.Or(said.fault, x.runtimeFault(ctx))
 	}
 	if ctx.Err() == nil && full == nil && x.needsCheckpoint(cause, r) && x.leftWhole(said) {
 		x.saveRemains(ctx)

@@ -115,7 +115,7 @@ func (a *agent) setUp(ctx context.Context, s wire.Settings) (describer, error) {
 		return nil, err
 	}
 	if s.Batch == "" {
-		m := inspect(ctx, s, env.forTools(s))
+		m := inspect(ctx, s, env)
 		if err := ctx.Err(); err != nil { // the inspection was cut short, and may lack the GPUs
 			return nil, err
 		}
@@ -128,5 +128,5 @@ func (a *agent) setUp(ctx context.Context, s wire.Settings) (describer, error) {
 		return nil, err
 	}
 	a.site.set(readiness{env: env, system: system})
-	return func(ctx context.Context) (host.Host, error) { return describeCluster(ctx, s, a.root, system) }, nil
+	return func(ctx context.Context) (host.Host, error) { return describeCluster(ctx, s, a.root, system, env) }, nil
 }

@@ -33,26 +33,46 @@ type family struct {
 	endedAt time.Time
 	// killed is set if the agent has told it to die.
 	killed bool
+	// detached is set if the one head is a runtime's client. group is then the
+	// container's, where that is within reach.
+	detached *detached
 }
 
 func newFamily(heads []*os.Process) *family {
 	f := &family{group: heads[0].Pid, heads: heads, ended: make(chan struct{})}
-	go func() {
-		defer close(f.ended)
-		for _, p := range heads {
-			if state, err := p.Wait(); err == nil {
-				f.count(state)
-			}
-		}
-		f.endedAt = time.Now()
-	}()
+	go f.reap()
 	return f
+}
+
+// familyOf returns the family of the heads that inv has started, once its program runs.
+func (inv invocation) familyOf(ctx context.Context, heads []*os.Process) *family {
+	if inv.box == nil || inv.box.detached == nil {
+		return newFamily(heads)
+	}
+	f := &family{heads: heads, ended: make(chan struct{}), detached: inv.box.detached}
+	go f.reap()
+	f.detached.guard()
+	f.group = cmp.Or(f.detached.find(ctx, f.ended), heads[0].Pid)
+	return f
+}
+
+func (f *family) reap() {
+	defer close(f.ended)
+	for _, p := range f.heads {
+		if state, err := p.Wait(); err == nil {
+			f.count(state)
+		}
+	}
+	f.endedAt = time.Now()
 }
 
 // count takes in the end of one of the heads.
 func (f *family) count(state *os.ProcessState) {
 	if f.exit == nil || f.exit.Code == 0 {
 		f.exit = exitOf(state.Sys().(syscall.WaitStatus))
+	}
+	if f.detached != nil { // what its client has used says nothing of the program
+		return
 	}
 	f.usage.User += state.UserTime()
 	f.usage.System += state.SystemTime()
@@ -90,7 +110,13 @@ func (f *family) end() {
 	}
 }
 
-func (f *family) kill() { signalGroup(f.group, unix.SIGKILL) }
+func (f *family) kill() {
+	signalGroup(f.group, unix.SIGKILL)
+	if f.detached != nil {
+		f.detached.remove()
+		_ = f.heads[0].Kill() // it has mostly ended with its container
+	}
+}
 
 func closed(c <-chan struct{}) bool {
 	select {
@@ -118,10 +144,12 @@ func (inv invocation) spawnAll(copies int, files []*os.File) (processes []*os.Pr
 	defer holdUmask(inv.umask)()
 	group := 0
 	for i := range max(1, copies) {
-		one := inv
+		var own []string
 		if copies > 0 {
-			one.env = overlay(inv.env, []string{"GW_PROCESS=" + strconv.Itoa(i)})
+			own = []string{"GW_PROCESS=" + strconv.Itoa(i)}
 		}
+		one := inv
+		one.env = inv.environ(own...)
 		p, err := one.spawn(files, group)
 		if err != nil {
 			return processes, err
@@ -182,6 +210,9 @@ func head(path string) []byte {
 
 // startFault blames the site if it is out of something, and else the job.
 func startFault(err error) *job.Fault {
+	if fault, ok := errors.AsType[*job.Fault](err); ok {
+		return fault
+	}
 	for _, shortage := range []error{syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY} {
 		if errors.Is(err, shortage) {
 			return job.NewFault(job.BlameSite, "cannot start processes", err)

@@ -133,7 +133,7 @@ func (x *execution) leave(ctx context.Context, cause error, grace time.Duration)
 // a script that would die while its child can save.
 func (x *execution) prompt(ctx context.Context) bool {
 	signal := unix.SignalNum(x.Task.Saving.Signal)
-	targets := catchers(x.group, signal)
+	targets := x.catchers(signal)
 	if len(targets) == 0 {
 		// It may yet wait for the signal, but is more likely to die of it.
 		if x.keeper.carriesFiles() {

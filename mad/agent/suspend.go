@@ -103,6 +103,9 @@ func (x *execution) suspend(ctx context.Context) {
 }
 
 func (x *execution) stopAll(ctx context.Context) error {
+	if err := x.outOfReach(); err != nil {
+		return err
+	}
 	p := x.pause
 	// What watches the program would take it for a slow one.
 	if x.gauge != nil {

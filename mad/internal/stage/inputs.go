@@ -69,6 +69,9 @@ func (f *Files) Inputs(ctx context.Context, id job.ID, w *job.Work) ([]Input, er
 			errs = append(errs, add(transfer.Source, resolve(transfer, vars, job.SiteName), 0))
 		}
 	}
+	if staged(t.Container) && job.Image(job.Substitute(t.Container, vars)).IsPath() {
+		errs = append(errs, add(t.Container, one(t.Container), 0))
+	}
 	if staged(t.StdinFile) {
 		errs = append(errs, add(t.StdinFile, one(t.StdinFile), 0))
 	}

@@ -39,6 +39,8 @@ type Task struct {
 
 	// Container is the image in which the program runs.
 	Container string `json:"container,omitempty"`
+	// Runtime is the site's program that runs it.
+	Runtime job.Runtime `json:"runtime,omitempty"`
 
 	// Workdir is set for a task that runs in place.
 	Workdir string   `json:"workdir,omitempty"`

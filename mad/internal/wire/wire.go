@@ -136,6 +136,8 @@ type Welcome struct {
 	TakesAhead bool `json:"takes_ahead,omitempty"`
 	// Freezes is set by an agent that heeds [Request.Freeze] and [Request.Thaw].
 	Freezes bool `json:"freezes,omitempty"`
+	// Containers is set by an agent that heeds [Task.Container].
+	Containers bool `json:"containers,omitempty"`
 }
 
 // A Request has one of its fields set. Each is safe to repeat.
