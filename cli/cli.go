@@ -114,7 +114,7 @@ State and configuration lie in $GW_HOME, by default ~/.gw.`,
 	}
 	root.AddCommand(
 		newSubmit(a), newPS(a), newWait(a), newKill(a), newHold(a), newRelease(a), newRetry(a),
-		newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a),
+		newFlow(a), newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a),
 		newHistory(a), newLogs(a), newWhy(a), newHost(a), newMatch(a), newSite(a),
 		newConfig(a), newReload(a), newInstall(a), newDaemon(a), newAdmin(a),
 	)

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/gridwright/gridwright/client"
+)
+
+// maxStepsShown bounds the steps that get a line each, unless the user asks for them.
+const maxStepsShown = 40
+
+// A flowProgress shows how far each step of a run has come: as bars on a terminal, and
+// elsewhere as lines now and then.
+type flowProgress struct{ *progress }
+
+func (p *flowProgress) show(f client.Flow) {
+	switch {
+	case f.State != client.FlowRunning:
+	case p.terminal:
+		width, height, err := term.GetSize(int(p.w.Fd()))
+		if err != nil || width == 0 {
+			width, height = 80, 24
+		}
+		fmt.Fprint(p.w, frame(progressLines(f, min(height-1, maxStepsShown), true), width))
+	case time.Since(p.printed) >= plainInterval:
+		fmt.Fprintln(p.w, strings.Join(progressLines(f, maxStepsShown, false), "\n"))
+		p.printed = time.Now()
+	}
+}
+
+// frame draws lines below the cursor, and goes back up. Whatever is printed next, such as
+// a reminder, then takes their place and is not drawn over.
+func frame(lines []string, width int) string {
+	var b strings.Builder
+	for _, line := range lines {
+		// A line that wraps would be miscounted.
+		fmt.Fprintf(&b, "%s%.*s\n", clearLine, width-1, line)
+	}
+	fmt.Fprintf(&b, "%s\x1b[%dA", clearBelow, len(lines))
+	return b.String()
+}
+
+const clearBelow = "\r\x1b[J"
+
+func (p *flowProgress) erase() {
+	if p.terminal {
+		fmt.Fprint(p.w, clearBelow)
+	}
+}
+
+// progressLines has a line for each step if there is room, or else one for the whole run.
+func progressLines(f client.Flow, room int, bars bool) (lines []string) {
+	steps := f.Steps
+	if len(steps) == 0 || len(steps) > room {
+		steps = []client.FlowStep{{Names: []string{flowName(f.ID)}, Tally: f.Tally, UpToDate: f.UpToDate}}
+	}
+	const widest = 30
+	width := 0
+	for _, s := range steps {
+		width = min(max(width, len(printable(stepName(s)))), widest)
+	}
+	for _, s := range steps {
+		line := fmt.Sprintf("%-*.*s  ", width, width, printable(stepName(s)))
+		if bars {
+			line += bar(s.Tally) + " "
+		}
+		line += fmt.Sprintf("%d/%s: %s", s.Tally.Finished(), soFar(s.Tally.Total, s.Growing), flowCounts(s.Tally, s.UpToDate))
+		lines = append(lines, strings.TrimSuffix(line, ": "))
+	}
+	return lines
+}
+
+// soFar marks a count to which splits will add.
+func soFar(tasks int, growing bool) string {
+	if growing {
+		return fmt.Sprint(tasks, "+")
+	}
+	return fmt.Sprint(tasks)
+}
