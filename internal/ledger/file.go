@@ -1,0 +1,147 @@
+package ledger
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/gridwright/gridwright/internal/codec"
+)
+
+// The file has an entry in JSON on each line. After a compaction, it starts with a header
+// that says how many bytes were kept. It is compacted again when it has twice as many.
+const (
+	header      = "# kept %d\n"
+	compactFrom = 256 << 10
+)
+
+// appending keeps this process's writers in line where the file system has no locks, and
+// spares each a thread that waits for one.
+var appending sync.Mutex
+
+// Append adds entries to the ledger of a directory, and returns once they are on disk. To
+// add one twice does no harm. A new file gets the mode that umask leaves.
+func Append(home string, umask fs.FileMode, entries ...Entry) error {
+	var lines []byte
+	for _, e := range entries {
+		lines = appendLine(lines, &e)
+	}
+	appending.Lock()
+	file, err := write(filepath.Join(home, Name), 0o666&^umask, lines)
+	appending.Unlock()
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func appendLine(lines []byte, e *Entry) []byte {
+	return append(append(lines, bytes.TrimSpace(codec.Encode(e))...), '\n')
+}
+
+// write adds lines to the file under its lock, since NFS has no atomic append.
+func write(path string, mode fs.FileMode, lines []byte) (*os.File, error) {
+	file, size, locked, err := openLocked(path, mode)
+	if err != nil {
+		return nil, err
+	}
+	var last [1]byte
+	if size == 0 {
+		_ = file.Chmod(mode) // the submitter's umask counts; some file systems have no modes
+	} else if _, err := file.ReadAt(last[:], size-1); err != nil || last[0] != '\n' {
+		lines = append([]byte{'\n'}, lines...) // a crash has torn the last line
+	}
+	if _, err := file.Write(lines); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	// Without the lock, another machine's entry could be lost. It would only run again.
+	if size += int64(len(lines)); size >= compactFrom && size >= 2*kept(file) {
+		_ = compact(file) // the next append tries again
+	}
+	if locked {
+		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // else closing will
+	}
+	return file, nil
+}
+
+// openLocked opens the file that has the name once the lock is held. A compaction may
+// replace the one that was opened first.
+func openLocked(path string, mode fs.FileMode) (file *os.File, size int64, locked bool, err error) {
+	for {
+		if file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, mode); err != nil {
+			return nil, 0, false, err
+		}
+		locked = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) == nil
+		held, err := file.Stat()
+		if err != nil && !errors.Is(err, syscall.ESTALE) {
+			return nil, 0, false, errors.Join(err, file.Close())
+		}
+		if named, _ := os.Stat(path); os.SameFile(held, named) {
+			return file, held.Size(), locked, nil
+		}
+		_ = file.Close() // nothing was written
+	}
+}
+
+func kept(file *os.File) (size int64) {
+	var start [32]byte
+	n, _ := file.ReadAt(start[:], 0)
+	_, _ = fmt.Sscanf(string(start[:n]), header, &size) // it stays 0 before the first compaction
+	return size
+}
+
+func compact(file *os.File) error {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	entries, err := readCurrent(file)
+	if err != nil {
+		return err
+	}
+	var lines []byte
+	for _, e := range entries {
+		lines = appendLine(lines, e)
+	}
+	lines = append(fmt.Appendf(nil, header, len(lines)), lines...)
+	return renameio.WriteFile(file.Name(), lines, 0o600, renameio.WithTempDir(filepath.Dir(file.Name())), renameio.WithExistingPermissions())
+}
+
+// readCurrent returns the entries that are the latest for some key, oldest first. A line
+// that is no entry is passed over: the worst that follows is that a stage runs again.
+func readCurrent(r io.Reader) (entries []*Entry, err error) {
+	latest := map[key]*Entry{}
+	for lines := bufio.NewReaderSize(r, 64<<10); err == nil; {
+		var line []byte
+		line, err = lines.ReadBytes('\n')
+		// NFS shows zeros where another machine has written and not yet flushed.
+		e, bad := codec.Decode[Entry](bytes.TrimLeft(line, "\x00"))
+		if bad != nil || e.Recipe == "" {
+			continue
+		}
+		entries = append(entries, &e)
+		for _, k := range e.keys() {
+			latest[k] = &e
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return slices.DeleteFunc(entries, func(e *Entry) bool {
+		return !slices.ContainsFunc(e.keys(), func(k key) bool { return latest[k] == e })
+	}), nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
