@@ -3,6 +3,7 @@ package ledger
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
-
-	"github.com/gridwright/gridwright/internal/codec"
 )
 
 // The file has an entry in JSON on each line. After a compaction, it starts with a header
@@ -46,7 +45,11 @@ func Append(home string, umask fs.FileMode, entries ...Entry) error {
 }
 
 func appendLine(lines []byte, e *Entry) []byte {
-	return append(append(lines, bytes.TrimSpace(codec.Encode(e))...), '\n')
+	buffer := bytes.NewBuffer(lines)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(e) // only a time past the year 9999 fails, and that stage runs again
+	return buffer.Bytes()
 }
 
 // write adds lines to the file under its lock, since NFS has no atomic append.
@@ -124,8 +127,8 @@ func readCurrent(r io.Reader) (entries []*Entry, err error) {
 		var line []byte
 		line, err = lines.ReadBytes('\n')
 		// NFS shows zeros where another machine has written and not yet flushed.
-		e, bad := codec.Decode[Entry](bytes.TrimLeft(line, "\x00"))
-		if bad != nil || e.Recipe == "" {
+		var e Entry
+		if json.Unmarshal(bytes.TrimLeft(line, "\x00"), &e) != nil || e.Recipe == "" {
 			continue
 		}
 		entries = append(entries, &e)

@@ -2,7 +2,7 @@ package ledger
 
 import (
 	"fmt"
-	"reflect"
+	"slices"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -66,7 +66,7 @@ func difference(then, now *Entry) string {
 		return "its container has changed"
 	}
 	for i, b := range now.Bindings {
-		if i >= len(then.Bindings) || !reflect.DeepEqual(b, then.Bindings[i]) {
+		if i >= len(then.Bindings) || !slices.Equal(b.Values, then.Bindings[i].Values) {
 			return fmt.Sprintf("${%s} has changed", b.Name)
 		}
 	}
