@@ -103,12 +103,18 @@ func Read(name string, r io.Reader, cwd string) (*File, error) {
 	return f, nil
 }
 
-// Edges yields the names of each parent and child, once and in the order of the file.
+// Edges yields the names of each parent and child in GridWay's order: child by child, as
+// the file first mentions them.
 func (f *File) Edges() iter.Seq2[string, string] {
 	return func(yield func(parent, child string) bool) {
-		for _, e := range f.edges {
-			if !yield(e.parent.name, e.child.name) {
-				return
+		for _, first := range f.edges {
+			if first != first.child.parents[0] {
+				continue
+			}
+			for _, e := range first.child.parents {
+				if !yield(e.parent.name, e.child.name) {
+					return
+				}
 			}
 		}
 	}

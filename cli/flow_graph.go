@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/drawing"
+	"github.com/gridwright/gridwright/internal/workflow"
+)
+
+const (
+	dotFormat = "dot"
+	svgFormat = "svg"
+)
+
+// A picture is what a command that draws prints with --json.
+type picture struct {
+	Format string `json:"format"`
+	Text   string `json:"text"`
+}
+
+func newFlowGraph(a *app) *cobra.Command {
+	var format, output string
+	cmd := &cobra.Command{
+		Use:   "graph [flags] [FILE | RUN]",
+		Short: "Draw a workflow or a DAG, as DOT or SVG",
+		Long: `Draw the steps of a run, by default the latest, coloured by their states. A file is
+drawn as it is now, in the colours of its latest run if it has one.`,
+		Example: `  gw flow graph flow.yaml -o flow.svg
+  gw flow graph w3 | dot -Tpdf > w3.pdf`,
+		Args: atMostOneRun,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, err := pictureFormat(format, output)
+			if err != nil {
+				return err
+			}
+			g, err := a.sketch(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			return a.draw(g, format, output)
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "", "`dot|svg`; by default as the name of --output ends, or else dot")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `file`, and not to standard output")
+	return cmd
+}
+
+func pictureFormat(format, output string) (string, error) {
+	suffix := strings.ToLower(strings.TrimPrefix(filepath.Ext(output), "."))
+	switch chosen := cmp.Or(strings.ToLower(format), suffix, dotFormat); {
+	case chosen == dotFormat, chosen == "gv":
+		return dotFormat, nil
+	case chosen == svgFormat:
+		return svgFormat, nil
+	case format == "":
+		return "", usagef("%s ends in neither .dot nor .svg; rename it, or add --format", output)
+	}
+	return "", usagef("--format is dot or svg, not %q; Graphviz makes other formats from dot", format)
+}
+
+func (a *app) draw(g *drawing.Graph, format, output string) (err error) {
+	p := picture{Format: format}
+	if format == dotFormat {
+		p.Text = g.DOT()
+	} else if p.Text, err = g.SVG(); err != nil {
+		return fmt.Errorf("%w; use --format dot", err)
+	}
+	if output == "" || output == "-" {
+		return a.printPicture(p)
+	}
+	if err := os.WriteFile(output, []byte(p.Text), 0o666); err != nil || !a.json {
+		return err
+	}
+	return a.printPicture(p)
+}
+
+func (a *app) printPicture(p picture) error {
+	if a.json {
+		return printJSON(a, p)
+	}
+	a.printf("%s", p.Text)
+	return nil
+}
+
+// sketch returns the graph of the file or the run that args name.
+func (a *app) sketch(ctx context.Context, args []string) (*drawing.Graph, error) {
+	if len(args) == 1 && exists(args[0]) {
+		if _, isRun := parseFlowName(args[0]); !isRun {
+			return a.sketchFile(ctx, args[0])
+		}
+	}
+	run, err := a.findFlow(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	g := &drawing.Graph{Title: nearby(run.Source) + ", " + flowName(run.ID)}
+	for _, s := range run.Steps {
+		g.Nodes = append(g.Nodes, paint(box(s), run, s))
+	}
+	return g, nil
+}
+
+func (a *app) sketchFile(ctx context.Context, path string) (*drawing.Graph, error) {
+	graph, err := a.loadWorkflow(path)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := plannedSteps(graph)
+	if err != nil {
+		return nil, err
+	}
+	g := &drawing.Graph{Title: path}
+	run, err := a.findFlow(ctx, []string{path})
+	if err == nil {
+		g.Title += ", " + flowName(run.ID)
+	} else if !errors.Is(err, errNeverRun) {
+		return nil, err
+	}
+	// The run may have had other steps, or other groups.
+	ran := map[string]*client.FlowStep{}
+	for i, s := range run.Steps {
+		for _, name := range s.Names {
+			ran[name] = &run.Steps[i]
+		}
+	}
+	for _, s := range steps {
+		n := box(s)
+		if last := ran[s.Names[len(s.Names)-1]]; last != nil {
+			s.Tally, s.Growing = last.Tally, last.Growing
+			n = paint(box(s), run, *last)
+		}
+		g.Nodes = append(g.Nodes, n)
+	}
+	return g, nil
+}
+
+// plannedSteps returns the steps that a run of a workflow would start with.
+func plannedSteps(g *workflow.Graph) ([]client.FlowStep, error) {
+	x, err := g.Expand(g.Groups())
+	if err != nil {
+		return nil, err
+	}
+	steps := make([]client.FlowStep, len(x.Units))
+	for i, u := range x.Units {
+		steps[i] = client.FlowStep{Names: u.Names, Growing: u.Growing()}
+		for _, parent := range u.Parents {
+			steps[i].Parents = append(steps[i].Parents, parent.Index)
+		}
+	}
+	for _, seg := range x.Take() {
+		steps[seg.Unit.Index].Tally.Total += seg.Count
+	}
+	return steps, nil
+}
+
+func box(s client.FlowStep) drawing.Node {
+	n := drawing.Node{Name: stepName(s), Parents: s.Parents}
+	switch {
+	case s.Growing && s.Tally.Total == 0:
+		n.Notes = append(n.Notes, "tasks from a split")
+	case s.Growing || s.Tally.Total != 1:
+		n.Notes = append(n.Notes, soFar(s.Tally.Total, s.Growing)+" tasks")
+	}
+	if len(s.Names) > 1 {
+		n.Notes = append(n.Notes, "grouped")
+	}
+	return n
+}
+
+// paint gives a box the state of a step, in words as well as in colour.
+func paint(n drawing.Node, run client.Flow, s client.FlowStep) drawing.Node {
+	t, state := s.Tally, stepState(run, s)
+	switch {
+	case t.Failed+t.Killed > 0:
+		n.Tone = drawing.Failed
+	case state == "blocked":
+		n.Tone = drawing.Blocked
+	case state == string(client.Done):
+		n.Tone = drawing.Succeeded
+	case t.Staging+t.Queued+t.Running+t.Migrating > 0:
+		n.Tone = drawing.Running
+	default:
+		n.Tone = drawing.Waiting
+	}
+	if t.Total > 1 {
+		state = flowCounts(t, s.UpToDate)
+	} else if s.UpToDate > 0 {
+		state = "up to date"
+	}
+	n.Notes = append(n.Notes, state)
+	return n
+}
