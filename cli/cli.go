@@ -32,6 +32,8 @@ var gridwayCommands = map[string]func(*app) *cobra.Command{
 	"gwmigrate": newMigrate,
 	"gwhistory": newHistory,
 	"gwhost":    newHost,
+	"gwdag":     newDag,
+	"gwdagman":  newDag,
 	"gwd":       newDaemon,
 }
 
@@ -114,7 +116,7 @@ State and configuration lie in $GW_HOME, by default ~/.gw.`,
 	}
 	root.AddCommand(
 		newSubmit(a), newPS(a), newWait(a), newKill(a), newHold(a), newRelease(a), newRetry(a),
-		newFlow(a), newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a),
+		newFlow(a), newDag(a), newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a),
 		newHistory(a), newLogs(a), newWhy(a), newHost(a), newMatch(a), newSite(a),
 		newConfig(a), newReload(a), newInstall(a), newDaemon(a), newAdmin(a),
 	)

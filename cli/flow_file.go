@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gridwright/gridwright/internal/format/dag"
 	"github.com/gridwright/gridwright/internal/format/flow"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/workflow"
@@ -40,8 +38,11 @@ func isDAG(path string) bool {
 
 // loadWorkflow reads a workflow's file, or a DAG's, prints its warnings and compiles it.
 func (a *app) loadWorkflow(path string, settings ...flow.Setting) (*workflow.Graph, error) {
-	if _, err := os.Stat(path); err != nil {
-		return nil, missing(path, err)
+	if err := checkFile(path); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; a workflow's paths start at its directory", path)
 	}
 	r, err := a.open(path)
 	if err != nil {
@@ -49,19 +50,8 @@ func (a *app) loadWorkflow(path string, settings ...flow.Setting) (*workflow.Gra
 	}
 	defer r.Close()
 	if isDAG(path) {
-		f, err := dag.Read(path, r, sourceOf("."))
-		if err != nil {
-			return nil, err
-		}
-		a.warn(f.Warnings...)
-		g, err := compilePlan(&f.Plan)
-		if err != nil {
-			return nil, f.Locate(err)
-		}
-		return g, nil
-	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(err, fmt.Errorf("%s is not a regular file; a workflow's paths start at its directory", path))
+		_, g, err := a.readDAG(path, r)
+		return g, err
 	}
 	f, err := flow.Parse(path, sourceOf(path), r, settings...)
 	if err != nil {
@@ -78,14 +68,10 @@ func compilePlan(p *job.Plan) (*workflow.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	checked := map[[2]string]bool{}
-	for i := range p.Steps {
-		s := &p.Steps[i]
-		if pair := [...]string{s.Template.Requirements, s.Template.Rank}; !checked[pair] {
-			if err := (&draft{Request: job.Request{Template: s.Template}}).checkExpressions(); err != nil {
-				return nil, &workflow.Error{Step: s.Name, Err: err}
-			}
-			checked[pair] = true
+	for _, s := range p.Steps {
+		d := draft{Request: job.Request{Template: s.Template}}
+		if err := d.checkExpressions(); err != nil {
+			return nil, &workflow.Error{Step: s.Name, Err: err}
 		}
 	}
 	return g, g.CheckFiles()

@@ -149,13 +149,21 @@ func stepTroubles(s client.FlowStep) []string {
 func stepName(s client.FlowStep) string { return strings.Join(s.Names, "+") }
 
 func rerunCommand(f client.Flow) string {
-	path := nearby(f.Source)
-	if strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("./_-", r) }) {
-		path = words.Quote(path)
-	}
+	path := shellWord(nearby(f.Source))
 	// Only the nodes of a DAG have digests, whatever its file is called.
 	if isDAG(f.Source) || slices.ContainsFunc(f.Steps, func(s client.FlowStep) bool { return s.Digest != "" }) {
 		return "gw dag " + path
 	}
 	return "gw flow run " + path
+}
+
+// shellWord quotes text only if it would not be one word as it is.
+func shellWord(text string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("./_-+,=@", r)
+	}
+	if text == "" || strings.ContainsFunc(text, special) {
+		return words.Quote(text)
+	}
+	return text
 }

@@ -27,10 +27,12 @@ type psCommand struct {
 	states      []string
 	user, host  string
 	session     string
+	flow        string
 	columns     string
 	all, failed bool
 
 	selection client.Selection
+	flowID    *client.FlowID
 	wanted    []stateFilter
 }
 
@@ -58,6 +60,7 @@ gwps lists the jobs that gwwait and gwkill have not removed.`,
 	f.StringVarP(&c.user, "user", "u", "", "only the jobs of this `USER`")
 	f.StringVarP(&c.host, "host", "r", "", "only the jobs at hosts whose name holds `TEXT`")
 	f.Var(submit.Parsed(&c.session, submit.ParseSession), "session", "only the jobs that were submitted with this session `NAME`")
+	f.Var(submit.Parsed(&c.flow, submit.NonEmpty), "flow", "only the jobs of this `RUN` of a workflow: w3, or a file for its latest")
 	f.StringVarP(&c.columns, "columns", "o", "", "print GridWay's columns with these `LETTERS`, of "+gridwayColumnLetters())
 	return cmd
 }
@@ -65,6 +68,13 @@ gwps lists the jobs that gwwait and gwkill have not removed.`,
 func (c *psCommand) run(ctx context.Context, args []string) (err error) {
 	if c.selection, err = c.selected(ctx, c.optional, args); err != nil {
 		return err
+	}
+	if c.flow != "" {
+		f, err := c.findFlow(ctx, []string{c.flow})
+		if err != nil {
+			return err
+		}
+		c.flowID = &f.ID
 	}
 	for _, name := range c.states {
 		filter, err := parseState(name)
@@ -91,7 +101,7 @@ func (c *psCommand) list(ctx context.Context) error {
 		return printJSONList(c.app, c.jobs(ctx))
 	case c.gridway || c.xml || c.full || c.columns != "":
 		return c.listGridWay(ctx)
-	case c.selection.Empty() && len(c.wanted) == 0 && !c.failed && c.user == "" && c.host == "" && c.session == "":
+	case c.selection.Empty() && len(c.wanted) == 0 && !c.failed && c.user == "" && c.host == "" && c.session == "" && c.flowID == nil:
 		return c.listSubmissions(ctx)
 	}
 	return c.listJobs(ctx)
@@ -99,7 +109,7 @@ func (c *psCommand) list(ctx context.Context) error {
 
 // jobs yields the jobs that pass every filter.
 func (c *psCommand) jobs(ctx context.Context) iter.Seq2[client.Job, error] {
-	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all, Session: c.session}
+	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all, Session: c.session, Flow: c.flowID}
 	for _, w := range c.wanted {
 		filter.States = append(filter.States, w.states...)
 	}
