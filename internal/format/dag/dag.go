@@ -123,8 +123,8 @@ func (f *File) Edges() iter.Seq2[string, string] {
 // Locate turns a [*workflow.Error] into a [*format.Error] at the line of its node, or at
 // that of the template's key. Other errors are put down to the file as a whole.
 func (f *File) Locate(err error) error {
-	if _, located := errors.AsType[*format.Error](err); located || err == nil {
-		return err
+	if err == nil {
+		return nil
 	}
 	e, ok := errors.AsType[*workflow.Error](err)
 	if !ok || f.named[e.Step] == nil {

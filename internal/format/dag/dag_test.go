@@ -172,7 +172,7 @@ func TestMistakes(t *testing.T) {
 		two + "PARNET A CHILD B":            "did you mean PARENT?",
 		two + "JOB A a.jt":                  "x.dag:3: JOB: line 1 has a node A too",
 		"JOB A":                             "x.dag:1: JOB: write JOB",
-		"JOB Child a.jt":                    "Child is a keyword",
+		"JOB CHILD a.jt":                    "CHILD is a keyword",
 		"JOB A {":                           "inline submit description",
 		"JOB A a.jt DIR":                    "DIR needs a directory",
 		"JOB A a.jt SOON":                   "SOON is not supported",

@@ -108,7 +108,7 @@ func (f *File) readJob(line int, words []string) error {
 	n := &node{name: words[0], path: words[1], index: len(f.nodes), line: line}
 	upper := strings.ToUpper(n.name)
 	switch {
-	case upper == "PARENT" || upper == "CHILD" || upper == allNodes:
+	case n.name == "CHILD" || upper == allNodes:
 		return fmt.Errorf("%s is a keyword; give the node another name", n.name)
 	case f.named[n.name] != nil:
 		return fmt.Errorf("line %d has a node %s too; give each its own name", f.named[n.name].line, n.name)
@@ -188,8 +188,10 @@ func (f *File) settingsOf(name string) (*settings, error) {
 }
 
 func (f *File) readParent(line int, words []string) error {
-	at := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, "CHILD") })
-	if at < 1 || at == len(words)-1 {
+	// A node may be called child, and is then spelled as on its JOB line.
+	isKeyword := func(word string) bool { return strings.EqualFold(word, "CHILD") && f.named[word] == nil }
+	at := slices.IndexFunc(words, isKeyword)
+	if at < 1 || at == len(words)-1 || slices.ContainsFunc(words[at+1:], isKeyword) {
 		return errors.New("write PARENT name... CHILD name...")
 	}
 	if total := len(f.edges) + at*(len(words)-at-1); total > workflow.MaxEdges {
