@@ -113,9 +113,9 @@ func (inv invocation) environ(more ...string) []string {
 }
 
 // inward renames variables so that Apptainer sets them inside the container.
-func (c *container) inward(variables []string) (renamed []string) {
+func (box *container) inward(variables []string) (renamed []string) {
 	for _, v := range variables {
-		renamed = append(renamed, strings.ToUpper(string(c.runtime))+"ENV_"+v)
+		renamed = append(renamed, strings.ToUpper(string(box.runtime))+"ENV_"+v)
 	}
 	return renamed
 }

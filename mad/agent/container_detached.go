@@ -7,13 +7,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -32,8 +30,6 @@ type detached struct {
 	env        []string
 	// found is set if the program's processes are within reach.
 	found bool
-	// remove ends the container and deletes it.
-	remove func()
 }
 
 // detach returns the arguments of the runtime at path, and sets the container up for them.
@@ -137,28 +133,6 @@ func (d *detached) ask(ctx context.Context, arguments ...string) (string, error)
 
 func (d *detached) inspect(ctx context.Context, format string) (string, error) {
 	return d.ask(ctx, "container", "inspect", "--format="+format, d.name)
-}
-
-// guard starts a process that removes the container once its input is closed: by
-// d.remove, or by the death of the agent.
-func (d *detached) guard() {
-	const script = `trap '' HUP INT TERM; read -r line; exec "$@"`
-	cmd := exec.Command("/bin/sh", "-c", script, "sh", d.path, "rm", "--force", "--volumes", d.name) //nolint:noctx // it outlives the agent
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = d.env, "/", &syscall.SysProcAttr{Setsid: true}
-	input, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		slog.Warn("guard a container", "name", d.name, "error", err)
-		d.remove = func() {}
-		return
-	}
-	d.remove = sync.OnceFunc(func() {
-		_ = input.Close()
-		defer time.AfterFunc(runtimeTimeout, func() { _ = cmd.Process.Kill() }).Stop()
-		_ = cmd.Wait() // it fails if the container was never made
-	})
 }
 
 // find waits until the program runs, which may be after a long pull, and returns its

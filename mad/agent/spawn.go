@@ -36,6 +36,8 @@ type family struct {
 	// detached is set if the one head is a runtime's client. group is then the
 	// container's, where that is within reach.
 	detached *detached
+	// remove, if set, is rid of the container.
+	remove func()
 }
 
 func newFamily(heads []*os.Process) *family {
@@ -46,13 +48,15 @@ func newFamily(heads []*os.Process) *family {
 
 // familyOf returns the family of the heads that inv has started, once its program runs.
 func (inv invocation) familyOf(ctx context.Context, heads []*os.Process) *family {
-	if inv.box == nil || inv.box.detached == nil {
+	if inv.box == nil {
 		return newFamily(heads)
 	}
-	f := &family{heads: heads, ended: make(chan struct{}), detached: inv.box.detached}
+	head := heads[0].Pid
+	f := &family{group: head, heads: heads, ended: make(chan struct{}), detached: inv.box.detached, remove: inv.box.guard(head)}
 	go f.reap()
-	f.detached.guard()
-	f.group = cmp.Or(f.detached.find(ctx, f.ended), heads[0].Pid)
+	if f.detached != nil {
+		f.group = cmp.Or(f.detached.find(ctx, f.ended), head)
+	}
 	return f
 }
 
@@ -112,8 +116,8 @@ func (f *family) end() {
 
 func (f *family) kill() {
 	signalGroup(f.group, unix.SIGKILL)
-	if f.detached != nil {
-		f.detached.remove()
+	if f.remove != nil {
+		f.remove()
 		_ = f.heads[0].Kill() // it has mostly ended with its container
 	}
 }
