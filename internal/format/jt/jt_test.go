@@ -33,6 +33,7 @@ func TestEveryKey(t *testing.T) {
 	want := job.Template{
 		Name: "año 1", Executable: "bin/sim.${ARCH}", Arguments: `--seed ${TASK_ID} "a b"`,
 		Environment: []job.Variable{{Name: "A", Value: "1", Expand: true}, {Name: "B", Value: "x, y", Expand: true}},
+		Container:   "ubuntu:24.04",
 		Workdir:     "run",
 		InputFiles:  []job.Transfer{{Source: "in.dat"}, {Source: "mesh.${TASK_ID}", Target: "mesh"}},
 		OutputFiles: []job.Transfer{{Source: "*.csv", Target: "out/"}},
@@ -115,6 +116,41 @@ func TestValues(t *testing.T) {
 	} {
 		if diff := cmp.Diff(c.want, parse(t, c.text).Template); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", c.text, diff)
+		}
+	}
+}
+
+func TestSet(t *testing.T) {
+	var got job.Template
+	for _, pair := range [][2]string{
+		{"name", `"a" # b`},
+		{"Memory", "2G"},
+		{"np", "4"},
+		{"np", ""},
+		{"stdout_file", ""},
+		{"input_files", `"a b"`},
+		{"INPUT_FILES", "c d"},
+	} {
+		if err := jt.Set(&got, pair[0], pair[1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for key, want := range map[string]string{
+		"memory":           `MEMORY: "lots" is not an amount of memory`,
+		"contaner":         `unknown key "contaner"; did you mean CONTAINER?`,
+		"job_dependencies": "JOB_DEPENDENCIES: only a template file",
+	} {
+		if err := jt.Set(&got, key, "lots"); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", key, err, want)
+		}
+	}
+	want := job.Template{Name: `"a" # b`, Memory: 2048, StdoutFile: new(""), InputFiles: []job.Transfer{{Source: "a b"}, {Source: "c", Target: "d"}}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	for _, key := range jt.Keys() {
+		if err := jt.Set(&got, key, ""); err != nil {
+			t.Errorf("%s is listed, and cannot be cleared: %v", key, err)
 		}
 	}
 }
