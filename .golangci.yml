@@ -54,7 +54,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/codec/**", "${base-path}/internal/home/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**"]
+          files: ["${base-path}/internal/codec/**", "${base-path}/internal/drawing/**", "${base-path}/internal/home/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**"]
           deny: &ours
             - pkg: github.com/gridwright/gridwright/
               desc: imports point one way; see docs/architecture.md
@@ -227,6 +227,7 @@ linters:
             - *workflow
             - *ledger
             - github.com/gridwright/gridwright/cli
+            - github.com/gridwright/gridwright/internal/drawing
             - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/config
             - github.com/gridwright/gridwright/gwd$

@@ -192,7 +192,7 @@ func (f *File) readParent(line int, words []string) error {
 	isKeyword := func(word string) bool { return strings.EqualFold(word, "CHILD") && f.named[word] == nil }
 	at := slices.IndexFunc(words, isKeyword)
 	if at < 1 || at == len(words)-1 || slices.ContainsFunc(words[at+1:], isKeyword) {
-		return errors.New("write PARENT name... CHILD name...")
+		return errors.New("write PARENT names CHILD names")
 	}
 	if total := len(f.edges) + at*(len(words)-at-1); total > workflow.MaxEdges {
 		return fmt.Errorf("with this line there are %d dependencies, and the limit is %d; put one NOOP node between many parents and many children", total, workflow.MaxEdges)

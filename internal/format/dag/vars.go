@@ -17,7 +17,7 @@ type variable struct {
 	name, value string
 }
 
-const varsUsage = `write VARS name variable="value"...`
+const varsUsage = `write VARS name variable="value"`
 
 func (f *File) readVars(line int, text string) error {
 	name, text := cutWord(text)
