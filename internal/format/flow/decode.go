@@ -127,6 +127,7 @@ func (t *tree) flatten(n *yaml.Node) error {
 // slips are what most often keeps a line from being YAML.
 var slips = []struct{ pattern, cause string }{
 	{`^ *\t`, "the line is indented with a tab; YAML needs spaces"},
+	{`(^ *|[:-])\x{a0}`, "the line has a no-break space, as from a web page; type a plain one"},
 	{`^[^#'"]*(:\s+|^\s*(-\s+)?)[{\[]([^'"]|"[^"]*"|'[^']*')*\$\{`, `inside { } or [ ], a value with ${...} needs quotes, as in {volume: "work/${item}.vol"}`},
 	{`(:\s+|-\s+|[\[,]\s*)\*\W`, `a value that starts with * needs quotes, as in "*.txt"`},
 	{`^\s*run:\s+[^|>\s](.*:\s|.*:$)|^\s*run:\s+["'\[{]`, "YAML reads a part of this command as its own syntax; write run: | and the command, indented, on the next line"},

@@ -60,7 +60,7 @@ func (r *reader) find(name string) (string, error) {
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is neither a file nor a directory", r.shown(path))
 	case path == r.Plan.Home:
-		return "", errors.New("the workflow's own directory cannot be an input; name the files, or run in place with workdir: .")
+		return "", errors.New("the workflow's own directory cannot be an input; name the files, or give the step a workdir to run it in place")
 	}
 	return r.planned(path), nil
 }

@@ -152,7 +152,9 @@ func TestPlan(t *testing.T) {
 	}
 }
 
-func withInput(input string) string { return "inputs:\n  x: " + input + "\nsteps:\n  s: {run: 'true'}\n" }
+func withInput(input string) string {
+	return "inputs:\n  x: " + input + "\nsteps:\n  s: {run: 'true'}\n"
+}
 
 func TestInputs(t *testing.T) {
 	home := project(t)
@@ -228,6 +230,8 @@ func TestMistakes(t *testing.T) {
 		{strings.Repeat("#", 5<<20), 0, "larger than the limit"},
 		{"defaults:\n  in: x\nsteps:\n  a: {run: x}\n", 2, `defaults has no key "in"`},
 		{"defaults:\n  cores: 9999999\nsteps:\n  a: {run: x}\n", 2, "step a: CORES"},
+		{"steps:\n  a: {over: dot(a, b), run: x}\n", 2, "a value with a comma needs quotes"},
+		{"steps:\n  a:\n    cores: 1\n    run:\u00a0x\n", 4, "no-break space"},
 		{withInput(""), 2, "has no value"},
 		{withInput("[[1]]"), 2, "takes one value"},
 		{withInput("{files: *.img}"), 2, "starts with * needs quotes"},

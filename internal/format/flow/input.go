@@ -89,7 +89,9 @@ func (r *reader) readInput(name string, n *yaml.Node) (job.List, error) {
 		return constant(value, false), err
 	}
 	f, err := r.fields(n, what, "files", "file", "range", "step", "csv")
-	only := func(key, optional string) bool { return f[key] != nil && (len(f) == 1 || len(f) == 2 && f[optional] != nil) }
+	only := func(key, optional string) bool {
+		return f[key] != nil && (len(f) == 1 || len(f) == 2 && f[optional] != nil)
+	}
 	switch {
 	case err != nil:
 		return job.List{}, err

@@ -57,6 +57,8 @@ func (r *reader) fields(n *yaml.Node, what string, known ...string) (map[string]
 	for key, value := range entries(n) {
 		switch name := keyword(key); {
 		case strings.HasPrefix(name, "x_"):
+		case !slices.Contains(known, name) && n.Style == yaml.FlowStyle && isEmpty(value):
+			return nil, r.errorf(key, "%s has no key %.60q; inside { }, a value with a comma needs quotes", what, key.Value)
 		case !slices.Contains(known, name):
 			return nil, r.errorf(key, "%s has no key %.60q; %s", what, key.Value, hint(name, known))
 		case fields[name] != nil:
