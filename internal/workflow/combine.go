@@ -24,12 +24,14 @@ var combiners = map[string]combiner{"cross": cross, "dot": dot, "match": match}
 // cross takes all pairs. If both sides come from one list, the second's is named anew,
 // after its port.
 func cross(x, y operand) (operand, error) {
+	prefix := y.first + "."
+	for slices.ContainsFunc(y.origins, func(o origin) bool { return x.has(o.name) && (x.has(prefix+o.name) || y.has(prefix+o.name)) }) {
+		prefix += y.first + "."
+	}
 	y.origins = slices.Clone(y.origins)
-	for i := range y.origins {
-		for taken := true; taken; {
-			if _, taken = x.origin(y.origins[i].name); taken {
-				y.origins[i].name = y.first + "." + y.origins[i].name
-			}
+	for i, o := range y.origins {
+		if x.has(o.name) {
+			y.origins[i].name = prefix + o.name
 		}
 	}
 	return join(x, y, make(view, len(y.sizes))), nil
@@ -74,7 +76,7 @@ func dot(x, y operand) (operand, error) {
 
 // spreads reports whether one axis has an item for each point of some others.
 func spreads(one, others []int) bool {
-	return !slices.Contains(slices.Concat(one, others), varies) && count(one).Cmp(count(others)) == 0
+	return !slices.Contains(slices.Concat(one, others), varies) && count(one) == count(others)
 }
 
 // align lays y on x by their common origins. It swaps them if only that works.
@@ -143,7 +145,7 @@ func join(x, y operand, v view) operand {
 		}
 	}
 	for _, o := range y.origins {
-		if _, known := x.origin(o.name); !known {
+		if !x.has(o.name) {
 			o.view, _ = o.view.through(v)
 			x.origins = append(x.origins, o)
 		}

@@ -18,11 +18,15 @@ type Expansion struct {
 	unitOf   []*Unit // by a step's index
 	upToDate map[place]*job.UpToDate
 	segments map[place]*Segment
-	splits   map[split]*list
-	// waiting holds what to try again once a split is known.
+	// blocked holds what last kept a segment from being made.
+	blocked map[place]*obstacle
+	splits  map[split]*list
+	// waiting holds what to try again once a split is known, and due what to try now.
 	waiting map[split][]func()
+	due     []func()
 	news    []*Segment
-	tasks   int
+	// These count what the limits bound.
+	tasks, branches, links int
 }
 
 // A place names one of a step's segments or tasks, by the encoding of a point.
@@ -57,6 +61,7 @@ func (g *Graph) Expand(groups [][]string) (*Expansion, error) {
 	x := &Expansion{
 		upToDate: map[place]*job.UpToDate{},
 		segments: make(map[place]*Segment, len(g.order)),
+		blocked:  map[place]*obstacle{},
 		splits:   map[split]*list{},
 		waiting:  map[split][]func(){},
 	}
@@ -72,9 +77,11 @@ func (g *Graph) Expand(groups [][]string) (*Expansion, error) {
 		x.upToDate[placeOf(g.steps[u.Step], u.At)] = u
 	}
 	for _, u := range x.Units {
-		head := u.steps[0]
-		x.explore(u, make(point, len(head.sizes)), head.fixedAxes())
+		if head := u.steps[0]; !head.empty() {
+			x.explore(u, make(point, len(head.sizes)), head.fixedAxes())
+		}
 	}
+	x.settle()
 	return x, nil
 }
 
@@ -88,6 +95,12 @@ func (x *Expansion) Take() (news []*Segment) {
 // Learn takes what a task that has succeeded has made, which ends with the products of
 // its last step.
 func (x *Expansion) Learn(seg *Segment, task int, made []job.Made) {
+	x.learn(seg, task, made)
+	x.settle()
+}
+
+// learn only notes what is due, since it is also called while a segment is being made.
+func (x *Expansion) learn(seg *Segment, task int, made []job.Made) {
 	s := seg.Unit.last()
 	for i, p := range s.products {
 		key := split{placeOf(s, seg.point(task)), i}
@@ -99,13 +112,20 @@ func (x *Expansion) Learn(seg *Segment, task int, made []job.Made) {
 			paths = made[at].Paths
 		}
 		x.splits[key] = &list{List: &job.List{Columns: []job.Column{{Values: paths, Files: true}}}}
-		retries := x.waiting[key]
+		x.due = append(x.due, x.waiting[key]...)
 		delete(x.waiting, key)
-		for _, retry := range retries {
-			retry()
-		}
 	}
 }
+
+func (x *Expansion) settle() {
+	for len(x.due) > 0 {
+		retry := x.due[0]
+		x.due = x.due[1:]
+		retry()
+	}
+}
+
+var tooTangled = &obstacle{problem: fmt.Sprintf("its splits would take the workflow past its limits: %d arrays, with %d dependencies between them", maxSegments, maxLinks)}
 
 // explore makes those of a unit's segments that agree with at on all fixed axes but the
 // rest. Each branch that meets an unknown split waits by itself.
@@ -116,6 +136,9 @@ func (x *Expansion) explore(u *Unit, at point, rest []int) {
 	} else {
 		var size int
 		size, stop = x.size(&u.steps[0].shape, rest[0], at)
+		if x.branches += max(size-1, 0); size > 1 && x.branches > maxSegments {
+			size, stop = 0, tooTangled
+		}
 		for i := range size {
 			next := slices.Clone(at)
 			next[rest[0]] = i
@@ -193,9 +216,27 @@ func (x *Expansion) segment(u *Unit, at point) (*Segment, *obstacle) {
 	for _, k := range head.freeAxes() {
 		corner[k] = 0
 	}
-	if seg := x.segments[placeOf(head, corner)]; seg != nil {
+	key := placeOf(head, corner)
+	if seg := x.segments[key]; seg != nil {
 		return seg, nil
 	}
+	// Without this, each step of a chain would ask all those before it again.
+	if stop := x.blocked[key]; stop != nil && (stop.awaits == nil || x.splits[*stop.awaits] == nil) {
+		return nil, stop
+	}
+	seg, stop := x.newSegment(u, corner)
+	if stop != nil {
+		x.blocked[key] = stop
+		return nil, stop
+	}
+	delete(x.blocked, key)
+	x.segments[key] = seg
+	x.recall(seg)
+	return seg, nil
+}
+
+func (x *Expansion) newSegment(u *Unit, corner point) (*Segment, *obstacle) {
+	head := u.steps[0]
 	seg := &Segment{Unit: u, At: corner, x: x, sizes: slices.Repeat([]int{1}, len(corner))}
 	for _, k := range head.freeAxes() {
 		var stop *obstacle
@@ -203,17 +244,19 @@ func (x *Expansion) segment(u *Unit, at point) (*Segment, *obstacle) {
 			return nil, stop
 		}
 	}
-	if exceeds(seg.sizes, job.MaxTasks-x.tasks) || len(x.segments) >= maxSegments+len(x.Units) {
-		return nil, &obstacle{problem: fmt.Sprintf("with %s more tasks the workflow would pass its limits: %d tasks, in %d arrays", count(seg.sizes), job.MaxTasks, maxSegments)}
+	if len(x.segments) >= maxSegments+len(x.Units) {
+		return nil, tooTangled
 	}
-	if seg.Count = int(count(seg.sizes).Int64()); seg.Count > 0 {
-		if stop := x.link(seg); stop != nil {
-			return nil, stop
-		}
-		x.news, x.tasks = append(x.news, seg), x.tasks+seg.Count
+	if seg.Count = count(seg.sizes); seg.Count == 0 {
+		return seg, nil
 	}
-	x.segments[placeOf(head, corner)] = seg
-	x.recall(seg)
+	if stop := x.link(seg); stop != nil {
+		return nil, stop
+	}
+	if seg.Count > job.MaxTasks-x.tasks {
+		return nil, &obstacle{problem: fmt.Sprintf("with %s more tasks the workflow would pass its limit of %d", exactly(seg.sizes), job.MaxTasks)}
+	}
+	x.news, x.tasks, x.links = append(x.news, seg), x.tasks+seg.Count, x.links+len(seg.Parents)
 	return seg, nil
 }
 
@@ -223,12 +266,15 @@ func (x *Expansion) link(seg *Segment) *obstacle {
 	head := seg.Unit.steps[0]
 	for i := range head.ports {
 		p := &head.ports[i]
-		if p.step == nil {
+		if p.step == nil || p.step.empty() {
 			continue
 		}
 		at := head.project(seg.At, p.stepView())
 		across := p.step.axesWhere(func(k int) bool { return p.step.fixed[k] && p.view[k] == nil })
 		stop := x.walk(&p.step.shape, at, across, func() *obstacle {
+			if x.links > maxLinks {
+				return tooTangled
+			}
 			parent, stop := x.segment(x.unitOf[p.step.index], at)
 			if stop == nil && parent.Count > 0 {
 				seg.Parents = append(seg.Parents, Parent{parent, seg.linkTo(parent, p), p})

@@ -37,7 +37,8 @@ func (g *Graph) CheckFiles() error {
 	if err != nil {
 		return err
 	}
-	c := fileCheck{writers: g.inputFiles(), above: map[string]writer{}}
+	c := fileCheck{writers: map[string]writer{}, above: map[string]writer{}}
+	c.enterInputs(g)
 	for news := x.Take(); len(news) > 0; news = x.Take() {
 		for _, seg := range news {
 			for task := 0; task < seg.Count && len(seg.Unit.Step.Out) > 0; task++ {
@@ -50,26 +51,35 @@ func (g *Graph) CheckFiles() error {
 	return nil
 }
 
-func (g *Graph) inputFiles() map[string]writer {
-	files := map[string]writer{}
+type fileCheck struct {
+	// above holds a writer for each directory that has its path somewhere inside.
+	writers, above map[string]writer
+}
+
+func (c *fileCheck) enterInputs(g *Graph) {
+	enter := func(path string, w writer) {
+		path, err := filepath.Rel(g.Plan.Home, job.LocalPath(g.Plan.Home, path))
+		if err != nil || !filepath.IsLocal(path) {
+			return // no output can be there
+		}
+		c.writers[path] = w
+		for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
+			c.above[dir] = w
+		}
+	}
 	for _, l := range g.Plan.Lists {
-		for _, c := range l.Columns {
-			for i := 0; c.Files && i < len(c.Values); i++ {
-				files[filepath.Clean(c.Values[i])] = writer{input: "the input " + l.Name}
+		w := writer{input: "the input " + l.Name}
+		for _, column := range l.Columns {
+			for i := 0; column.Files && i < len(column.Values); i++ {
+				enter(column.Values[i], w)
 			}
 		}
 	}
 	for _, s := range g.order {
 		for _, f := range s.Uses {
-			files[filepath.Clean(f.Source)] = writer{input: "the files that step " + s.Name + " uses"}
+			enter(f.Source, writer{input: "the files that step " + s.Name + " uses"})
 		}
 	}
-	return files
-}
-
-type fileCheck struct {
-	// above holds a writer for each directory that has an output somewhere inside.
-	writers, above map[string]writer
 }
 
 func (c *fileCheck) enterTask(seg *Segment, task int) error {
@@ -97,7 +107,9 @@ func (c *fileCheck) enter(path string, w writer) error {
 	case taken:
 		return w.errorf("%s writes %s too; give each its own file", other, path)
 	}
-	if other, taken := c.above[path]; taken {
+	if other, taken := c.above[path]; taken && other.seg == nil {
+		return w.errorf("it would replace %s, which holds some of %s; write it elsewhere", path, other)
+	} else if taken {
 		return w.errorf("%s writes inside %s; give each its own place", other, path)
 	}
 	c.writers[path] = w
@@ -105,7 +117,7 @@ func (c *fileCheck) enter(path string, w writer) error {
 		if other, taken := c.writers[dir]; taken {
 			return w.errorf("it would write inside %s, which belongs to %s; write it elsewhere", dir, other)
 		}
-		if _, seen := c.above[dir]; seen {
+		if c.above[dir].seg != nil {
 			break
 		}
 		c.above[dir] = w

@@ -31,9 +31,13 @@ const (
 	// MaxEdges bounds the entries of all steps' After.
 	MaxEdges = 2_000_000
 
-	maxAxes     = 32
-	maxPorts    = 1000
+	maxAxes    = 32
+	maxOrigins = 100
+	maxPorts   = 1000
+	// maxSegments bounds the segments that steps have beyond their first, and maxLinks
+	// the parents of all.
 	maxSegments = 200_000
+	maxLinks    = 2 * MaxEdges
 	// maxPairs bounds the items that all tasks of a step gather between them.
 	maxPairs = 100_000_000
 )
@@ -70,6 +74,8 @@ type step struct {
 	// index is its place in the graph's order.
 	index             int
 	parents, children []*step
+	// entered and placed mark how far the sort has come with it.
+	entered, placed bool
 
 	shape
 	// fixed marks the axes that have one value in each segment.
@@ -92,13 +98,16 @@ func Compile(p *job.Plan) (*Graph, error) {
 			return nil, err
 		}
 	}
-	tasks := 0
+	tasks, segments := 0, 0
 	for _, s := range g.order {
 		if err := g.compile(s); err != nil {
 			return nil, err
 		}
-		if tasks += s.least(); tasks > job.MaxTasks {
+		if tasks += count(s.sizes); tasks > job.MaxTasks {
 			return nil, s.errorf("", "with it the workflow has %d tasks, and the limit is %d", tasks, job.MaxTasks)
+		}
+		if segments += max(count(s.sizesOf(s.fixedAxes()))-1, 0); segments > maxSegments {
+			return nil, s.errorf("", "with it the workflow's steps follow more than %d splits between them", maxSegments)
 		}
 	}
 	return g, nil
@@ -166,22 +175,22 @@ func (s *step) follow(parent *step) {
 
 // sort puts parents before their children, or shows a cycle.
 func (g *Graph) sort() error {
-	order, placed := make([]*step, 0, len(g.order)), make(map[*step]bool, len(g.order))
+	order := make([]*step, 0, len(g.order))
 	var path []*step
 	var visit func(s *step) error
 	visit = func(s *step) error {
-		if done, seen := placed[s]; done {
+		if s.placed {
 			return nil
-		} else if seen {
+		} else if s.entered {
 			return cycle(path[slices.Index(path, s):])
 		}
-		placed[s], path = false, append(path, s)
+		s.entered, path = true, append(path, s)
 		for _, parent := range s.parents {
 			if err := visit(parent); err != nil {
 				return err
 			}
 		}
-		placed[s], path = true, path[:len(path)-1]
+		s.placed, path = true, path[:len(path)-1]
 		s.index, order = len(order), append(order, s)
 		return nil
 	}
@@ -218,9 +227,7 @@ func (g *Graph) compile(s *step) error {
 	if err := g.connect(s); err != nil {
 		return err
 	}
-	if err := s.cut(); err != nil {
-		return err
-	}
+	s.cut()
 	return g.addProducts(s)
 }
 

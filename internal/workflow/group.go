@@ -91,8 +91,8 @@ func (a ancestry) of(s *step) []need {
 			continue
 		}
 		add(need{p.step, p.stepView()})
-		if p.step.Run == "" {
-			continue // a DAG may be too deep to follow
+		if p.step.Run == "" || p.mayMeetNoTask() {
+			continue // a DAG may be too deep to follow, and no task brings no ancestors
 		}
 		for _, far := range a.of(p.step) {
 			if v, whole := far.view.through(p.view); whole {
@@ -102,6 +102,12 @@ func (a ancestry) of(s *step) []need {
 	}
 	a[s] = needs
 	return needs
+}
+
+// mayMeetNoTask reports whether the port gathers its step's tasks along a list that is
+// empty, or may be.
+func (p *port) mayMeetNoTask() bool {
+	return slices.ContainsFunc(p.gathered(), func(k int) bool { return k < len(p.step.sizes) && p.step.sizes[k] <= 0 })
 }
 
 func holds(needs []need, n need) bool {

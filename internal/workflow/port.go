@@ -37,8 +37,8 @@ func (g *Graph) connect(s *step) error {
 		}
 		s.ports, operands[in.Name] = append(s.ports, p), x
 	}
-	if len(s.In) > 0 || s.Over != "" {
-		x, err := s.combine(operands)
+	if len(s.In) > 0 || strings.TrimSpace(s.Over) != "" {
+		x, err := checked(s.combine(operands))
 		if err != nil {
 			return s.errorf("over", "%w", err)
 		}
@@ -126,15 +126,15 @@ func (s *step) combine(operands map[string]operand) (x operand, err error) {
 }
 
 func (s *step) checkSize() error {
-	if len(s.sizes) > 0 && exceeds(s.sizes, job.MaxTasks) {
-		return s.errorf("over", "%s makes %s tasks, and the limit is %d", s.describe(s.all()), count(s.sizes), job.MaxTasks)
+	if count(s.sizes) > job.MaxTasks {
+		return s.errorf("over", "%s makes %s tasks, and the limit is %d", s.describe(s.all()), exactly(s.sizes), job.MaxTasks)
 	}
 	for _, p := range s.ports {
 		if !p.gather || p.name == "" {
 			continue
 		}
-		if pairs := slices.Concat(s.sizes, p.from.sizesOf(p.gathered())); exceeds(pairs, maxPairs) {
-			return s.errorf("in."+p.name, "its tasks would gather %s items between them, and the limit is %d", count(pairs), maxPairs)
+		if pairs := slices.Concat(s.sizes, p.from.sizesOf(p.gathered())); count(pairs) > maxPairs {
+			return s.errorf("in."+p.name, "its tasks would gather %s items between them, and the limit is %d", exactly(pairs), maxPairs)
 		}
 	}
 	return nil
@@ -148,7 +148,7 @@ func (p *port) gathered() []int {
 // cut finds the axes that tell the step's segments apart: those on which the length of
 // a split depends, and those that do so in a parent. A segment then meets each of its
 // parents' as a whole.
-func (s *step) cut() error {
+func (s *step) cut() {
 	s.fixed = make([]bool, len(s.sizes))
 	fix := func(axes []int) {
 		for _, k := range axes {
@@ -165,10 +165,6 @@ func (s *step) cut() error {
 			}
 		}
 	}
-	if sizes := s.sizesOf(s.fixedAxes()); len(sizes) > 0 && exceeds(sizes, maxSegments) {
-		return s.errorf("", "it follows %s splits, and the limit is %d", count(sizes), maxSegments)
-	}
-	return nil
 }
 
 func (s *step) fixedAxes() []int { return s.axesWhere(func(k int) bool { return s.fixed[k] }) }

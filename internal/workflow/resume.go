@@ -138,7 +138,7 @@ func (x *Expansion) recall(seg *Segment) {
 		for _, r := range u.Tasks {
 			for task := r[0]; task < r[1]; task, made = task+1, made[1:] {
 				if task < seg.Count && seg.UpToDate(task) {
-					x.Learn(seg, task, made[0])
+					x.learn(seg, task, made[0])
 				}
 			}
 		}

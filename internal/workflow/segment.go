@@ -84,7 +84,7 @@ func (p Parent) Reads(made []job.Made) int64 {
 	switch {
 	case p.port.name == "" || at < 0:
 		return 0
-	case len(made[at].Paths) > 0 && p.port.view[len(p.port.view)-1] != nil:
+	case p.port.step.products[p.port.field].pattern != "" && len(made[at].Paths) > 0 && p.port.view[len(p.port.view)-1] != nil:
 		return made[at].Bytes / int64(len(made[at].Paths))
 	}
 	return made[at].Bytes
@@ -111,7 +111,7 @@ func (x *Expansion) spell(s *step, pieces []piece, at point) string {
 
 func (x *Expansion) product(s *step, i int, at point) job.Product {
 	p := s.products[i]
-	lookup := func(name string) (string, bool) { return cmp.Or(x.spell(s, p.variables[name], at), s.Name), true }
+	lookup := func(name string) (string, bool) { return cmp.Or(x.spell(s, p.variables[name], at), safe(s.Name)), true }
 	// No label holds a wildcard.
 	return job.Product{Path: job.Substitute(p.path, lookup), Pattern: job.Substitute(p.pattern, lookup)}
 }
@@ -140,7 +140,7 @@ func (x *Expansion) stage(s *step, at point) job.Stage {
 		for j := 0; j < len(values) && (p.step != nil || p.list.Columns[p.field].Files); j++ {
 			in := job.Transfer{Source: values[j], Target: filepath.Clean(values[j])}
 			if !filepath.IsLocal(in.Target) && !s.Template.InPlace() {
-				in.Target = filepath.Join(ownPrefix+"-in", s.Name, p.name, strconv.Itoa(j), filepath.Base(in.Source))
+				in.Target = filepath.Join(ownPrefix+"-in", safe(s.Name), p.name, strconv.Itoa(j), filepath.Base(in.Source))
 			}
 			stage.Inputs, values[j] = append(stage.Inputs, in), argument(in.Target)
 		}
@@ -164,6 +164,9 @@ func argument(path string) string {
 
 // values returns what a port holds at a point of its step.
 func (x *Expansion) values(s *step, p *port, at point) (values []string) {
+	if p.from.empty() {
+		return nil
+	}
 	from := s.project(at, p.view)
 	// Only a task that its user has forced to start can meet a split that is not known.
 	x.walk(p.from, from, p.gathered(), func() *obstacle {

@@ -3,6 +3,7 @@ package workflow
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -63,10 +64,6 @@ func (v view) through(next view) (composed view, whole bool) {
 	return composed, whole
 }
 
-func (v view) gathers() bool {
-	return slices.ContainsFunc(v, func(axes []int) bool { return axes == nil })
-}
-
 func (v view) equal(other view) bool { return slices.EqualFunc(v, other, slices.Equal) }
 
 // A point has a coordinate for each axis of a shape.
@@ -83,10 +80,24 @@ func (s *shape) project(at point, v view) point {
 	return seen
 }
 
-// least returns the number of items if each split gives one. The shape must be in limits.
-func (s *shape) least() int { return int(count(s.sizes).Int64()) }
+// empty reports whether there are no items, whatever splits make.
+func (s *shape) empty() bool { return slices.Contains(s.sizes, 0) }
 
-func count(sizes []int) *big.Int {
+// count returns the number of points if each split gives one item. It stops counting
+// far above every limit.
+func count(sizes []int) int {
+	const most = math.MaxInt32
+	n := int64(1)
+	for _, size := range sizes {
+		if size != varies {
+			n = min(n*int64(min(size, most)), most)
+		}
+	}
+	return int(n)
+}
+
+// exactly is count for a message.
+func exactly(sizes []int) *big.Int {
 	n := big.NewInt(1)
 	for _, size := range sizes {
 		if size != varies {
@@ -96,7 +107,10 @@ func count(sizes []int) *big.Int {
 	return n
 }
 
-func exceeds(sizes []int, limit int) bool { return count(sizes).Cmp(big.NewInt(int64(limit))) > 0 }
+func (s *shape) has(origin string) bool {
+	_, ok := s.origin(origin)
+	return ok
+}
 
 func (s *shape) origin(name string) (origin, bool) {
 	i := slices.IndexFunc(s.origins, func(o origin) bool { return o.name == name })
@@ -187,6 +201,8 @@ func (s *shape) check() error {
 	switch {
 	case len(s.sizes) > maxAxes:
 		return fmt.Errorf("it runs over more than %d lists", maxAxes)
+	case len(s.origins) > maxOrigins:
+		return fmt.Errorf("its items come from more than %d lists; make those that go in step the columns of a table", maxOrigins)
 	case slices.ContainsFunc(s.origins, origin.precedesItsSplit):
 		return errors.New("the items of a split are paired with a list that comes before the step that splits; name the split first")
 	}

@@ -58,7 +58,7 @@ func (g *Graph) units(groups [][]string) (units, ofStep []*Unit, err error) {
 		u := &Unit{Names: names}
 		for i, name := range names {
 			s := g.steps[name]
-			if s == nil || i > 0 && !continues(u.last(), s) {
+			if s == nil || ofStep[s.index] != nil || i > 0 && !continues(u.last(), s) {
 				return nil, nil, errors.New("its groups do not fit its steps")
 			}
 			u.steps, ofStep[s.index] = append(u.steps, s), u
