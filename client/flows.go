@@ -19,7 +19,7 @@ const (
 	FlowSucceeded FlowState = "succeeded"
 	// FlowFailed has done all that it can. A retry of its failed jobs lets it go on.
 	FlowFailed    FlowState = "failed"
-	FlowCancelled FlowState = "cancelled" // by its user, or by a later run of its source
+	FlowCancelled FlowState = "cancelled"
 )
 
 // A Flow is one run of a workflow.

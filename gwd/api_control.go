@@ -103,6 +103,9 @@ func (d *daemon) loadControlled(c job.Control) ([]*engine.Task, error) {
 	if err := d.loadSelection(c.Selection); err != nil || c.Action != job.Retry {
 		return nil, err
 	}
+	if err := d.loadFlowsOf(c.Selection); err != nil {
+		return nil, err
+	}
 	ids, parents := d.engine.Needs(c.Selection)
 	for i := range parents {
 		switch err := d.loadParents(parents[i : i+1]); {

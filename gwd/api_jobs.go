@@ -27,6 +27,12 @@ func (d *daemon) getJobs(w *response, r *http.Request) error {
 	if err := job.CheckSession(f.Session); err != nil {
 		return invalid(err)
 	}
+	if q.Has("flow") {
+		id, err := parseNumber[job.FlowID]("flow", q.Get("flow"))
+		if f.Flow = &id; err != nil {
+			return err
+		}
+	}
 	spans, err := d.spans(r, selection)
 	if err != nil {
 		return err
@@ -39,10 +45,15 @@ func (d *daemon) getJobs(w *response, r *http.Request) error {
 
 // listJobs sends the jobs that pass f, whose selection is spans.
 func (d *daemon) listJobs(w *response, r *http.Request, f client.Filter, spans []engine.Span) (err error) {
-	if f.Session != "" && f.Empty() {
-		if spans, err = d.store.Session(f.Session); err != nil {
-			return err
-		}
+	switch {
+	case !f.Empty():
+	case f.Flow != nil:
+		spans, err = d.flowJobs(r.Context(), *f.Flow)
+	case f.Session != "":
+		spans, err = d.store.Session(f.Session)
+	}
+	if err != nil {
+		return err
 	}
 	return d.sendJobs(w, r, f, spans)
 }
@@ -86,6 +97,7 @@ func (d *daemon) sendJobs(w *response, r *http.Request, f client.Filter, spans [
 // passes reports whether a selected job passes the rest of f.
 func passes(f client.Filter, v *engine.View, id job.ID) bool {
 	return (f.Session == "" || f.Session == v.Request.Session) &&
+		(f.Flow == nil || v.Part != nil && v.Part.Flow == *f.Flow) &&
 		(len(f.States) == 0 || slices.Contains(f.States, v.State(id))) &&
 		(!f.Undismissed || !v.Dismissed(id))
 }

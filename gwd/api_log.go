@@ -127,7 +127,9 @@ func locateLog(v *engine.View, id job.ID, t *engine.Task) logSource {
 		return s
 	}
 	s.attempt = streamsBegan(t, a, v.Request.Template.Checkpoints())
-	s.query.Work = v.Work(id, a)
+	if s.query.Work = v.Work(id, a); t.Columns != nil {
+		s.query.Work.Variables.Columns, s.query.Work.Variables.Row = t.Columns, t.Row
+	}
 	switch ended := a.Phase == job.PhaseEnded; {
 	case ended && v.State(id).Finished() && !a.Moved():
 		s.query.Outcome = a.Outcome

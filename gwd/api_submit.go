@@ -39,10 +39,9 @@ func (d *daemon) postJobs(r *http.Request) (client.Receipt, error) {
 	var receipt client.Receipt
 	var class *scheduler.Class
 	var sure bool
-	warn := func(now time.Time) bool {
-		grid := d.engine.Grid()
-		receipt.Warnings = grid.Warnings(now, class)
-		return grid.Settled(now) || grid.Matches(class) && !class.ReadsAttributes()
+	warn := func(now time.Time) (sure, matched bool) {
+		receipt.Warnings, sure, matched = d.warnOf(now, class)
+		return sure, matched
 	}
 	err = d.change(r.Context(), func(now time.Time) (err error) {
 		if class, err = d.check(&request); err != nil {
@@ -53,7 +52,7 @@ func (d *daemon) postJobs(r *http.Request) (client.Receipt, error) {
 			return err
 		}
 		receipt = client.Receipt{ArrayID: arrayID(s), FirstID: s.First, Count: s.Request.Count()}
-		sure = warn(now)
+		sure, _ = warn(now)
 		return nil
 	})
 	if err != nil {
@@ -61,18 +60,34 @@ func (d *daemon) postJobs(r *http.Request) (client.Receipt, error) {
 	}
 	d.log.Info("submitted", "job", receipt.FirstID, "count", receipt.Count, "name", request.Template.Name)
 	if !sure {
-		// The job is safe. What to warn of shows only once the sites have answered.
-		// One that some site can take does not wait long for the slowest.
-		soon, cancel := context.WithTimeout(r.Context(), warningPatience)
-		defer cancel()
-		err = d.watch(soon, func(now time.Time, _ []job.ID) (bool, error) { return warn(now), nil })
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (bool, error) {
-				return warn(now) || d.engine.Grid().Matches(class), nil
-			})
-		}
+		err = d.awaitWarnings(r.Context(), warn)
 	}
 	return receipt, err
+}
+
+// warnOf tells of what may keep a class's jobs from running. sure is set if no site's
+// first answer could change that, and matched if some site can take them.
+func (d *daemon) warnOf(now time.Time, class *scheduler.Class) (warnings []string, sure, matched bool) {
+	grid := d.engine.Grid()
+	matched = grid.Matches(class)
+	return grid.Warnings(now, class), grid.Settled(now) || matched && !class.ReadsAttributes(), matched
+}
+
+// awaitWarnings calls warn until it is sure. What to warn of shows only once the sites have
+// answered, but jobs that some site can take do not wait long for the slowest.
+func (d *daemon) awaitWarnings(ctx context.Context, warn func(now time.Time) (sure, matched bool)) error {
+	until := func(ctx context.Context, content bool) error {
+		return d.watch(ctx, func(now time.Time, _ []job.ID) (bool, error) {
+			sure, matched := warn(now)
+			return sure || content && matched, nil
+		})
+	}
+	soon, cancel := context.WithTimeout(ctx, warningPatience)
+	defer cancel()
+	if err := until(soon, false); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return until(ctx, true)
 }
 
 // check returns the class of a request's jobs, or why it is refused.
@@ -89,15 +104,8 @@ func (d *daemon) check(request *job.Request) (*scheduler.Class, error) {
 
 // submit takes a checked request, unless one with its key was taken before.
 func (d *daemon) submit(now time.Time, request job.Request, rows store.Rows) (*engine.Submission, error) {
-	switch first, err := d.firstOfRequest(request.Key); {
-	case err == nil:
-		v, err := d.view(now, first)
-		if err != nil {
-			return nil, err
-		}
-		return v.Submission, nil
-	case !errors.Is(err, store.ErrNotFound):
-		return nil, err
+	if earlier, err := d.repeated(now, request.Key); earlier != nil || err != nil {
+		return earlier, err
 	}
 	if err := d.store.Room(rows.Size()); err != nil {
 		return nil, &client.Error{Code: client.Unavailable, Message: err.Error()}
@@ -110,14 +118,25 @@ func (d *daemon) submit(now time.Time, request job.Request, rows store.Rows) (*e
 	return s, nil
 }
 
-func (d *daemon) firstOfRequest(key string) (job.ID, error) {
+// repeated returns the submission that was taken with a key, or nil.
+func (d *daemon) repeated(now time.Time, key string) (_ *engine.Submission, err error) {
 	if key == "" {
-		return 0, store.ErrNotFound
+		return nil, nil
 	}
-	if first, ok := d.newKeys[key]; ok {
-		return first, nil
+	first, ok := d.newKeys[key]
+	if !ok {
+		first, err = d.store.FirstOfRequest(key)
 	}
-	return d.store.FirstOfRequest(key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	v, err := d.view(now, first)
+	if err != nil {
+		return nil, err
+	}
+	return v.Submission, nil
 }
 
 func (d *daemon) postPreview(r *http.Request) (client.Preview, error) {

@@ -41,17 +41,28 @@ func (d *daemon) postWait(w *response, r *http.Request) error {
 	if request.Empty() {
 		return invalid(errors.New("no job or array is named"))
 	}
+	wait := &wait{Wait: request}
+	return sendProgress(d, w, r, func(now time.Time, touched []job.ID) (_ client.Progress, news, over bool, err error) {
+		news, err = wait.update(d, now, touched)
+		return wait.progress, news, wait.progress.Over, err
+	})
+}
+
+// sendProgress runs look as a watcher, and sends the news that it gives until that is over.
+func sendProgress[T any](d *daemon, w *response, r *http.Request, look func(now time.Time, touched []job.ID) (report T, news, over bool, err error)) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	wait := &wait{Wait: request}
-	latest, ended := make(chan client.Progress, 1), make(chan error, 1)
+	var last T
+	latest, ended := make(chan T, 1), make(chan error, 1)
 	go func() {
 		ended <- d.watch(ctx, func(now time.Time, touched []job.ID) (bool, error) {
-			changed, err := wait.update(d, now, touched)
-			if changed && !wait.progress.Over {
-				replace(latest, wait.progress)
+			report, news, over, err := look(now, touched)
+			if over {
+				last = report
+			} else if news && err == nil {
+				replace(latest, report)
 			}
-			return wait.progress.Over, err
+			return over, err
 		})
 	}()
 
@@ -63,9 +74,9 @@ func (d *daemon) postWait(w *response, r *http.Request) error {
 			if err != nil {
 				return err
 			}
-			return send(w, wait.progress)
-		case p := <-news:
-			if err := errors.Join(send(w, p), w.flush()); err != nil {
+			return send(w, last)
+		case report := <-news:
+			if err := errors.Join(send(w, report), w.flush()); err != nil {
 				return err
 			}
 			news, rested = nil, time.After(progressEvery)

@@ -56,6 +56,9 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 	if j.ArrayID != nil {
 		j.TaskID = new(int(id - v.First))
 	}
+	if v.Part != nil {
+		j.FlowID = new(v.Part.Flow)
+	}
 	if t != nil {
 		j.Attempts = t.Dropped + len(t.Attempts)
 		for _, a := range t.Attempts {
@@ -66,6 +69,8 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 	}
 	a := t.Lead()
 	switch {
+	case j.State == job.Done && a == nil: // up to date
+		j.ExitCode, j.EndedAt = new(0), instant(v.At)
 	case j.State == job.Killed && (a == nil || !a.Killed):
 		j.EndedAt = instant(cmp.Or(v.Progress().KilledAt, v.Request.NotAfter)) // killed while it waited here
 	case a != nil && (a.Phase != job.PhaseEnded || j.State.Finished()):

@@ -122,7 +122,7 @@ func (d *daemon) advance(now time.Time) (engine.Output, error) {
 
 // addRow completes the work of a task that has a row. w may be nil.
 func (d *daemon) addRow(w *job.Work) (err error) {
-	if w != nil && len(w.Variables.Columns) > 0 {
+	if w != nil && len(w.Variables.Row) < len(w.Variables.Columns) {
 		w.Variables.Row, err = d.store.Row(w.Variables.JobID)
 	}
 	return err

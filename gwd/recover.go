@@ -26,17 +26,26 @@ func (d *daemon) resume() ([]*engine.Task, error) {
 	}
 	d.engine = engine.New(d.store.Instance(), counters)
 	var recorded []job.ID
+	var flows []job.FlowID
 	err = d.store.Unfinished(func(stored engine.Stored) error {
 		ids, err := d.engine.Adopt(stored)
 		if err != nil {
 			return err
 		}
 		recorded = append(recorded, ids...)
+		if p := stored.Submission.Part; p != nil {
+			flows = append(flows, p.Flow)
+		}
 		// A parent is older than its child, so an unfinished one is loaded by now.
 		return d.loadParents(stored.Submission.Request.After)
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, id := range flows {
+		if err := d.loadFlow(id); err != nil {
+			return nil, err
+		}
 	}
 	tasks, err := d.readTasks(recorded)
 	if err != nil {

@@ -33,6 +33,9 @@ func summarize(j client.Job) string {
 	s := fmt.Sprintf("Job %d is %s", j.ID, j.State)
 	switch j.State {
 	case job.Done:
+		if j.Attempts == 0 {
+			return fmt.Sprintf("Job %d was up to date, and did not have to run.", j.ID)
+		}
 		s = fmt.Sprintf("Job %d ran to its end", j.ID)
 	case job.Failed:
 		s = fmt.Sprintf("Job %d failed", j.ID)
@@ -60,6 +63,8 @@ func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 		s += "as a spare: " + a.Spare
 	case moved:
 		s += "where room was kept for its move"
+	case a.Near:
+		s += "which had most of its inputs"
 	case a.Among <= 1:
 		s += "the only match with room"
 	case ranked:

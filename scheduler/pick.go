@@ -20,6 +20,8 @@ type Choice struct {
 	Among int `json:"among,omitempty"`
 	// Ahead is set if the queue has no slot free yet.
 	Ahead bool `json:"ahead,omitempty"`
+	// Near is set if the site has most of the job's inputs.
+	Near bool `json:"near,omitempty"`
 }
 
 // Pick returns the best-ranked queue that matches the class and has room for
@@ -30,6 +32,19 @@ type Choice struct {
 // that has the most cores to spare, so that a stream of small jobs cannot starve a
 // large one. The choice then names that place, if there is one.
 func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
+	return g.pick(now, c, ahead, nil)
+}
+
+// PickNear is [Grid.Pick] for a job whose inputs lie at sites. Among queues of equal rank,
+// it weighs the time to send them against the time to start.
+func (g *Grid) PickNear(now time.Time, c *Class, d Data) (_ Choice, ok bool) {
+	choice, ok := g.pick(now, c, false, d)
+	site, _ := d.Most()
+	choice.Near = choice.Site == site
+	return choice, ok
+}
+
+func (g *Grid) pick(now time.Time, c *Class, ahead bool, d Data) (_ Choice, ok bool) {
 	open := g.openQueues(now)
 	if c.need.Rank != "" && !g.cycle.settled {
 		return Choice{}, false
@@ -46,7 +61,7 @@ func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
 		if !f.match {
 			continue
 		}
-		switch o, this := q.shortfall(now, r), (candidate{q, f.rank, r.Cores}); {
+		switch o, this := q.shortfall(now, r), (candidate{q, f.rank, r.Cores, d.transfer(q.site)}); {
 		case o == none:
 			among++
 			best = better(best, this)
@@ -91,6 +106,8 @@ type candidate struct {
 	queue *queue
 	rank  float64
 	cores int
+	// transfer is the time to send the job's inputs there.
+	transfer time.Duration
 }
 
 // better prefers the higher rank, then the sooner start, then the shorter line.
@@ -104,18 +121,18 @@ func better(a, b candidate) candidate {
 }
 
 func (c candidate) startsBefore(other candidate) bool {
-	return cmp.Or(cmp.Compare(c.delay(), other.delay()), cmp.Compare(c.line(), other.line())) < 0
+	return cmp.Or(cmp.Compare(c.transfer+c.delay(), other.transfer+other.delay()), cmp.Compare(c.line(), other.line())) < 0
 }
 
-// delay orders queues by how soon a job would start there.
-func (c candidate) delay() int {
+// delay is a rough guess at how long a job would wait in the queue.
+func (c candidate) delay() time.Duration {
 	switch {
 	case !c.queue.site.Batch:
 		return 0
 	case c.queue.hasIdle(c.cores):
-		return 1
+		return 2 * time.Second
 	}
-	return 2
+	return time.Minute
 }
 
 // line is the number of our jobs that wait in a batch queue.

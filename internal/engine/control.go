@@ -212,6 +212,9 @@ func (e *Engine) renew(now time.Time, g *group) {
 		e.link(g)
 		e.setAlarm(g)
 	}
+	if g.part != nil {
+		g.part.run.progress.Cancelled = false
+	}
 	g.progress.Generation++
 	g.progressDirty = true
 }
@@ -225,7 +228,7 @@ func (e *Engine) retry(now time.Time, p pick, c job.Control) {
 			a := t.Lead()
 			e.beatRival(now, g, t, a)
 			e.close(now, g, t, a, &job.Outcome{Fault: job.Lost("its user gave up on the site")})
-		case s != killed:
+		case s == exited, s == failed:
 			g.countFailure(cause(t.Lead().Outcome), t.ID, -1)
 			g.progress.Excused = min(g.progress.Excused, g.counts.failures()-1)
 		}

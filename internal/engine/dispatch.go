@@ -13,8 +13,9 @@ import (
 )
 
 // dispatch is the scheduling cycle. It offers the grid the most urgent job of
-// all, again and again; a line whose job finds no room sits out the rest.
-func (e *Engine) dispatch(now time.Time) {
+// all, again and again; a line whose job finds no room sits out the rest. It
+// returns when the first job stops waiting for the site that has its inputs, or zero.
+func (e *Engine) dispatch(now time.Time) (wake time.Time) {
 	for _, g := range e.touched {
 		// A job that ended may have lifted its array's cap.
 		for _, l := range g.lanes {
@@ -22,9 +23,10 @@ func (e *Engine) dispatch(now time.Time) {
 		}
 	}
 	if len(e.lines.all) == 0 || e.grid.Exhausted(now) {
-		return
+		return wake
 	}
 	var fronts laneHeap
+	var aside []*lane
 	for _, l := range e.lines.all {
 		if front := l.front(); front != nil {
 			fronts = append(fronts, front)
@@ -35,21 +37,28 @@ func (e *Engine) dispatch(now time.Time) {
 		l := heap.Pop(&fronts).(*lane)
 		// Another lane of the same array may have used up its cap meanwhile.
 		if l.sendable() {
-			g, i := l.group, l.ready.lowest()
-			choice, ok := e.grid.Pick(now, l.line.class, g.mayGoAhead(i))
-			if !ok || choice.Ahead {
-				e.makeWay(choice.Place, g.Request.Priority)
+			g, p := l.group, e.place(now, l)
+			if p.until.IsZero() && (!p.found || p.Ahead) {
+				e.makeWay(p.Place, g.Request.Priority)
 			}
-			if !ok {
+			switch {
+			case !p.until.IsZero(): // the room is for the lanes behind it
+				aside, wake = append(aside, heap.Pop(&l.line.lanes).(*lane)), earlier(wake, p.until)
+			case !p.found:
 				continue
+			default:
+				e.set(g, p.index, stagingIn)
+				e.send(now, g, e.record(g, p.index), p.Choice, "")
 			}
-			e.set(g, i, stagingIn)
-			e.send(now, g, e.record(g, i), choice, "")
 		}
 		if front := l.line.front(); front != nil {
 			heap.Push(&fronts, front)
 		}
 	}
+	for _, l := range aside {
+		heap.Push(&l.line.lanes, l)
+	}
+	return wake
 }
 
 // maxHistory bounds the record of a job that moves again and again.
@@ -82,7 +91,7 @@ func (e *Engine) send(now time.Time, g *group, t *Task, choice scheduler.Choice,
 		e.bets.add(subject{g, t, a})
 	}
 	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
-	e.order(job.Run, g, a, g.work(t, a))
+	e.order(job.Run, g, a, e.work(g, t, a))
 	e.refresh(g, t)
 }
 
@@ -117,11 +126,14 @@ func (e *Engine) record(g *group, i int) *Task {
 	return t
 }
 
-func (g *group) work(t *Task, a *Attempt) *job.Work {
+func (e *Engine) work(g *group, t *Task, a *Attempt) *job.Work {
 	w := g.Work(t.ID, a)
 	w.Restarts, w.Generation = t.Dropped+slices.Index(t.Attempts, a), g.progress.Generation
 	w.Fresh, w.Ahead = t.Fresh, a.Ahead
-	w.Piped, w.Stint, w.Spare = len(g.perTask) > 0, a.Stint, a.Spare != ""
+	w.Piped, w.Stint, w.Spare = g.perTask != nil, a.Stint, a.Spare != ""
+	if g.part != nil {
+		e.supply(w, g.part, t)
+	}
 	return w
 }
 

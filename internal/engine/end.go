@@ -65,6 +65,9 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	default:
 		e.set(g, i, g.gate(i))
 	}
+	if g.part != nil && g.status(i).finished() {
+		e.proceed(now, g, t)
+	}
 }
 
 // close takes an attempt out of the books, and has its site forget it.

@@ -28,6 +28,7 @@ type Engine struct {
 
 	singles map[job.ID]*group
 	arrays  []*group // by rising first ID, and so by rising array ID
+	runs    []*run   // by rising ID
 	tasks   map[job.ID]*Task
 	lines   lines
 	// active holds those of tasks that have an attempt under way.
@@ -38,6 +39,7 @@ type Engine struct {
 	drained Drained
 
 	unfinished int
+	notices    []notice
 	// What has changed since the last Step.
 	touched      []*group
 	changed      []Span
@@ -94,10 +96,10 @@ func (e *Engine) Step(now time.Time) Output {
 	e.reviewBets(now)
 	e.grid.NewCycle()
 	e.moveUrgent(now)
-	e.dispatch(now)
+	patient := e.dispatch(now)
 	e.moveIntoSlack(now, watched)
 	out := Output{Stocked: len(e.bets.all) >= stock}
-	for _, t := range [...]time.Time{e.survey.wake, e.bets.due(), e.alarms.next(), e.grid.Wake(now)} {
+	for _, t := range [...]time.Time{patient, e.survey.wake, e.bets.due(), e.alarms.next(), e.grid.Wake(now)} {
 		out.Wake = earlier(out.Wake, t)
 	}
 	if e.drainedDirty {
@@ -108,11 +110,18 @@ func (e *Engine) Step(now time.Time) Output {
 		g.flush(&out.Records)
 		out.Touched = append(out.Touched, g.First)
 	}
+	for _, r := range e.runs {
+		if r.touched {
+			r.flush(now, &out.Records)
+		}
+	}
 	for _, t := range e.dirtyTasks {
 		t.dirty = false
 		out.Records.Tasks = append(out.Records.Tasks, t)
 		if g := e.group(t.ID); g.marks.at(g.index(t.ID)).status().finished() {
-			delete(e.tasks, t.ID)
+			if delete(e.tasks, t.ID); g.part != nil && g.Part.Scripted {
+				g.part.node.keep(t)
+			}
 		}
 	}
 	if len(out.Records.Submissions) > 0 {
@@ -138,16 +147,16 @@ func (e *Engine) settle(now time.Time, g *group) {
 // Evict lets go of finished submissions that nothing depends on. Call it only
 // when the records of the last step are stored and nothing has changed since.
 func (e *Engine) Evict() {
+	e.evictRuns()
+	arrays := false
 	for _, g := range e.evictable {
-		switch {
-		case !g.finished() || g.children.count > 0:
-		case g.Array == NoArray:
+		if g.Array == NoArray && g.spent() {
 			delete(e.singles, g.First)
-		default:
-			if i, ok := e.arrayIndex(g.Array); ok {
-				e.arrays = slices.Delete(e.arrays, i, i+1)
-			}
 		}
+		arrays = arrays || g.Array != NoArray && g.spent()
+	}
+	if arrays {
+		e.arrays = slices.DeleteFunc(e.arrays, (*group).spent)
 	}
 	e.evictable = nil
 }
@@ -209,6 +218,9 @@ func (e *Engine) touch(g *group) {
 		g.touched = true
 		e.touched = append(e.touched, g)
 	}
+	if g.part != nil {
+		g.part.run.touched = true
+	}
 }
 
 // announce notes jobs as changed. A change to a whole array makes one span.
@@ -236,8 +248,9 @@ func (e *Engine) set(g *group, i int, to status) {
 		return
 	}
 	g.marks.put(i, mark.with(to))
-	g.counts[from]--
-	g.counts[to]++
+	if g.counts.move(from, to); g.part != nil {
+		g.part.recount(from, to)
+	}
 	e.touch(g)
 	e.announce(Span{g.id(i), g.id(i + 1)})
 	switch {
@@ -247,12 +260,12 @@ func (e *Engine) set(g *group, i int, to status) {
 		e.unfinished++
 	}
 	if from == pending {
-		e.laneOf(g, i).ready.remove(i)
+		e.laneOf(g, i).remove(i)
 	}
 	if to == pending {
 		e.enqueue(g, i)
 	}
-	e.notify(g, i)
+	e.notify(notice{g, i, from, to})
 }
 
 // flag sets or clears one of a job's flags.

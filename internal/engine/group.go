@@ -16,9 +16,11 @@ type group struct {
 
 	// parents are linked for as long as the group is unfinished.
 	parents  []*edge
-	unmet    [verdicts]int // parents that bear on all jobs alike, by verdict
-	perTask  []*edge       // the other parents
+	unmet    unmet   // of the edges that bear on all jobs alike
+	perTask  []unmet // of the mapped ones, for each job; nil if there are none
 	children children
+	// part is set while the group's workflow is in memory.
+	part *part
 
 	lanes []*lane
 	// spares counts the jobs that have two attempts under way.
@@ -38,6 +40,9 @@ func (g *group) index(id job.ID) int { return int(id - g.First) }
 func (g *group) id(i int) job.ID     { return g.First + job.ID(i) }
 func (g *group) status(i int) status { return g.marks.at(i).status() }
 func (g *group) finished() bool      { return g.counts.finished() == g.size() }
+
+// spent reports whether the group has no more reason to be in memory.
+func (g *group) spent() bool { return g.part == nil && g.children.count == 0 && g.finished() }
 
 func (g *group) template() *job.Template { return &g.Request.Template }
 

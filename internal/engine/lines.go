@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/scheduler"
 )
 
@@ -15,6 +16,10 @@ type lane struct {
 	group *group
 	line  *line
 	ready bitset
+	// pulls has the ready jobs whose inputs lie at sites, and near has them by the site
+	// that has the most.
+	pulls map[int]*pull
+	near  map[string]*bitset
 	// inLine is set while the lane is in its line's heap. A lane with nothing to
 	// send may linger there until it comes to the front.
 	inLine bool
@@ -39,13 +44,28 @@ func (g *group) awaitsResults() bool {
 
 func (l *lane) sendable() bool { return l.ready.count > 0 && !l.group.capped() }
 
-// compareLanes puts the higher priority first, then the earlier submission.
+// compareLanes puts the higher priority first, then the earlier submission or workflow.
+// Within a workflow, it is the step's own priority and then the critical path.
 func compareLanes(a, b *lane) int {
+	within := 0
+	if p, q := a.group.part, b.group.part; p != nil && q != nil {
+		within = cmp.Or(cmp.Compare(q.node.Step.Priority, p.node.Step.Priority), cmp.Compare(q.node.Path, p.node.Path))
+	}
 	return cmp.Or(
 		cmp.Compare(b.group.Request.Priority, a.group.Request.Priority),
+		cmp.Compare(a.group.seniority(), b.group.seniority()),
+		within,
 		cmp.Compare(a.group.First, b.group.First),
 		cmp.Compare(a.line.serial, b.line.serial),
 	)
+}
+
+// seniority is the first ID of the group, or of its workflow.
+func (g *group) seniority() job.ID {
+	if g.part != nil {
+		return g.part.run.groups[0].First
+	}
+	return g.First
 }
 
 // A line holds the lanes of one class. If its first job finds no room, none of
@@ -153,6 +173,7 @@ func (e *Engine) laneOf(g *group, i int) *lane {
 func (e *Engine) enqueue(g *group, i int) {
 	l := e.laneOf(g, i)
 	l.ready.add(i)
+	l.weigh(i)
 	l.stand()
 }
 

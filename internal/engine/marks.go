@@ -134,6 +134,17 @@ func (c *counts) sum(from, to status) (n int) {
 	return n
 }
 
+func (c *counts) move(from, to status) {
+	c[from]--
+	c[to]++
+}
+
+func (c *counts) add(more *counts) {
+	for s, n := range more {
+		c[s] += n
+	}
+}
+
 func (c *counts) active() int   { return c.sum(stagingIn, stranded) }
 func (c *counts) failures() int { return c.sum(exited, failed) }
 func (c *counts) finished() int { return c.sum(succeeded, killed) }

@@ -12,7 +12,12 @@ func (s *Submission) End() job.ID { return s.First + job.ID(s.Request.Count()) }
 
 // Dependants counts the dependencies of unfinished submissions on this one. While
 // there are any, its records must stay in the store.
-func (v *View) Dependants() int { return v.group.children.count }
+func (v *View) Dependants() int {
+	if p := v.group.part; p != nil && !p.run.finished() {
+		return v.group.children.count + 1 // the run, which may yet make more
+	}
+	return v.group.children.count
+}
 
 // Orphan readies a retry of jobs whose parents have been purged, which the caller
 // shows by adopting all the others: their submissions lose those dependencies.

@@ -20,17 +20,21 @@ type Records struct {
 	Progress    []*Progress
 	Marks       []Marks
 	Tasks       []*Task
+
+	Flows        []*Flow
+	FlowProgress []*FlowProgress
 }
 
 // Empty reports whether there is nothing to store.
 func (r Records) Empty() bool {
-	return len(r.Submissions)+len(r.Progress)+len(r.Marks)+len(r.Tasks) == 0 && r.Drained == nil
+	return len(r.Submissions)+len(r.Progress)+len(r.Marks)+len(r.Tasks)+len(r.FlowProgress) == 0 && r.Drained == nil
 }
 
 // Counters hold the next unused IDs.
 type Counters struct {
 	Job   job.ID      `json:"job"`
 	Array job.ArrayID `json:"array"`
+	Flow  job.FlowID  `json:"flow,omitempty"`
 }
 
 // Drained names the sites that their user has closed to jobs.
@@ -55,7 +59,53 @@ type Submission struct {
 	At    time.Time   `json:"at"`
 	// Request has no rows: the caller stores those, and adds each to its order.
 	Request job.Request `json:"request"`
+	// Part is set if a workflow has made the submission.
+	Part *Part `json:"part,omitempty"`
 }
+
+// A Flow is a workflow that was taken. It never changes.
+type Flow struct {
+	ID    job.FlowID `json:"id"`
+	Owner Owner      `json:"owner"`
+	Plan  *job.Plan  `json:"plan"`
+	// Groups holds the steps that share jobs, so that a later rule regroups none.
+	Groups [][]string `json:"groups,omitempty"`
+}
+
+// FlowProgress is enough of a workflow's run to list it. Once EndedAt is set, its stored
+// counts are those of its jobs.
+type FlowProgress struct {
+	ID        job.FlowID `json:"id"`
+	Source    string     `json:"source"`
+	At        time.Time  `json:"at"`
+	Cancelled bool       `json:"cancelled,omitempty"`
+	// EndedAt is zero for as long as any job can go on.
+	EndedAt  time.Time `json:"ended_at,omitzero"`
+	Tally    Tally     `json:"tally"`
+	UpToDate int       `json:"up_to_date,omitempty"`
+	Problems []string  `json:"problems,omitempty"`
+}
+
+// A Part is a submission's place in a workflow: a segment of one of its units.
+type Part struct {
+	Flow job.FlowID `json:"flow"`
+	Unit int        `json:"unit,omitempty"`
+	At   []int      `json:"at,omitempty"`
+	Role Role       `json:"role,omitempty"`
+	// With either of these, the run needs the records of the finished jobs.
+	Splits   bool `json:"splits,omitempty"`
+	Scripted bool `json:"scripted,omitempty"`
+}
+
+// A Role tells a node's job from its scripts.
+type Role string
+
+// The roles.
+const (
+	RolePre  Role = "PRE"
+	RoleJob  Role = ""
+	RolePost Role = "POST"
+)
 
 // Chunks returns the number of [Marks] that cover the submission.
 func (s *Submission) Chunks() int { return (s.Request.Count() + marksPerChunk - 1) / marksPerChunk }
@@ -64,8 +114,10 @@ func (s *Submission) Chunks() int { return (s.Request.Count() + marksPerChunk - 
 type Progress struct {
 	First job.ID `json:"first"`
 	// Generation counts the user's retries.
-	Generation int       `json:"generation,omitempty"`
-	Failures   []Failure `json:"failures,omitempty"`
+	Generation int `json:"generation,omitempty"`
+	// Rounds counts the times that a DAG's node has been retried by its own RETRY.
+	Rounds   int       `json:"rounds,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
 	// Halted is set while MAX_FAILURES holds the array. Excused is the failures that
 	// it had when its user last let it go on.
 	Halted  bool `json:"halted,omitempty"`
@@ -125,6 +177,12 @@ type Task struct {
 	Rank         string        `json:"rank,omitempty"`
 	Memory       job.Megabytes `json:"memory_mb,omitempty"`
 	Walltime     job.Seconds   `json:"walltime,omitempty"`
+
+	// Split numbers those of a workflow's jobs that have made lists, from 1.
+	Split int `json:"split,omitempty"`
+	// Columns and Row are the variables of a workflow's job, if its streams' names may need them.
+	Columns []string `json:"columns,omitempty"`
+	Row     []string `json:"row,omitempty"`
 
 	dirty bool
 }

@@ -31,20 +31,9 @@ func (e *Engine) Submit(now time.Time, owner Owner, r job.Request) (*Submission,
 	if !r.NotAfter.IsZero() && !r.NotAfter.After(now) {
 		return nil, fmt.Errorf("the job's deadline, %s, has passed", r.NotAfter.Format(time.RFC3339))
 	}
-	s := &Submission{First: e.counters.Job, Array: NoArray, Owner: owner, At: now, Request: r}
-	e.counters.Job += job.ID(r.Count())
-	if r.Array != nil {
-		array := *r.Array
-		array.Rows = nil
-		s.Array, s.Request.Array = e.counters.Array, &array
-		e.counters.Array++
-	}
-	g := newGroup(s)
-	g.fresh, g.progress.Early = true, r.NotBefore.After(now)
-	g.counts[waiting] = int32(g.size())
-	e.insert(g)
-	e.touch(g)
-	e.announce(Span{s.First, s.End()})
+	s := e.number(now, owner, r)
+	g := e.admit(s)
+	g.progress.Early = r.NotBefore.After(now)
 	e.link(g)
 	e.setAlarm(g)
 	for i := range g.size() {
@@ -55,6 +44,30 @@ func (e *Engine) Submit(now time.Time, owner Owner, r job.Request) (*Submission,
 		}
 	}
 	return s, nil
+}
+
+// number gives a request its IDs.
+func (e *Engine) number(now time.Time, owner Owner, r job.Request) *Submission {
+	s := &Submission{First: e.counters.Job, Array: NoArray, Owner: owner, At: now, Request: r}
+	e.counters.Job += job.ID(r.Count())
+	if r.Array != nil {
+		array := *r.Array
+		array.Rows = nil
+		s.Array, s.Request.Array = e.counters.Array, &array
+		e.counters.Array++
+	}
+	return s
+}
+
+// admit puts a new submission in memory, with all of its jobs waiting.
+func (e *Engine) admit(s *Submission) *group {
+	g := newGroup(s)
+	g.fresh = true
+	g.counts[waiting] = int32(g.size())
+	e.insert(g)
+	e.touch(g)
+	e.announce(Span{s.First, s.End()})
+	return g
 }
 
 // Adopt puts a stored submission in memory. It returns the unfinished jobs in
@@ -91,12 +104,16 @@ func (e *Engine) Resume(tasks []*Task, drained Drained) error {
 	}
 	groups := slices.AppendSeq(slices.Clone(e.arrays), maps.Values(e.singles))
 	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.First, b.First) })
+	checked := map[scheduler.Need]bool{}
 	for _, g := range groups {
 		if g.finished() {
 			continue
 		}
-		if _, err := e.Check(&g.Request); err != nil {
-			return fmt.Errorf("the submission of job %d: %w", g.First, err)
+		if need := g.need(nil); !checked[need] {
+			if _, err := e.lines.class(need); err != nil {
+				return fmt.Errorf("the submission of job %d: %w", g.First, err)
+			}
+			checked[need] = true
 		}
 		e.link(g)
 		e.setAlarm(g)
@@ -117,7 +134,7 @@ func (e *Engine) Resume(tasks []*Task, drained Drained) error {
 func (e *Engine) resume(t *Task, a *Attempt) {
 	g := e.group(t.ID)
 	e.grid.Advance(a.Place, a.Resources, "", a.Phase)
-	work := g.work(t, a)
+	work := e.work(g, t, a)
 	work.Reached, work.Won = a.Phase, a.Outcome
 	e.order(job.Run, g, a, work)
 	if a != t.Lead() {

@@ -39,7 +39,7 @@ func Verify(stored Stored, tasks iter.Seq[*Task]) error {
 // verifyBare checks a run of jobs that have no records.
 func (g *group) verifyBare(from, to int) error {
 	for i := from; i < to; i++ {
-		if s := g.status(i); g.marks.at(i).has(recorded) || s.active() || s.finished() && s != killed {
+		if s := g.status(i); g.marks.at(i).has(recorded) || s.active() || s.finished() && s != killed && (s != succeeded || g.Part == nil) {
 			return fmt.Errorf("the record of job %d is missing", g.id(i))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -13,7 +14,18 @@ import (
 // A Tally counts jobs. Blocked is a part of Held, and Failed includes the jobs
 // that are done with an exit code other than 0.
 type Tally struct {
-	Total, Pending, Held, Blocked, Staging, Queued, Running, Migrating, Stopped, Succeeded, Failed, Killed int
+	Total     int `json:"total,omitempty"`
+	Pending   int `json:"pending,omitempty"`
+	Held      int `json:"held,omitempty"`
+	Blocked   int `json:"blocked,omitempty"`
+	Staging   int `json:"staging,omitempty"`
+	Queued    int `json:"queued,omitempty"`
+	Running   int `json:"running,omitempty"`
+	Migrating int `json:"migrating,omitempty"`
+	Stopped   int `json:"stopped,omitempty"`
+	Succeeded int `json:"succeeded,omitempty"`
+	Failed    int `json:"failed,omitempty"`
+	Killed    int `json:"killed,omitempty"`
 }
 
 // Settled counts the jobs that a wait need wait for no longer.
@@ -154,9 +166,13 @@ func (v *View) Reason(id job.ID, t *Task) string {
 			return o.Fault.Error()
 		}
 		return cause(t.Lead().Outcome)
+	case succeeded:
+		if t == nil {
+			return "up to date"
+		}
 	default:
-		return ""
 	}
+	return ""
 }
 
 func (v *View) whyPending(i int) string {
@@ -166,7 +182,12 @@ func (v *View) whyPending(i int) string {
 		}
 		return fmt.Sprintf("the array's cap of %d running tasks is reached", g.Request.Array.MaxRunning)
 	}
-	class := v.engine.laneOf(v.group, i).line.class
+	l := v.engine.laneOf(v.group, i)
+	if p := l.pulls[i]; p != nil && !p.since.IsZero() {
+		site, _ := p.data.Most()
+		return "waiting for room, and a short while for it at " + site + ", which has its inputs"
+	}
+	class := l.line.class
 	if v.waits == nil {
 		v.waits = map[*scheduler.Class]string{}
 	}
@@ -178,27 +199,41 @@ func (v *View) whyPending(i int) string {
 
 // whyGated names the dependency, or else the start time, that decides the status of the job at index i.
 func (v *View) whyGated(i int) string {
-	s := v.group.status(i)
+	worst := v.group.verdictOf(i)
 	for _, link := range v.group.parents {
-		if gates[link.judge(i)] != s {
+		index, found := link.culprit(i, worst)
+		if !found || worst == met {
 			continue
 		}
-		parent, index := link.Parent(), link.index
-		if link.Condition == job.AfterEach {
-			parent, index = fmt.Sprintf("job %d (task %d of %s)", link.parent.id(i), i, parent), i
-		}
-		switch {
-		case s == waiting:
+		switch parent := link.nameParent(index); {
+		case worst == open:
 			return "waiting for " + parent
 		case index == wholeArray:
 			return fmt.Sprintf("dependency not met: a task of %s did not succeed; retry the array to go on", parent)
 		case !link.parent.status(index).finished():
 			return fmt.Sprintf("dependency not met: %s is itself held by one that is not met", parent)
+		default:
+			fate := map[status]string{exited: "did not exit with 0", failed: "failed", killed: "was killed"}[link.parent.status(index)]
+			return fmt.Sprintf("dependency not met: %s %s; retry it to go on", parent, fate)
 		}
-		fate := map[status]string{exited: "did not exit with 0", failed: "failed", killed: "was killed"}[link.parent.status(index)]
-		return fmt.Sprintf("dependency not met: %s %s; retry it to go on", parent, fate)
 	}
 	return "waiting until " + v.Request.NotBefore.In(v.now.Location()).Format(time.RFC3339)
+}
+
+// nameParent names the edge's parent job at an index, or its whole array.
+func (e *edge) nameParent(index int) string {
+	g := e.parent
+	switch {
+	case index == wholeArray && g.Part != nil:
+		return fmt.Sprintf("array %d (%s)", g.Array, g.template().Name)
+	case index == wholeArray:
+		return fmt.Sprintf("array %d", g.Array)
+	case g.part != nil:
+		return fmt.Sprintf("job %d (%s)", g.id(index), strings.TrimSpace(g.template().Name+" "+g.part.segment.Item(index)))
+	case e.index == mapped:
+		return fmt.Sprintf("job %d (task %d of array %d)", g.id(index), index, g.Array)
+	}
+	return fmt.Sprintf("job %d", g.id(index))
 }
 
 func (v *View) whyStuck(a *Attempt) string {

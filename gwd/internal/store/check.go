@@ -150,13 +150,36 @@ func (c *checker) links(cur *cursors, stored engine.Stored) error {
 		return errors.New("the index of arrays does not lead to it")
 	case sub.Request.Key != "" && !holds(requestKey(sub.Request.Key), sub.First):
 		return errors.New("the index of requests does not lead to it")
-	case sub.Request.Session != "" && !holds(sessionKey(sub), sub.End()):
+	case sessionOf(sub) != "" && !holds(sessionKey(sub), sub.End()):
 		return errors.New("the index of sessions does not lead to it")
+	}
+	if live && sub.Part != nil && !c.hasFlow(sub.Part.Flow) {
+		return fmt.Errorf("its workflow, w%d, is missing", sub.Part.Flow)
 	}
 	if i := slices.IndexFunc(sub.Request.After, c.lacksParent); live && i >= 0 {
 		return fmt.Errorf("it depends on %s, which is missing", sub.Request.After[i].Parent())
 	}
 	return nil
+}
+
+func (c *checker) hasFlow(id job.FlowID) bool {
+	_, err := c.txn.Get(key(kindFlowProgress, job.ID(id)))
+	return err == nil
+}
+
+// flow checks a run's progress, and reads its plan.
+func (c *checker) flow(item *badger.Item) error {
+	p, err := decode[engine.FlowProgress](item)
+	if err != nil {
+		return err
+	}
+	if job.ID(p.ID) != number(item.Key()) || p.ID >= c.counters.Flow {
+		return fmt.Errorf("%s names another, or one that the counters would give out again", describe(item.Key()))
+	}
+	return scan(c.txn, func(cur *cursors) error {
+		_, err := readFlow(cur, p.ID)
+		return err
+	})
 }
 
 func (c *checker) lacksParent(d job.Dependency) bool {
@@ -220,6 +243,12 @@ func (c *checker) record(item *badger.Item) (err error) {
 		var first job.ID
 		if first, err = decode[job.ID](item); err == nil {
 			err = c.belongs(item, first, false)
+		}
+	case kindFlowProgress:
+		err = c.flow(item)
+	case kindFlow:
+		if !c.hasFlow(job.FlowID(number(item.Key()))) {
+			err = fmt.Errorf("%s belongs to no run", describe(item.Key()))
 		}
 	case kindSession:
 		err = c.belongs(item, firstOfSessionKey(item.Key()), false)

@@ -33,6 +33,15 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
 	if r.Drained != nil {
 		set(key(kindDrained), codec.Encode(r.Drained))
 	}
+	for _, f := range r.Flows {
+		if err := s.raise(formatFlows); err != nil {
+			return err
+		}
+		writes = append(writes, flowWrites(f)...)
+	}
+	for _, p := range r.FlowProgress {
+		set(key(kindFlowProgress, job.ID(p.ID)), codec.Encode(p))
+	}
 	for _, sub := range r.Submissions {
 		set(key(kindSubmission, sub.First), codec.Encode(sub))
 		if sub.Array != engine.NoArray {
@@ -41,7 +50,7 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
 		if sub.Request.Key != "" {
 			set(requestKey(sub.Request.Key), codec.Encode(sub.First))
 		}
-		if sub.Request.Session != "" {
+		if sessionOf(sub) != "" {
 			set(sessionKey(sub), codec.Encode(sub.End()))
 		}
 		for _, chunk := range rows[sub.First].chunks {

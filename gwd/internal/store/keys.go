@@ -13,21 +13,23 @@ import (
 type kind byte
 
 const (
-	kindIdentity   kind = 'i'
-	kindCounters   kind = 'c'
-	kindDrained    kind = 'd'
-	kindSubmission kind = 's' // first ID
-	kindProgress   kind = 'p' // first ID
-	kindLive       kind = 'l' // first ID, while the submission is unfinished; no value
-	kindMarks      kind = 'm' // first ID, chunk
-	kindRows       kind = 'r' // the ID of the job that has the chunk's first row
-	kindTask       kind = 't' // job ID
-	kindArray      kind = 'a' // array ID; the value is its first ID
-	kindRequest    kind = 'k' // a request's key, as text; the value is its first ID
-	kindSession    kind = 'n' // a session's name, a zero byte, first ID; the value is the submission's end
-	kindRedo       kind = 'w' // part number
-	kindGrave      kind = 'g' // first ID, until a purged submission has been swept
-	kindDebris     kind = 'b' // the value is the bytes purged since the last compaction
+	kindIdentity     kind = 'i'
+	kindCounters     kind = 'c'
+	kindDrained      kind = 'd'
+	kindSubmission   kind = 's' // first ID
+	kindProgress     kind = 'p' // first ID
+	kindLive         kind = 'l' // first ID, while the submission is unfinished; no value
+	kindMarks        kind = 'm' // first ID, chunk
+	kindRows         kind = 'r' // the ID of the job that has the chunk's first row
+	kindTask         kind = 't' // job ID
+	kindArray        kind = 'a' // array ID; the value is its first ID
+	kindRequest      kind = 'k' // a request's key, as text; the value is its first ID
+	kindSession      kind = 'n' // a session's name, a zero byte, first ID; the value is the submission's end
+	kindFlow         kind = 'f' // a workflow's ID, part number
+	kindFlowProgress kind = 'q' // a workflow's ID
+	kindRedo         kind = 'w' // part number
+	kindGrave        kind = 'g' // first ID, until a purged submission has been swept
+	kindDebris       kind = 'b' // the value is the bytes purged since the last compaction
 )
 
 func key(k kind, numbers ...job.ID) []byte {
@@ -47,14 +49,16 @@ func number(key []byte) job.ID { return job.ID(binary.BigEndian.Uint64(key[1:]))
 const noID job.ID = math.MaxInt64
 
 var numberedKinds = map[kind]string{
-	kindSubmission: "the submission of job",
-	kindProgress:   "the progress of job",
-	kindLive:       "the index entry of job",
-	kindMarks:      "a run of states of job",
-	kindRows:       "the run of rows from job",
-	kindTask:       "the record of job",
-	kindArray:      "the index entry of array",
-	kindGrave:      "the note of the purge of job",
+	kindSubmission:   "the submission of job",
+	kindProgress:     "the progress of job",
+	kindLive:         "the index entry of job",
+	kindMarks:        "a run of states of job",
+	kindRows:         "the run of rows from job",
+	kindTask:         "the record of job",
+	kindArray:        "the index entry of array",
+	kindFlow:         "the plan of workflow",
+	kindFlowProgress: "the progress of workflow",
+	kindGrave:        "the note of the purge of job",
 }
 
 // describe names a key's record in words.

@@ -68,10 +68,13 @@ func (s *Store) Purge(submissions []*engine.Submission) (graves []Grave, err err
 	if err := Spare(s.space.dir, purgeReserve); err != nil {
 		return nil, err
 	}
-	if err := s.allowGaps(); err != nil {
+	if err := s.raise(formatGaps); err != nil {
 		return nil, err
 	}
-	var writes []write
+	writes, flowBytes, err := s.flowDrops(submissions)
+	if err != nil {
+		return nil, err
+	}
 	drop := func(key []byte) { writes = append(writes, write{Key: key, Delete: true}) }
 	for _, sub := range submissions {
 		drop(key(kindSubmission, sub.First))
@@ -82,10 +85,11 @@ func (s *Store) Purge(submissions []*engine.Submission) (graves []Grave, err err
 		if sub.Request.Key != "" {
 			drop(requestKey(sub.Request.Key))
 		}
-		if sub.Request.Session != "" {
+		if sessionOf(sub) != "" {
 			drop(sessionKey(sub))
 		}
-		grave := Grave{sub.First, sub.End(), int64(len(codec.Encode(sub)))}
+		grave := Grave{sub.First, sub.End(), int64(len(codec.Encode(sub))) + flowBytes}
+		flowBytes = 0
 		writes = append(writes, write{Key: key(kindGrave, sub.First), Value: codec.Encode(grave)})
 		graves = append(graves, grave)
 	}
@@ -162,16 +166,16 @@ func (b *broom) flush(ctx context.Context) error {
 	return err
 }
 
-// allowGaps raises the format before the first ID is left without a submission.
-// Until then, a program that knows only format 1 can still use the store.
-func (s *Store) allowGaps() error {
-	if s.format >= formatGaps {
+// raise marks the store before the first write that needs a format. Until then, a program
+// that knows only the earlier ones can still use it.
+func (s *Store) raise(format int) error {
+	if s.format >= format {
 		return nil
 	}
-	if err := writeFormat(s.space.dir, formatGaps); err != nil {
+	if err := writeFormat(s.space.dir, format); err != nil {
 		return err
 	}
-	s.format = formatGaps
+	s.format = format
 	return SyncDir(s.space.dir)
 }
 

@@ -75,20 +75,25 @@ func getOrZero[T any](s *Store, k kind) (T, error) {
 func (s *Store) Unfinished(f func(engine.Stored) error) error {
 	return s.scan(func(c *cursors) error {
 		for item := range c.of(kindLive).between(0, noID) {
-			sub, err := at[*engine.Submission](c.of(kindSubmission), number(item.Key()))
-			if err != nil {
-				return err
-			}
-			stored, err := complete(c, sub)
-			if err != nil {
-				return err
-			}
-			if err := f(stored); err != nil {
+			if err := handOver(c, number(item.Key()), f); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// handOver reads the submission that starts at first, and gives it to f.
+func handOver(c *cursors, first job.ID, f func(engine.Stored) error) error {
+	sub, err := at[*engine.Submission](c.of(kindSubmission), first)
+	if err != nil {
+		return err
+	}
+	stored, err := complete(c, sub)
+	if err != nil {
+		return err
+	}
+	return f(stored)
 }
 
 // complete reads what else the engine needs of a submission.

@@ -11,8 +11,16 @@ import (
 
 func sessionPrefix(name string) []byte { return append(append(key(kindSession), name...), 0) }
 
+// sessionOf returns the name under which a submission is indexed, if any.
+func sessionOf(sub *engine.Submission) string {
+	if sub.Part != nil {
+		return flowSession(sub.Part.Flow)
+	}
+	return sub.Request.Session
+}
+
 func sessionKey(sub *engine.Submission) []byte {
-	return binary.BigEndian.AppendUint64(sessionPrefix(sub.Request.Session), uint64(sub.First))
+	return binary.BigEndian.AppendUint64(sessionPrefix(sessionOf(sub)), uint64(sub.First))
 }
 
 // firstOfSessionKey reads the number that such a key ends with.

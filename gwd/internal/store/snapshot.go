@@ -97,11 +97,12 @@ func (s *Store) Renew(format int, used engine.Counters) error {
 	if err := errors.Join(err, s.identify()); err != nil {
 		return err
 	}
-	next := engine.Counters{Job: max(own.Job, used.Job), Array: max(own.Array, used.Array)}
-	if format >= formatGaps || next != own {
-		if err := s.allowGaps(); err != nil {
-			return err
-		}
+	next := engine.Counters{Job: max(own.Job, used.Job), Array: max(own.Array, used.Array), Flow: max(own.Flow, used.Flow)}
+	if next != own {
+		format = max(format, formatGaps)
+	}
+	if err := s.raise(format); err != nil {
+		return err
 	}
 	// Counting would give two restores of one backup the same epoch.
 	var random [8]byte

@@ -27,12 +27,13 @@ import (
 // Format is the version of the keys in this package and of the records in the
 // engine's. It lies in a plain file, so that a newer store is refused before
 // anything has touched it.
-const Format = formatGaps
+const Format = formatFlows
 
-// The formats. A store keeps the first until it needs the second.
+// The formats. A store keeps each until it needs a later one.
 const (
 	formatWhole = 1
 	formatGaps  = 2 // an ID that has been used may have no submission
+	formatFlows = 3 // a submission may be a part of a workflow, which has its dependencies
 )
 
 // ErrNotFound is returned for a job, array or key that the store does not have.

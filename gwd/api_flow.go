@@ -1,0 +1,216 @@
+package gwd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/store"
+	"github.com/gridwright/gridwright/internal/engine"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+const (
+	// bytesPerStep is a generous guess at what a step takes in the store, with its jobs.
+	bytesPerStep = 2 << 10
+	// maxFlowWarnings is enough to show what is wrong.
+	maxFlowWarnings = 5
+	// maxReportedSteps bounds the work of a report on a workflow's progress.
+	maxReportedSteps = 100
+	flowPage         = 256
+)
+
+func (d *daemon) postFlows(r *http.Request) (flow client.Flow, err error) {
+	plan, err := body[job.Plan](r)
+	if err != nil {
+		return flow, err
+	}
+	prepared, err := engine.Prepare(&plan)
+	if err != nil {
+		return flow, invalid(err)
+	}
+	var id job.FlowID
+	err = d.change(r.Context(), func(now time.Time) (err error) {
+		id, err = d.startFlow(now, &plan, prepared, int(max(0, r.ContentLength)))
+		return err
+	})
+	if err != nil {
+		return flow, err
+	}
+	d.log.Info("workflow submitted", "flow", id, "source", plan.Source, "steps", len(plan.Steps))
+	var warnings []string
+	err = d.awaitWarnings(r.Context(), func(now time.Time) (sure, matched bool) {
+		warnings, sure, matched = d.warnOfFlow(now, prepared.Classes)
+		return sure, matched
+	})
+	if err != nil {
+		return flow, err
+	}
+	flow, err = read(r.Context(), d, func(time.Time) (client.Flow, error) { return d.flowSummary(id) })
+	flow.Warnings = warnings
+	return flow, err
+}
+
+// startFlow takes a plan of so many bytes, unless one with its key was taken before.
+func (d *daemon) startFlow(now time.Time, plan *job.Plan, p *engine.Prepared, bytes int) (job.FlowID, error) {
+	switch earlier, err := d.repeated(now, plan.Key); {
+	case err != nil:
+		return 0, err
+	case earlier != nil && earlier.Part == nil:
+		return 0, invalid(fmt.Errorf("the key is that of job %d, which is no workflow's", earlier.First))
+	case earlier != nil:
+		return earlier.Part.Flow, nil
+	}
+	if err := d.store.Room(2*bytes + bytesPerStep*len(plan.Steps)); err != nil {
+		return 0, &client.Error{Code: client.Unavailable, Message: err.Error()}
+	}
+	first := d.engine.Counters().Job
+	id, err := d.engine.StartFlow(now, d.owner, p)
+	if err != nil {
+		return 0, invalid(err)
+	}
+	d.newKeys[plan.Key] = first
+	return id, nil
+}
+
+func (d *daemon) warnOfFlow(now time.Time, classes []engine.Class) (warnings []string, sure, matched bool) {
+	// A DAG may have a class for each node, and the first few will tell.
+	const examined = 200
+	sure, matched = true, true
+	for _, c := range classes[:min(len(classes), examined)] {
+		more, sureOfThis, matchesThis := d.warnOf(now, c.Class)
+		sure, matched = sure && sureOfThis, matched && matchesThis
+		for _, w := range more {
+			warnings = append(warnings, c.Name+": "+w)
+		}
+	}
+	return warnings[:min(len(warnings), maxFlowWarnings)], sure, matched
+}
+
+func (d *daemon) flowSummary(id job.FlowID) (client.Flow, error) {
+	if d.engine.HasFlow(id) {
+		return describeFlow(d.engine.FlowView(id).FlowProgress), nil
+	}
+	stored, err := d.store.FlowsBelow(id+1, 1)
+	if err != nil {
+		return client.Flow{}, err
+	}
+	if len(stored) == 0 || stored[0].ID != id {
+		return client.Flow{}, d.purged(client.UnknownFlow, "the workflow's run", int64(id))
+	}
+	return describeFlow(stored[0]), nil
+}
+
+func (d *daemon) getFlows(w *response, r *http.Request) error {
+	source, below := r.URL.Query().Get("source"), job.FlowID(-1)
+	return sendPages(d, w, r, func(time.Time) (flows []client.Flow, more bool, err error) {
+		if below < 0 {
+			below = d.engine.Counters().Flow
+		}
+		page, err := d.store.FlowsBelow(below, flowPage)
+		for _, p := range page {
+			if below = p.ID; d.engine.HasFlow(p.ID) {
+				p = d.engine.FlowView(p.ID).FlowProgress
+			}
+			if source == "" || source == p.Source {
+				flows = append(flows, describeFlow(p))
+			}
+		}
+		return flows, len(page) == flowPage, err
+	})
+}
+
+func (d *daemon) getFlow(w *response, r *http.Request) error {
+	id, err := parseNumber[job.FlowID]("run", r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	waits, seen := r.URL.Query().Get("wait") == "true", -1
+	return sendProgress(d, w, r, func(now time.Time, _ []job.ID) (flow client.Flow, news, over bool, err error) {
+		if err := d.loadFlow(id); err != nil {
+			return flow, false, false, err
+		}
+		v := d.engine.FlowView(id)
+		if v.Changes == seen {
+			return flow, false, false, nil
+		}
+		seen, flow = v.Changes, describeFlow(v.FlowProgress)
+		over = !waits || flow.State != client.FlowRunning
+		for i := 0; i < v.Steps && err == nil && (over || v.Steps <= maxReportedSteps); i++ {
+			if flow.Steps = append(flow.Steps, countStep(v.Step(i))); over {
+				err = d.detailStep(now, v.Step(i), &flow.Steps[i])
+			}
+		}
+		return flow, true, over, err
+	})
+}
+
+func (d *daemon) postCancelFlow(r *http.Request) (effect client.Effect, err error) {
+	id, err := parseNumber[job.FlowID]("run", r.PathValue("id"))
+	if err != nil {
+		return effect, err
+	}
+	err = d.change(r.Context(), func(now time.Time) error {
+		err := d.loadFlow(id)
+		if err == nil {
+			effect.Changed = d.engine.CancelFlow(now, id)
+			d.log.Info("workflow cancelled", "flow", id, "changed", effect.Changed)
+		}
+		return err
+	})
+	return effect, err
+}
+
+func (d *daemon) checkFlow(id job.FlowID) error {
+	if id >= d.engine.Counters().Flow {
+		return &client.Error{Code: client.UnknownFlow, Message: fmt.Sprintf("there is no run w%d of a workflow", id)}
+	}
+	return nil
+}
+
+// loadFlow fetches a run, with all of its submissions.
+func (d *daemon) loadFlow(id job.FlowID) error {
+	if err := d.checkFlow(id); err != nil || d.engine.HasFlow(id) {
+		return err
+	}
+	absent := func(first job.ID) bool { return !d.engine.HasJob(first) }
+	flow, err := d.store.Flow(id, absent, func(stored engine.Stored) error {
+		_, err := d.engine.Adopt(stored)
+		return err
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return d.purged(client.UnknownFlow, "the workflow's run", int64(id))
+	}
+	if err != nil {
+		return fmt.Errorf("read run w%d of a workflow: %w", id, err)
+	}
+	records, err := d.readTasks(d.engine.FlowRecords(flow))
+	if err != nil {
+		return err
+	}
+	return d.engine.AdoptFlow(flow, records)
+}
+
+// loadFlowsOf fetches the runs that a retry of some jobs would set going.
+func (d *daemon) loadFlowsOf(s job.Selection) error {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(d.engine.FlowsOf(s)))) {
+		if err := d.loadFlow(id); isPurged(err) {
+			return invalid(fmt.Errorf("%w in part; run the workflow again instead", err))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flowJobs returns the jobs that a run has so far.
+func (d *daemon) flowJobs(ctx context.Context, id job.FlowID) ([]engine.Span, error) {
+	if err := d.between(ctx, func() error { return d.checkFlow(id) }); err != nil {
+		return nil, err
+	}
+	return d.store.FlowJobs(id)
+}
