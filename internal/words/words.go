@@ -5,6 +5,8 @@
 // It departs from a POSIX shell in two ways. Operators, comments and braces are
 // plain text. And a ${name} that is one of the job's own variables is replaced
 // wherever it stands, even between single quotes, by a value that stays data.
+//
+// It also keeps values data in the scripts of workflows: see [Script].
 package words
 
 import (
