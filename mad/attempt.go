@@ -46,6 +46,8 @@ type attempt struct {
 	follows <-chan struct{}
 	passed  bool
 	inputs  []stage.Input
+	// stages is what the agent is to run in place of the program.
+	stages []stage.Prepared
 	// restore is the checkpoint that is on offer with the inputs.
 	restore  *stage.Restore
 	delivery *stage.Delivery
@@ -96,10 +98,12 @@ type sight struct {
 	pause wire.Request
 }
 
+const olderAgent = "the site's agent is of an older gw, and stays until its jobs have ended"
+
 // suspension returns what has come of a Freeze.
 func (s sight) suspension() wire.Suspension {
 	if s.pause.Freeze != "" && s.session != nil && !s.session.freezes {
-		return wire.Suspension{Refusal: "the site's agent is of an older gw, and stays until its jobs have ended"}
+		return wire.Suspension{Refusal: olderAgent}
 	}
 	return s.status.Suspension
 }

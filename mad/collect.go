@@ -30,13 +30,17 @@ const (
 func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) {
 	o = &job.Outcome{Exit: r.Exit, Fault: r.Fault, Cancelled: r.Cancelled, Move: r.Move, Ran: r.Ran, Usage: r.Usage}
 	// An attempt that will be made again shows nothing, so that only one does.
-	if goesOn(r) || r.Fault != nil && r.Fault.Blame != job.BlameJob || r.Exit == nil && r.Written == [len(job.Streams)]int64{} {
+	if goesOn(r) || r.Fault != nil && r.Fault.Blame != job.BlameJob || r.Exit == nil && r.Written == [len(job.Streams)]int64{} && len(r.Passed) == 0 {
+		return o, false, nil
+	}
+	if o.Passed, err = stage.Passed(&a.work, r); err != nil {
+		o.Fault = job.NewFault(job.BlameSite, "cannot fetch the outputs", err)
 		return o, false, nil
 	}
 	t := a.work.Template
 	stdout, _ := t.Destination(job.Stdout)
 	stderr, _ := t.Destination(job.Stderr)
-	held = stdout != "" || stderr != "" || len(t.OutputFiles) > 0
+	held = stdout != "" || stderr != "" || len(t.OutputFiles) > 0 || len(o.Passed) > 0
 	if !held && r.Written == [len(job.Streams)]int64{} {
 		return o, false, nil
 	}
@@ -55,7 +59,7 @@ func (a *attempt) collect(r wire.Result) (o *job.Outcome, held bool, err error) 
 	if a.life.Err() != nil {
 		return nil, false, err
 	}
-	if a.delivery != nil {
+	if o.Passed = nil; a.delivery != nil {
 		a.discard()
 	}
 	if _, here := errors.AsType[*stage.LocalError](err); a.cancelled() {
@@ -75,34 +79,48 @@ func (a *attempt) fetch(ctx context.Context, r wire.Result, o *job.Outcome) erro
 	if s == nil {
 		return errNotConnected
 	}
-	delivery := a.plan()
+	a.plan()
 	return s.transfer(ctx, func() error {
 		for i, span := range [...]*job.Span{&o.Stdout, &o.Stderr} {
 			if err := a.fetchStream(ctx, s, job.Streams[i], r.Written[i], r.Brief[i], span); err != nil {
 				return err
 			}
 		}
-		outputs, err := delivery.Outputs()
-		if err != nil || r.Cancelled || r.Exit == nil {
-			return err
-		}
-		var asked []int
-		var present []wire.Output
-		for i, out := range outputs {
-			if !slices.Contains(r.Missing, i) {
-				asked, present = append(asked, i), append(present, out)
-			}
-		}
-		if len(asked) == 0 {
+		if r.Cancelled {
 			return nil
 		}
-		archive, err := s.request(ctx, http.MethodPost, wire.RouteOutputs+string(a.token), encoded(present))
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
-		return delivery.ReceiveOutputs(asked, archive)
+		return a.fetchOutputs(ctx, s, r, o.Passed)
 	})
+}
+
+// fetchOutputs brings the template's outputs, and the products of the stages that passed.
+func (a *attempt) fetchOutputs(ctx context.Context, s *session, r wire.Result, passed []job.Passed) error {
+	outputs, err := a.delivery.Outputs()
+	if err != nil {
+		return err
+	}
+	present, asked := r.Left(outputs)
+	present = append(present, a.delivery.Expect(passed)...)
+	switch {
+	case len(present) == 0:
+		return nil
+	case len(r.Harvest) > 0:
+		return a.delivery.ReceiveOutputs(asked, bytes.NewReader(r.Harvest))
+	}
+	path := wire.RouteOutputs + string(a.token)
+	if len(passed) > 0 {
+		path += "?keep"
+	}
+	archive, err := s.request(ctx, http.MethodPost, path, encoded(present))
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	body := a.site.gauge(archive)
+	if err = a.delivery.ReceiveOutputs(asked, body); err == nil {
+		body.finish()
+	}
+	return err
 }
 
 // fetchStream brings a stream to its file, or to the packed log, where span then
@@ -159,7 +177,13 @@ func (a *attempt) noteMissing(r wire.Result, o *job.Outcome) {
 
 // putInPlace publishes the files of an attempt that has won.
 func (a *attempt) putInPlace(o job.Outcome) (*job.Outcome, error) {
-	err := a.persist(a.life, job.PhasePublish, "outputs", func() error { return a.plan().Publish(a.life) })
+	err := a.persist(a.life, job.PhasePublish, "outputs", func() error {
+		a.plan().Expect(o.Passed)
+		return a.delivery.Publish(a.life)
+	})
+	if len(o.Passed) > 0 && a.life.Err() == nil {
+		a.record(o.Passed, err == nil)
+	}
 	if a.life.Err() != nil {
 		return nil, a.life.Err()
 	}
@@ -167,7 +191,28 @@ func (a *attempt) putInPlace(o job.Outcome) (*job.Outcome, error) {
 		a.discard()
 		o.Fault = a.undelivered("cannot write an output", err)
 	}
+	if o.Fault == nil && len(o.Passed) == len(a.work.Stages) {
+		for _, p := range o.Passed {
+			o.Made = append(o.Made, p.Made...)
+		}
+	}
+	o.Passed = nil
 	return &o, nil
+}
+
+// record enters the stages that passed in their workflow's ledger. If their products could
+// not all be published, it takes the earlier entries for those out of force.
+func (a *attempt) record(passed []job.Passed, published bool) {
+	files := a.site.set.files
+	err := a.persist(a.life, job.PhasePublish, "record of the steps", func() error {
+		if !published {
+			return files.Revoke(&a.work)
+		}
+		return files.Record(&a.work, a.site.name, passed)
+	})
+	if err != nil && a.life.Err() == nil { // the results stand, and only a later run has more to do
+		a.site.set.Log.Warn("write a workflow's ledger", "token", a.token, "error", err)
+	}
 }
 
 // undelivered has the site keep files that could not be put in place here.

@@ -91,6 +91,20 @@ var cases = []conformanceCase{
 	{"pre-wrapper", preWrapper},
 	{"monitor", monitor},
 	{"wrapper", wrapper},
+
+	{"one stage", oneStage},
+	{"stages apart", stagesApart},
+	{"a later stage fails", laterStageFails},
+	{"a later stage meets the wall time", laterStageTimesOut},
+	{"stages that cannot run", stagesThatCannotRun},
+	{"split", split},
+	{"a directory as a product", directoryProduct},
+	{"stages in place", stagesInPlace},
+	{"gather", gather},
+	{"stages across a restart", stagesAcrossRestart},
+	{"a stage moves", stageMoves},
+	{"an input changes under a stage", inputChangesUnderStage},
+	{"locality", locality},
 }
 
 // directCases is what must hold as well where the agent runs tasks itself.

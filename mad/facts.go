@@ -63,7 +63,7 @@ func facts(w *job.Work, h *host.Host, task *wire.Task) []string {
 		}
 	}
 	for i, value := range w.Variables.Row {
-		if column := w.Variables.Columns[i]; variableName.MatchString(column) {
+		if column := w.Variables.Columns[i]; variableName.MatchString(column) && len(w.Stages) == 0 {
 			env = append(env, "GW_ROW_"+column+"="+value)
 		}
 	}

@@ -18,6 +18,9 @@ import (
 // task. An error that is no [*job.Fault] means that the session or the attempt
 // is ending.
 func (a *attempt) offer(now sight) error {
+	if len(a.work.Stages) > 0 && !now.session.stages {
+		return &job.Fault{Blame: job.BlameUnfit, Cause: "cannot run a workflow's steps", Detail: olderAgent}
+	}
 	delivery := a.plan()
 	outputs, err := delivery.Outputs()
 	if err != nil {
@@ -41,6 +44,9 @@ func (a *attempt) offer(now sight) error {
 	}
 	task.Outputs, task.Join = outputs, joined(delivery)
 	task.Inputs, task.Restore, task.Saving.Files = onWire(a.inputs), onWire(a.restore.Inputs()), restartFiles
+	for _, s := range a.stages {
+		task.Stages = append(task.Stages, s.Stage)
+	}
 
 	if a.follows != nil {
 		select {
@@ -67,6 +73,11 @@ func (a *attempt) gather() (err error) {
 		if a.inputs, err = a.site.set.files.Inputs(a.welcome, a.submission, &a.work); err != nil {
 			a.inputs = nil
 			return errors.Join(err, job.NewFault(job.BlameBusy, "cannot keep a copy of the array's inputs", err))
+		}
+	}
+	if a.stages == nil {
+		if a.stages, err = a.site.set.files.Prepare(a.welcome, &a.work); err != nil {
+			return err
 		}
 	}
 	if a.work.Fresh {
@@ -107,20 +118,25 @@ func (a *attempt) upload(s *session, need []wire.Hash) error {
 	for _, in := range slices.Concat(a.inputs, a.restore.Inputs()) {
 		byHash[in.Hash] = in
 	}
+	for _, s := range a.stages {
+		for _, in := range s.Cached {
+			byHash[in.Hash] = in
+		}
+	}
 	group, ctx := errgroup.WithContext(a.welcome)
 	group.SetLimit(maxTransfers)
 	for _, hash := range need {
-		group.Go(func() error { return s.upload(ctx, byHash[hash]) })
+		group.Go(func() error { return s.upload(ctx, byHash[hash], a.site.gauge) })
 	}
 	return group.Wait()
 }
 
 // upload puts an input in the site's cache. The tasks that want it at the same
 // time share one transfer.
-func (s *session) upload(ctx context.Context, in stage.Input) error {
+func (s *session) upload(ctx context.Context, in stage.Input, g gauge) error {
 	for {
 		shared := s.uploads.DoChan(string(in.Hash), func() (any, error) {
-			return nil, s.transfer(ctx, func() error { return s.put(ctx, in) })
+			return nil, s.transfer(ctx, func() error { return s.put(ctx, in, g) })
 		})
 		select {
 		case <-ctx.Done():
@@ -134,13 +150,16 @@ func (s *session) upload(ctx context.Context, in stage.Input) error {
 	}
 }
 
-func (s *session) put(ctx context.Context, in stage.Input) error {
+func (s *session) put(ctx context.Context, in stage.Input, g gauge) error {
 	file, err := in.Open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	_, err = s.ask(ctx, http.MethodPut, wire.RouteBlob+string(in.Hash), file)
+	body := g(file)
+	if _, err = s.ask(ctx, http.MethodPut, wire.RouteBlob+string(in.Hash), gaugedFile{file, body}); err == nil {
+		body.finish()
+	}
 	_, refused := errors.AsType[agentError](err)
 	switch {
 	case err == nil || ctx.Err() != nil:

@@ -23,6 +23,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/ledger"
 	"github.com/gridwright/gridwright/internal/testbed"
 	"github.com/gridwright/gridwright/mad"
 	"github.com/gridwright/gridwright/mad/agent"
@@ -103,7 +104,7 @@ func (r *rig) tearDown() {
 	for _, a := range r.tries {
 		a.tell(job.Forget)
 	}
-	testbed.Eventually(r, "no fetched files are left", func() bool { return len(find(r.home, ".gw-*")) == 0 })
+	testbed.Eventually(r, "no fetched files are left", func() bool { return len(find(r.home, ".gw-rig*")) == 0 })
 	r.stop()
 	if !r.Failed() {
 		testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
@@ -246,6 +247,9 @@ func (r *rig) wantFiles(dir string, want files) {
 	got := files{}
 	for _, name := range find(r.path(dir), "*") {
 		path := filepath.Join(r.path(dir), name)
+		if name == ledger.Name {
+			continue
+		}
 		if target, err := os.Readlink(path); err == nil {
 			got[name] = "-> " + target
 		} else if content, err := os.ReadFile(path); err == nil {

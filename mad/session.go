@@ -42,6 +42,8 @@ type session struct {
 	roundTrip time.Duration
 	// freezes is set if the agent can suspend a program.
 	freezes bool
+	// stages is set if it can run a workflow's.
+	stages bool
 
 	transfers chan struct{}
 	uploads   singleflight.Group
@@ -94,7 +96,7 @@ func (s *session) greet(settings Settings) (w wire.Welcome, err error) {
 	}}
 	wire.Send(s.outbox, wire.Hello{Version: wire.Version, Settings: settings})
 	if w, err = codec.Next[wire.Welcome](s.news); err == nil && w.Version == wire.Version {
-		s.freezes = w.Freezes
+		s.freezes, s.stages = w.Freezes, w.Stages
 		s.roundTrip, err = s.mux.Ping()
 	}
 	return w, err

@@ -3,6 +3,7 @@ package mad
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
@@ -43,6 +44,11 @@ type site struct {
 	attempts map[job.Token]*attempt
 	// lastSent is the sent of the newest attempt.
 	lastSent <-chan struct{}
+	// rate is the smoothed speed of transfers, in bytes a second.
+	rate float64
+
+	// moved counts the bytes of all transfers.
+	moved atomic.Int64
 }
 
 // A link is how the connection to a site stands.
@@ -227,7 +233,7 @@ func (s *site) hear(ctx context.Context, n wire.News) {
 			s.set.Log.Warn("site down", "site", s.name, "step", n.Outage.Step, "cause", n.Outage.Message)
 		}
 		if l.outage = n.Outage; n.Host != nil {
-			l.host = n.Host
+			n.Host.Rate, l.host = s.rate, n.Host
 		}
 		// Under the lock, so that this comes before any report that follows from it.
 		s.set.Emit(Event{Site: s.name, Host: n.Host, Outage: n.Outage})

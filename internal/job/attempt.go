@@ -105,6 +105,9 @@ type Outcome struct {
 	Usage Usage         `json:"usage,omitzero"`
 	// Made has an entry for each product of each of the work's stages, if all succeeded.
 	Made []Made `json:"made,omitempty"`
+	// Passed has the first stages, as far as they succeeded. It is set with PhasePublish,
+	// for the driver that is to go on from there.
+	Passed []Passed `json:"passed,omitempty"`
 	// Stdout and Stderr locate the streams that went to the packed log.
 	Stdout Span `json:"stdout,omitzero"`
 	Stderr Span `json:"stderr,omitzero"`

@@ -1,5 +1,7 @@
 package job
 
+import "time"
+
 // A Stage is one step's command for one item. A workflow's job has one, or several if
 // steps were grouped. Every path in it is literal.
 type Stage struct {
@@ -38,4 +40,15 @@ type Made struct {
 	Bytes int64 `json:"bytes,omitempty"`
 	// Paths holds the matches of a pattern, in order, each from the job's home.
 	Paths []string `json:"paths,omitempty"`
+}
+
+// Passed tells of a stage that has succeeded.
+type Passed struct {
+	// Started and Ran go by the site's clock.
+	Started time.Time     `json:"started,omitzero"`
+	Ran     time.Duration `json:"ran,omitempty"`
+	// Seal is a digest of the inputs as they were when the stage was sent.
+	Seal string `json:"seal,omitempty"`
+	// Made has an entry for each product.
+	Made []Made `json:"made,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/codec"
@@ -47,9 +48,16 @@ type Output struct {
 func NewEntry(home string, t *job.Template, s *job.Stage) Entry {
 	e := Entry{
 		Step: s.Step, Item: s.Item, Run: s.Run, Bindings: s.Bindings, Recipe: recipe(t, s),
-		Container: t.Container, Workdir: t.Workdir, Flow: s.Flow,
+		Container: t.Container, Flow: s.Flow,
 	}
-	if inside, err := filepath.Rel(home, t.Workdir); err == nil && filepath.IsLocal(inside) {
+	e.Workdir = job.Substitute(t.Workdir, func(name string) (string, bool) {
+		i := slices.IndexFunc(s.Bindings, func(b job.Binding) bool { return b.Name == name && !b.List })
+		if i < 0 {
+			return "", false
+		}
+		return s.Bindings[i].Values[0], true
+	})
+	if inside, err := filepath.Rel(home, e.Workdir); err == nil && filepath.IsLocal(inside) {
 		e.Workdir = inside
 	}
 	for _, p := range s.Products {

@@ -57,8 +57,9 @@ func archiveStory(ctx context.Context, archive *tar.Writer, name string, s story
 	return s.copyTo(ctx, archive)
 }
 
-// archiveEntry adds e under the header h, whose type, mode and size it sets.
-func archiveEntry(ctx context.Context, archive *tar.Writer, h *tar.Header, e tree.Entry) error {
+// archiveEntry adds e under the header h, whose type, mode and size it sets. Its content
+// goes to also as well.
+func archiveEntry(ctx context.Context, archive *tar.Writer, h *tar.Header, e tree.Entry, also ...io.Writer) error {
 	switch h.Mode = int64(e.Info.Mode().Perm()); {
 	case e.Link != "":
 		h.Typeflag, h.Linkname = tar.TypeSymlink, e.Link
@@ -70,5 +71,5 @@ func archiveEntry(ctx context.Context, archive *tar.Writer, h *tar.Header, e tre
 	if err := archive.WriteHeader(h); err != nil {
 		return err
 	}
-	return part{e.Path, h.Size}.copyTo(ctx, archive)
+	return part{e.Path, h.Size}.copyTo(ctx, io.MultiWriter(append(also, archive)...))
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -147,7 +146,7 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 	}
 	first := wire.Status{Token: task.Token, Phase: job.PhaseStageIn}
 	settings := a.site.current()
-	if first.Need = a.cache.lease(slices.Concat(task.Inputs, task.Restore), settings.CacheAge); len(first.Need) > 0 {
+	if first.Need = a.cache.lease(task.Files(), settings.CacheAge); len(first.Need) > 0 {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		wire.Send(a.outbox, wire.News{Status: &first})
@@ -183,10 +182,10 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 			return wire.Result{Fault: startFault(err)}
 		}
 		if here {
-			return a.direct.run(ctx, t, o, turn)
+			return t.dir.withHarvest(ctx, task, a.direct.run(ctx, t, o, turn))
 		}
 		o.Batch = settings.Batch
-		return a.batch.run(ctx, t, o, ready.system)
+		return t.dir.withHarvest(ctx, task, a.batch.run(ctx, t, o, ready.system))
 	})
 	t.ahead = task.Ahead
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -79,7 +80,28 @@ func (c *cache) put(h wire.Hash, content io.Reader) error {
 	return file.CloseAtomicallyReplace()
 }
 
-// furnish makes a staged task's directory, with its inputs, and lays the task's
+// adopt takes a product into the cache by a second name, so that a later task here need not
+// be sent it. If it cannot, that task gets it from home.
+func (c *cache) adopt(path string, h wire.Hash, dir attemptDir, age time.Duration) {
+	// A file with a name elsewhere, as one of the user's has, may change.
+	actual, _ := filepath.EvalSymlinks(path)
+	own, _ := filepath.EvalSymlinks(string(dir))
+	file, err := os.Open(actual)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || info.Sys().(*syscall.Stat_t).Nlink != 1 || !strings.HasPrefix(actual, own+"/") {
+		return
+	}
+	// After a power cut, a hash must not name half a file.
+	if c.has(h) || file.Sync() == nil && os.Link(actual, c.path(h)) == nil {
+		c.lease([]wire.Input{{Hash: h}}, age)
+	}
+}
+
+// furnish makes a staged task's directories, with their inputs, and lays the task's
 // checkpoint over it. All are copies, as a job may change them.
 func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) error {
 	if task.Staged() {
@@ -87,8 +109,11 @@ func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) er
 		if err := disk.Room(c.dir, 0); err != nil {
 			return err
 		}
-		if err := fill(ctx, dir.work(), task.Inputs, c.place); err != nil {
-			return err
+		// A batch job may start long after the cache has let go of a later stage's inputs.
+		for i := range max(1, len(task.Stages)) {
+			if err := fill(ctx, dir.stage(i), inputsOf(task, i), c.place); err != nil {
+				return err
+			}
 		}
 	}
 	if len(task.Restore) == 0 {
@@ -115,6 +140,14 @@ func fill(ctx context.Context, dir string, inputs []wire.Input, place func(*os.R
 }
 
 func (c *cache) place(root *os.Root, in wire.Input) error {
+	if in.Hash == "" {
+		return place(root, in, "")
+	}
+	return place(root, in, c.path(in.Hash))
+}
+
+// place makes an input. A file gets the content of source, or with none, its own.
+func place(root *os.Root, in wire.Input, source string) error {
 	if in.Mode.IsDir() {
 		return root.MkdirAll(in.Name, 0o777)
 	}
@@ -128,7 +161,10 @@ func (c *cache) place(root *os.Root, in wire.Input) error {
 	if in.Link != "" {
 		return root.Symlink(in.Link, in.Name)
 	}
-	content, err := os.Open(c.path(in.Hash))
+	if source == "" {
+		return root.WriteFile(in.Name, in.Content, in.Mode.Perm())
+	}
+	content, err := os.Open(source)
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,9 @@ func (d *direct) run(ctx context.Context, t *attempt, o order, turn *ticket) wir
 		started: func(group int) {
 			own.Group = group
 			d.journal.note(entry{Token: t.token, Process: &own})
-			announce = time.AfterFunc(announceAfter, func() { d.agent.amend(t, func(s *wire.Status) { s.Phase = job.PhaseRunning }) })
+			if announce == nil {
+				announce = time.AfterFunc(announceAfter, func() { d.agent.amend(t, func(s *wire.Status) { s.Phase = job.PhaseRunning }) })
+			}
 		},
 		suspended: func(now wire.Suspension, stopped procs.Frozen) {
 			d.journal.note(entry{Token: t.token, Process: &own, Stopped: stopped})

@@ -243,6 +243,7 @@ func (tr *trail) complete(r wire.Result, dir attemptDir) wire.Result {
 		return r
 	}
 	r.Written, r.Checkpoint = dir.written(), dir.latestCheckpoint()
+	r.Passed, _ = load[[]job.Passed](dir.passed()) // absent unless a later stage has begun
 	if tr.claimed && r.Cancelled && r.Fault == nil {
 		// The program ran until the batch system lost patience, and killed the runner too.
 		r.Exit = exitOf(syscall.WaitStatus(syscall.SIGKILL))

@@ -48,9 +48,11 @@ func survey(cwd string, selectors []tree.Selector) (inventory, error) {
 func (inv inventory) names() []string { return slices.Sorted(maps.Keys(inv.entries)) }
 
 func (inv inventory) same(other inventory) bool {
-	return maps.EqualFunc(inv.entries, other.entries, func(a, b tree.Entry) bool {
-		return os.SameFile(a.Info, b.Info) && a.Info.Size() == b.Info.Size() && a.Info.ModTime().Equal(b.Info.ModTime())
-	})
+	return maps.EqualFunc(inv.entries, other.entries, sameVersion)
+}
+
+func sameVersion(a, b tree.Entry) bool {
+	return os.SameFile(a.Info, b.Info) && a.Info.Size() == b.Info.Size() && a.Info.ModTime().Equal(b.Info.ModTime())
 }
 
 // digest sums up names and contents. A program that writes the same state again has

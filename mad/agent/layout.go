@@ -55,6 +55,9 @@ func (d attemptDir) file(name string) string { return filepath.Join(string(d), n
 func (d attemptDir) work() string               { return d.file(wire.WorkDir) }
 func (d attemptDir) stream(s job.Stream) string { return d.file(string(s)) }
 
+// stage is where one of a staged task's stages runs. The first has work.
+func (d attemptDir) stage(i int) string { return d.file(wire.StageDir(i)) }
+
 // The files by which the two halves of a batch job talk.
 func (d attemptDir) order() string   { return d.file("order") }   // what to run
 func (d attemptDir) handle() string  { return d.file("handle") }  // the batch system took it
@@ -63,6 +66,7 @@ func (d attemptDir) control() string { return d.file("control") } // the verb th
 func (d attemptDir) stays() string   { return d.file("stays") }   // it could not vacate
 func (d attemptDir) starved() string { return d.file("starved") } // it gets too little CPU
 func (d attemptDir) paused() string  { return d.file("paused") }  // what has come of a freeze
+func (d attemptDir) passed() string  { return d.file("passed") }  // the stages that have succeeded so far
 func (d attemptDir) exit() string    { return d.file("exit") }    // the runner's word on its end
 func (d attemptDir) result() string  { return d.file("result") }  // the same with the batch system's
 

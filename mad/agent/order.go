@@ -35,6 +35,11 @@ type order struct {
 	// Freezes is set if the runner, which is of the release that wrote the order, can
 	// suspend the program.
 	Freezes bool `json:"freezes,omitempty"`
+
+	// In the order for one stage, stage is its index, and spent what those before it have
+	// taken of the wall time.
+	stage int
+	spent time.Duration
 }
 
 // An invocation is an order worked out to what exec takes.
@@ -46,7 +51,7 @@ type invocation struct {
 }
 
 // cwd returns the directory that the task runs in.
-func (o order) cwd(dir attemptDir) string { return cmp.Or(o.Task.Workdir, dir.work()) }
+func (o order) cwd(dir attemptDir) string { return cmp.Or(o.Task.Workdir, dir.stage(o.stage)) }
 
 // resolve works out the invocation of the task's program, or of its wrapper.
 func (o order) resolve(ctx context.Context, dir string) (invocation, error) {

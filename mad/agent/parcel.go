@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 
 	"github.com/gridwright/gridwright/internal/codec"
@@ -110,7 +109,7 @@ func (c *cache) pack(ctx context.Context, path string, o order) error {
 			return err
 		}
 		packed := map[wire.Hash]bool{"": true}
-		for _, in := range slices.Concat(o.Task.Inputs, o.Task.Restore) {
+		for _, in := range o.Task.Files() {
 			if packed[in.Hash] {
 				continue
 			}

@@ -4,8 +4,11 @@ import (
 	"archive/tar"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"net/http"
@@ -166,20 +169,34 @@ func (a *agent) sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
 		return part{t.dir.file(outputsFile), sizeOf(t.dir.file(outputsFile))}.copyTo(r.Context(), w)
 	}
 	archive := tar.NewWriter(w)
-	if err := archiveOutputs(r.Context(), archive, t.dir, outputs); err != nil {
+	var keep func(string, wire.Hash)
+	if r.URL.Query().Has("keep") {
+		keep = func(path string, h wire.Hash) { a.cache.adopt(path, h, t.dir, a.site.current().CacheAge) }
+	}
+	if err := archiveOutputs(r.Context(), archive, t.dir, outputs, keep); err != nil {
 		return err
 	}
 	return archive.Close()
 }
 
-func archiveOutputs(ctx context.Context, archive *tar.Writer, dir attemptDir, outputs []wire.Output) error {
+// archiveOutputs gives keep, if that is set, each file that is too large to travel in a task.
+func archiveOutputs(ctx context.Context, archive *tar.Writer, dir attemptDir, outputs []wire.Output, keep func(string, wire.Hash)) error {
 	for i, out := range outputs {
 		for e, err := range out.Under(dir.work()).Entries() {
-			if err == nil {
-				err = archiveEntry(ctx, archive, &tar.Header{Name: path.Join(strconv.Itoa(i), e.Name), Format: tar.FormatGNU}, e)
-			}
 			if err != nil {
 				return err
+			}
+			var sum hash.Hash
+			var also []io.Writer
+			if keep != nil && e.Info.Mode().IsRegular() && e.Info.Size() > wire.Small {
+				sum = sha256.New()
+				also = append(also, sum)
+			}
+			if err := archiveEntry(ctx, archive, &tar.Header{Name: path.Join(strconv.Itoa(i), e.Name), Format: tar.FormatGNU}, e, also...); err != nil {
+				return err
+			}
+			if sum != nil {
+				keep(e.Path, wire.Hash(hex.EncodeToString(sum.Sum(nil))))
 			}
 		}
 	}

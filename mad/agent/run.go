@@ -66,14 +66,21 @@ type execution struct {
 	prompted bool
 }
 
-// run runs the order's program to its end, in a process group of its own. Ending
-// ctx ends the program at once.
+// run runs the order's program, or its stages. Ending ctx ends them at once.
 func (o order) run(ctx context.Context, dir attemptDir, l liaison) wire.Result {
+	if len(o.Task.Stages) > 0 {
+		return o.runStages(ctx, dir, l)
+	}
+	return o.runProgram(ctx, dir, l)
+}
+
+// runProgram runs the order's program to its end, in a process group of its own.
+func (o order) runProgram(ctx context.Context, dir attemptDir, l liaison) wire.Result {
 	task, timed := o.Task, ctx
 	x := &execution{order: o, liaison: l, hold: hold{tell: l.held}}
 	if limit := task.Resources.Walltime; limit > 0 && !task.Saving.Stint {
 		var cancel context.CancelFunc
-		timed, cancel = x.clock.limit(ctx, limit.Duration())
+		timed, cancel = x.clock.limit(ctx, limit.Duration()-o.spent)
 		defer cancel()
 	}
 	x.hold.patient, x.giveUp = context.WithCancel(ctx)
@@ -105,7 +112,7 @@ func (x *execution) start(ctx context.Context, dir attemptDir) (err error) {
 		return err
 	}
 	x.keeper = newKeeper(ctx, x.Task, dir, x.inv.dir)
-	if x.files, err = openStreams(ctx, x.Task, x.inv.dir, dir, &x.hold); err != nil {
+	if x.files, err = openStreams(ctx, x.Task, x.inv.dir, dir, x.stage > 0 || len(x.Task.Restore) > 0, &x.hold); err != nil {
 		return err
 	}
 	x.startedAt = time.Now()

@@ -223,7 +223,7 @@ func (a *agent) displace(session *yamux.Session) (admitted bool) {
 func (a *agent) welcome(outbox *wire.Outbox) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	welcome := wire.Welcome{Version: wire.Version, TakesAhead: true, Freezes: true, Containers: true}
+	welcome := wire.Welcome{Version: wire.Version, TakesAhead: true, Freezes: true, Containers: true, Stages: true}
 	for _, t := range a.attempts {
 		welcome.Attempts = append(welcome.Attempts, t.status)
 	}

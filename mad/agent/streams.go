@@ -32,7 +32,8 @@ type streams struct {
 	endedAt time.Time
 }
 
-func openStreams(ctx context.Context, task *wire.Task, cwd string, dir attemptDir, h *hold) (*streams, error) {
+// openStreams goes on from what the streams' files hold if resumed is set.
+func openStreams(ctx context.Context, task *wire.Task, cwd string, dir attemptDir, resumed bool, h *hold) (*streams, error) {
 	s := &streams{hold: h}
 	var err error
 	if s.child[0], err = openInput(ctx, shell.Under(cwd, cmp.Or(task.Stdin, os.DevNull))); err != nil {
@@ -43,7 +44,7 @@ func openStreams(ctx context.Context, task *wire.Task, cwd string, dir attemptDi
 		case stream == job.Stderr && task.Join:
 			s.child[1+i] = s.child[i]
 		case task.Capture[i]:
-			s.captures[i], s.child[1+i], err = newCapture(dir.stream(stream), len(task.Restore) > 0, h)
+			s.captures[i], s.child[1+i], err = newCapture(dir.stream(stream), resumed, h)
 		default:
 			s.child[1+i], err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 		}

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -204,18 +203,14 @@ func (v *visitor) told() job.Verb {
 
 // packOutputs archives what the daemon will ask for, and returns the archive's size.
 func (v *visitor) packOutputs(task *wire.Task, r *wire.Result) int64 {
-	var present []wire.Output
-	for i, out := range task.Outputs {
-		if !slices.Contains(r.Missing, i) {
-			present = append(present, out)
-		}
-	}
-	if len(present) == 0 || r.Exit == nil || r.Cancelled || r.Move != nil {
+	present, _ := r.Left(task.Outputs)
+	present = append(present, harvest(task, r.Passed)...)
+	if len(present) == 0 || r.Cancelled || r.Move != nil {
 		return 0
 	}
 	path := v.dir.file(outputsFile)
 	err := writeArchive(path, func(archive *tar.Writer) error {
-		return archiveOutputs(context.Background(), archive, v.dir, present)
+		return archiveOutputs(context.Background(), archive, v.dir, present, nil)
 	})
 	if err != nil {
 		_ = os.Remove(path) // it makes room for the bulletin

@@ -85,12 +85,7 @@ func (c Checkpoint) Receive(ctx context.Context, r io.Reader) error {
 	if err := unpack(set, r); err != nil {
 		return err
 	}
-	_ = filepath.WalkDir(set, func(path string, d fs.DirEntry, _ error) error {
-		if d != nil && d.IsDir() {
-			syncDir(path)
-		}
-		return nil
-	})
+	syncTree(set)
 	syncDir(c.dir)
 	syncDir(filepath.Dir(c.dir))
 	if err := c.files.sets.promote(ctx, set); err != nil {

@@ -27,6 +27,10 @@ import (
 type Delivery struct {
 	outputs []target
 	streams [len(job.Streams)]*target
+	// crops are the products that are expected, of the stages of work.
+	crops []crop
+	token job.Token
+	work  *job.Work
 	// err is why a target cannot be used.
 	err error
 }
@@ -41,7 +45,7 @@ type target struct {
 // Delivery plans the delivery of an attempt's outputs and streams.
 func (f *Files) Delivery(token job.Token, w *job.Work) *Delivery {
 	vars := w.Template.Lookup(w.Variables)
-	d := new(Delivery)
+	d := &Delivery{token: token, work: w}
 	plan := func(e entry) target {
 		e.dir = job.LocalPath(w.Home, e.dir)
 		path := filepath.Join(e.dir, e.As)
@@ -135,24 +139,31 @@ func (d *Delivery) ReceiveStream(s job.Stream, content io.Reader, length int64) 
 func (t *target) heldStream(s job.Stream) string { return t.holding + "." + string(s) }
 
 // ReceiveOutputs fetches an archive in which directory i holds the output whose
-// index is asked[i].
+// index is asked[i]. Those after them hold what [Delivery.Expect] has returned.
 func (d *Delivery) ReceiveOutputs(asked []int, r io.Reader) error {
 	for archive := tar.NewReader(r); ; {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, r) // an error may follow the archive
-			return err
+			if _, err = io.Copy(io.Discard, r); err != nil { // an error may follow the archive
+				return err
+			}
+			return d.checkCrops()
 		}
 		if err != nil {
 			return err
 		}
 		index, name, _ := strings.Cut(h.Name, "/")
 		i, err := strconv.Atoi(index)
-		if err != nil || i < 0 || i >= len(asked) {
+		if err != nil || i < 0 || i >= len(asked)+len(d.crops) {
 			return fmt.Errorf("the site sent %q, which was not asked for", h.Name)
 		}
-		t, name := d.outputs[asked[i]], filepath.Clean(name)
-		if !t.Covers(name) {
+		var t *target
+		if i < len(asked) {
+			t = &d.outputs[asked[i]]
+		} else {
+			t = &d.crops[i-len(asked)].target
+		}
+		if name = filepath.Clean(name); !t.Covers(name) {
 			return fmt.Errorf("the site sent %q in place of %q", name, t.Selector)
 		}
 		if err := t.receive(name, h, archive); err != nil {

@@ -59,7 +59,7 @@ func (d *Delivery) Publish(ctx context.Context) error {
 			syncDir(t.dir)
 		}
 	}
-	return local(errors.Join(errs...))
+	return local(errors.Join(append(errs, d.publishCrops(ctx))...))
 }
 
 // Discard removes what was fetched and not published.
@@ -71,6 +71,11 @@ func (d *Delivery) Discard() error {
 	for _, t := range d.holdings() {
 		if exists(t.holding) {
 			errs = append(errs, tree.Remove(t.holding))
+		}
+	}
+	for _, path := range d.heldProducts() {
+		if exists(path) {
+			errs = append(errs, tree.Remove(path))
 		}
 	}
 	return errors.Join(errs...)
@@ -110,6 +115,16 @@ func syncDir(path string) {
 	if _, _, _ = dirSyncs.Do(path, sync); !led {
 		_, _, _ = dirSyncs.Do(path, sync)
 	}
+}
+
+// syncTree is syncDir for a directory and all below it.
+func syncTree(root string) {
+	_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, _ error) error {
+		if d != nil && d.IsDir() {
+			syncDir(path)
+		}
+		return nil
+	})
 }
 
 func move(ctx context.Context, from, to string, isDir bool) error {

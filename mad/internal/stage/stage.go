@@ -19,9 +19,10 @@ import (
 // Files handles one user's files. It is safe for concurrent use.
 type Files struct {
 	// dir holds the snapshots of arrays' inputs, the packed logs and checkpoints.
-	dir    string
-	hashes hashes
-	sets   sets
+	dir     string
+	hashes  hashes
+	sets    sets
+	scripts scripts
 
 	mu          sync.Mutex
 	submissions map[job.ID]*submission

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -41,6 +42,9 @@ type Task struct {
 	Container string `json:"container,omitempty"`
 	// Runtime is the site's program that runs it.
 	Runtime job.Runtime `json:"runtime,omitempty"`
+
+	// Stages, if any, run one after another in place of Command.
+	Stages []Stage `json:"stages,omitempty"`
 
 	// Workdir is set for a task that runs in place.
 	Workdir string   `json:"workdir,omitempty"`
@@ -85,6 +89,15 @@ type Saving struct {
 // Staged reports whether the task runs in a directory of its own.
 func (t *Task) Staged() bool { return t.Workdir == "" }
 
+// Files returns all that the task and its stages are given.
+func (t *Task) Files() []Input {
+	all := slices.Concat(t.Inputs, t.Restore)
+	for _, s := range t.Stages {
+		all = append(all, s.Inputs...)
+	}
+	return all
+}
+
 // Resumable reports whether the task has restart files.
 func (t *Task) Resumable() bool { return len(t.Saving.Files) > 0 }
 
@@ -95,6 +108,8 @@ type Input struct {
 	// Hash names a file's content in the cache, and Link is a link's target.
 	Hash Hash   `json:"hash,omitempty"`
 	Link string `json:"link,omitempty"`
+	// Content is that of a file with no Hash, which is too small to be worth a request.
+	Content []byte `json:"content,omitempty"`
 	// Modified, in nanoseconds of Unix time, is set for a checkpoint's files. A
 	// program may resume from the newest of them.
 	Modified int64 `json:"modified,omitempty"`

@@ -7,6 +7,7 @@ package wire
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -27,7 +28,8 @@ const (
 	// ?follow goes on until the program ends.
 	RouteStream = "/stream/"
 	// RouteOutputs, plus a token, takes a list of [Output] by POST, and answers
-	// with a tar archive that holds the i-th under the directory i.
+	// with a tar archive that holds the i-th under the directory i. With ?keep, the
+	// files stay in the cache.
 	RouteOutputs = "/outputs/"
 	// RouteCheckpoint, plus a token, gives the attempt's latest checkpoint if its
 	// number is at least ?from. That is a tar archive of [WorkDir] and a file for
@@ -138,6 +140,8 @@ type Welcome struct {
 	Freezes bool `json:"freezes,omitempty"`
 	// Containers is set by an agent that heeds [Task.Container].
 	Containers bool `json:"containers,omitempty"`
+	// Stages is set by an agent that heeds [Task.Stages].
+	Stages bool `json:"stages,omitempty"`
 }
 
 // A Request has one of its fields set. Each is safe to repeat.
@@ -206,4 +210,18 @@ type Result struct {
 	Brief [len(job.Streams)][]byte `json:"brief,omitzero"`
 	// Missing holds the indexes of the task's outputs that the program left out.
 	Missing []int `json:"missing,omitempty"`
+	// Passed has the task's first stages, as far as they succeeded.
+	Passed []job.Passed `json:"passed,omitempty"`
+	// Harvest is the answer to [RouteOutputs], if it holds only a few small products.
+	Harvest []byte `json:"harvest,omitempty"`
+}
+
+// Left returns those of a task's outputs that are to come home, and their indexes.
+func (r *Result) Left(outputs []Output) (present []Output, indexes []int) {
+	for i, out := range outputs {
+		if r.Exit != nil && !slices.Contains(r.Missing, i) {
+			present, indexes = append(present, out), append(indexes, i)
+		}
+	}
+	return present, indexes
 }
