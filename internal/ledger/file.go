@@ -67,7 +67,7 @@ func write(path string, mode fs.FileMode, lines []byte) (*os.File, error) {
 	if _, err := file.Write(lines); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	// Without the lock, another machine's entry could be lost. It would only run again.
+	// Where there are no locks, another machine's entry may be lost. It would only run again.
 	if size += int64(len(lines)); size >= compactFrom && size >= 2*kept(file) {
 		_ = compact(file) // the next append tries again
 	}
