@@ -11,12 +11,25 @@ import (
 type writer struct {
 	seg           *Segment
 	task, product int
-	input         string
+	// owner is set if seg is not: an input, or a step with the field uses.
+	owner Place
+}
+
+func (w writer) place() Place {
+	if w.seg == nil {
+		return w.owner
+	}
+	s := w.seg.Unit.steps[0]
+	return Place{s.Name, "out." + s.products[w.product].name}
 }
 
 func (w writer) String() string {
-	if w.seg == nil {
-		return w.input
+	switch {
+	case w.seg != nil:
+	case w.owner.Field == "":
+		return "the input " + w.owner.Name
+	default:
+		return "the files that step " + w.owner.Name + " uses"
 	}
 	if item := w.seg.Item(w.task); item != "" {
 		return fmt.Sprintf("step %s (item %s)", w.seg.Unit.Name(), item)
@@ -24,9 +37,8 @@ func (w writer) String() string {
 	return "step " + w.seg.Unit.Name()
 }
 
-func (w writer) errorf(format string, args ...any) error {
-	s := w.seg.Unit.steps[0]
-	return s.errorf("out."+s.products[w.product].name, format, args...)
+func (w writer) clash(other writer, format string, args ...any) error {
+	return &Error{w.place().Name, w.place().Field, fmt.Errorf(format, args...), new(other.place())}
 }
 
 // CheckFiles returns an [*Error] if two tasks would write one file, or one would write
@@ -68,7 +80,7 @@ func (c *fileCheck) enterInputs(g *Graph) {
 		}
 	}
 	for _, l := range g.Plan.Lists {
-		w := writer{input: "the input " + l.Name}
+		w := writer{owner: Place{Name: l.Name}}
 		for _, column := range l.Columns {
 			for i := 0; column.Files && i < len(column.Values); i++ {
 				enter(column.Values[i], w)
@@ -77,7 +89,7 @@ func (c *fileCheck) enterInputs(g *Graph) {
 	}
 	for _, s := range g.order {
 		for _, f := range s.Uses {
-			enter(f.Source, writer{input: "the files that step " + s.Name + " uses"})
+			enter(f.Source, writer{owner: Place{s.Name, "uses"}})
 		}
 	}
 }
@@ -101,21 +113,21 @@ func (c *fileCheck) enterTask(seg *Segment, task int) error {
 func (c *fileCheck) enter(path string, w writer) error {
 	switch other, taken := c.writers[path]; {
 	case taken && other.seg == nil:
-		return w.errorf("it would write %s, which is among %s; write it elsewhere", path, other)
+		return w.clash(other, "it would write %s, which is among %s; write it elsewhere", path, other)
 	case taken && other.seg.Unit == w.seg.Unit && other.product == w.product:
-		return w.errorf("the items %s and %s would both write %s; put ${item} in the path", other.seg.Item(other.task), w.seg.Item(w.task), path)
+		return w.clash(other, "the items %s and %s would both write %s; put ${item} in the path", other.seg.Item(other.task), w.seg.Item(w.task), path)
 	case taken:
-		return w.errorf("%s writes %s too; give each its own file", other, path)
+		return w.clash(other, "%s writes %s too; give each its own file", other, path)
 	}
 	if other, taken := c.above[path]; taken && other.seg == nil {
-		return w.errorf("it would replace %s, which holds some of %s; write it elsewhere", path, other)
+		return w.clash(other, "it would replace %s, which holds some of %s; write it elsewhere", path, other)
 	} else if taken {
-		return w.errorf("%s writes inside %s; give each its own place", other, path)
+		return w.clash(other, "%s writes inside %s; give each its own place", other, path)
 	}
 	c.writers[path] = w
 	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
 		if other, taken := c.writers[dir]; taken {
-			return w.errorf("it would write inside %s, which belongs to %s; write it elsewhere", dir, other)
+			return w.clash(other, "it would write inside %s, which belongs to %s; write it elsewhere", dir, other)
 		}
 		if c.above[dir].seg != nil {
 			break

@@ -49,7 +49,12 @@ type Error struct {
 	// the step as a whole, and for its template, where Err is a [*job.KeyError].
 	Field string
 	Err   error
+	// Rival is set if the step would write a file that is taken, and says by what.
+	Rival *Place
 }
+
+// A Place is a step or an input, and a field of it as in an [Error].
+type Place struct{ Name, Field string }
 
 func (e *Error) Error() string {
 	if e.Field == "" {
@@ -86,7 +91,7 @@ type step struct {
 }
 
 func (s *step) errorf(field, format string, args ...any) error {
-	return &Error{s.Name, field, fmt.Errorf(format, args...)}
+	return &Error{Step: s.Name, Field: field, Err: fmt.Errorf(format, args...)}
 }
 
 // Compile checks all of a plan that shows without listing its tasks. A mistake in a
