@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,18 +13,28 @@ import (
 	"github.com/gridwright/gridwright/internal/format"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/suggest"
+	"github.com/gridwright/gridwright/internal/words"
 )
 
 // A script is what shows of a step's command without running it.
 type script struct {
-	// assigned holds the variables that it sets itself.
+	// read holds the variables that it reads, and assigned those that it sets itself.
+	read     []string
 	assigned map[string]bool
 	// commands holds the words of each command. One that is not plain text is empty.
 	commands [][]string
 }
 
-func parseScript(text string) (script, error) {
+func parseScript(text string, bound []string) (script, error) {
 	s := script{assigned: map[string]bool{}}
+	// This also finds a ${name} between single quotes, and one that is no shell variable.
+	job.Substitute(text, func(name string) (string, bool) {
+		s.read = append(s.read, name)
+		return "", false
+	})
+	if err := words.CheckScript(text, bound); err != nil {
+		return s, err
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return s, err
@@ -35,6 +44,10 @@ func parseScript(text string) (script, error) {
 		case *syntax.Assign:
 			if n.Name != nil {
 				s.assigned[n.Name.Value] = true
+			}
+		case *syntax.ParamExp:
+			if n.Param != nil && n.Exp == nil { // ${name:-default} expects to find nothing
+				s.read = append(s.read, n.Param.Value)
 			}
 		case *syntax.WordIter:
 			s.assigned[n.Name.Value] = true
@@ -50,13 +63,13 @@ func (s *script) addCommand(args []*syntax.Word) {
 	if len(args) == 0 {
 		return
 	}
-	words := make([]string, len(args))
+	command := make([]string, len(args))
 	for i, arg := range args {
-		if words[i] = plainText(arg.Parts); words[0] == "read" || words[0] == "getopts" {
-			s.assigned[words[i]] = true
+		if command[i] = plainText(arg.Parts); command[0] == "read" || command[0] == "getopts" {
+			s.assigned[command[i]] = true
 		}
 	}
-	s.commands = append(s.commands, words)
+	s.commands = append(s.commands, command)
 }
 
 // plainText returns a word less its quotes, or nothing if a part of it expands.
@@ -94,13 +107,7 @@ func (r *reader) readScripts() error {
 	}
 	for i := range r.Plan.Steps {
 		s := &r.Plan.Steps[i]
-		if len(s.Run) > job.MaxTextBytes {
-			return format.Errorf(r.name, r.line(s.Name, "run"), "step %s, run: more than %d KiB of text; put it in a file", s.Name, job.MaxTextBytes>>10)
-		}
-		parsed, err := parseScript(s.Run)
-		if mistake, ok := errors.AsType[syntax.ParseError](err); ok {
-			err = errors.New("sh could not read it: " + mistake.Text)
-		}
+		parsed, err := parseScript(s.Run, boundNames(s))
 		// A name such as ${sample.reads} is bad syntax too, but there is more to say of it.
 		if err = cmp.Or(r.checkNames(s, parsed, sources), err); err != nil {
 			return format.Errorf(r.name, r.line(s.Name, "run"), "step %s, run: %v", s.Name, err)
@@ -110,41 +117,51 @@ func (r *reader) readScripts() error {
 	return nil
 }
 
-func (r *reader) checkNames(s *job.Step, parsed script, sources map[string]bool) (err error) {
-	bound := []string{"item"}
+// boundNames returns the names that have a value in a step's script.
+func boundNames(s *job.Step) []string {
+	names := []string{"item"}
 	for _, p := range s.In {
-		bound = append(bound, p.Name)
+		names = append(names, p.Name)
 	}
 	for _, out := range s.Out {
-		bound = append(bound, out.Name)
+		names = append(names, out.Name)
 	}
-	settled := parsed.assigned
+	return names
+}
+
+func (r *reader) checkNames(s *job.Step, parsed script, sources map[string]bool) error {
+	bound, settled := boundNames(s), parsed.assigned
 	for _, name := range bound {
 		settled[name] = true
 	}
 	for _, v := range s.Template.Environment {
 		settled[v.Name] = true
 	}
-	job.Substitute(s.Run, func(name string) (string, bool) {
-		if !settled[name] && err == nil {
-			settled[name], err = true, r.checkUnbound(s, name, bound, sources)
+	for _, name := range parsed.read {
+		if settled[name] {
+			continue
 		}
-		return "", false
-	})
-	return err
+		if err := r.checkUnbound(s, name, bound, sources); err != nil {
+			return err
+		}
+		settled[name] = true
+	}
+	return nil
 }
 
 // checkUnbound judges a ${name} that is left to the shell.
 func (r *reader) checkUnbound(s *job.Step, name string, bound []string, sources map[string]bool) error {
 	from, field, _ := strings.Cut(name, ".")
+	if _, inherited := os.LookupEnv(name); inherited && !sources[name] || !job.IsVariableName(from) {
+		return nil
+	}
 	if i := slices.IndexFunc(s.In, func(p job.Port) bool { return p.From == from && (field == "" || p.Field == field) }); i >= 0 {
 		return fmt.Errorf("${%s} stands for nothing; in this step it is called ${%s}", name, s.In[i].Name)
 	}
 	if sources[from] {
 		return fmt.Errorf("${%s} stands for nothing, as the step does not take it; add %s: %[1]s to in, and write ${%[2]s}", name, cmp.Or(field, from))
 	}
-	_, builtin := job.Variables{}.Builtin(name)
-	if _, inherited := os.LookupEnv(name); builtin || inherited || !job.IsVariableName(name) {
+	if _, builtin := (job.Variables{}).Builtin(name); builtin || field != "" {
 		return nil
 	}
 	if nearest, ok := suggest.Nearest(name, bound); ok {
@@ -162,8 +179,8 @@ func (r *reader) findPrograms(s *job.Step, parsed script, outputs map[string]boo
 	for _, f := range s.Uses {
 		settled[f.Target] = true
 	}
-	for i, words := range parsed.commands {
-		for j, word := range words {
+	for i, command := range parsed.commands {
+		for j, word := range command {
 			path := filepath.Clean(word)
 			if word == "" || !filepath.IsLocal(path) || covered(path, settled) || covered(path, outputs) {
 				continue
