@@ -24,8 +24,28 @@ const (
 	flowPage         = 256
 )
 
+// readPlan takes the steps by pointer at first. They are large, and a slice of them
+// would be copied again and again as it grew.
+func readPlan(r *http.Request) (job.Plan, error) {
+	sent, err := body[struct {
+		job.Plan
+		Steps []*job.Step `json:"steps"`
+	}](r)
+	switch {
+	case err != nil:
+		return job.Plan{}, err
+	case slices.Contains(sent.Steps, nil):
+		return job.Plan{}, invalid(errors.New("a step is null"))
+	}
+	sent.Plan.Steps = make([]job.Step, len(sent.Steps))
+	for i, s := range sent.Steps {
+		sent.Plan.Steps[i] = *s
+	}
+	return sent.Plan, nil
+}
+
 func (d *daemon) postFlows(r *http.Request) (flow client.Flow, err error) {
-	plan, err := body[job.Plan](r)
+	plan, err := readPlan(r)
 	if err != nil {
 		return flow, err
 	}

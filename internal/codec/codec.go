@@ -5,6 +5,7 @@
 package codec
 
 import (
+	"bytes"
 	"io"
 	"math"
 
@@ -12,7 +13,7 @@ import (
 )
 
 var (
-	encoding = must(cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode())
+	encoding = must(cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.UserBufferEncMode())
 	decoding = must(cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32}.DecMode())
 )
 
@@ -26,6 +27,13 @@ func must[T any](value T, err error) T {
 // Encode returns the encoding of v. It panics if T has no encoding, which no
 // value can bring about.
 func Encode[T any](v T) []byte { return must(encoding.Marshal(v)) }
+
+// Append is [Encode] into the spare room of a slice, which saves a large value its copies.
+func Append[T any](to []byte, v T) []byte {
+	buffer := bytes.NewBuffer(to)
+	err := encoding.MarshalToBuffer(v, buffer)
+	return must(buffer.Bytes(), err)
+}
 
 // Decode returns the value that data encodes.
 func Decode[T any](data []byte) (v T, err error) {

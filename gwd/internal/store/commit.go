@@ -25,7 +25,7 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
 	if r.Empty() {
 		return nil
 	}
-	var writes []write
+	writes := make([]write, 0, 2*(len(r.Submissions)+len(r.Progress)+1)+len(r.Marks)+len(r.Tasks))
 	set := func(key, value []byte) { writes = append(writes, write{Key: key, Value: value}) }
 	if r.Counters != nil {
 		set(key(kindCounters), codec.Encode(r.Counters))
@@ -77,10 +77,11 @@ func (s *Store) commit(writes []write) error {
 	if err := s.transact(writes); !errors.Is(err, badger.ErrTxnTooBig) {
 		return err
 	}
-	if err := s.transact(redoParts(writes)); err != nil {
+	parts := redoParts(writes)
+	if err := s.transact(parts); err != nil {
 		return err
 	}
-	return s.redo()
+	return s.unpack(writes, len(parts))
 }
 
 func (s *Store) transact(writes []write) error { return s.medium.transact(writes) }
@@ -132,36 +133,49 @@ const redoPart = 4 << 20
 // redoParts packs writes that are too many for one transaction into a few large
 // values that are not. Storing those is the commit; applying them can be repeated.
 func redoParts(writes []write) (parts []write) {
-	for part := range slices.Chunk(codec.Encode(writes), redoPart) {
+	const framing = 16 // more than the encoding adds to a write
+	size := framing
+	for _, w := range writes {
+		size += len(w.Key) + len(w.Value) + framing
+	}
+	for part := range slices.Chunk(codec.Append(make([]byte, 0, size), writes), redoPart) {
 		parts = append(parts, write{Key: key(kindRedo, job.ID(len(parts))), Value: part})
 	}
 	return parts
 }
 
-// redo applies the packed writes, if there are any, and then drops them.
+// redo finishes a commit that a crash has left packed, if there is one.
 func (s *Store) redo() error {
 	var packed []byte
-	var drops []write
-	for {
-		k := key(kindRedo, job.ID(len(drops)))
-		part, err := s.raw(k)
+	parts := 0
+	for ; ; parts++ {
+		part, err := s.raw(key(kindRedo, job.ID(parts)))
 		if errors.Is(err, ErrNotFound) {
 			break
 		}
 		if err != nil {
 			return err
 		}
-		packed, drops = append(packed, part...), append(drops, write{Key: k, Delete: true})
+		packed = append(packed, part...)
 	}
-	if len(drops) == 0 {
+	if parts == 0 {
 		return nil
 	}
 	writes, err := codec.Decode[[]write](packed)
 	if err != nil {
 		return err
 	}
+	return s.unpack(writes, parts)
+}
+
+// unpack applies writes that are stored in so many parts, and then drops those.
+func (s *Store) unpack(writes []write, parts int) error {
 	if err := s.medium.spread(writes); err != nil {
 		return err
+	}
+	drops := make([]write, parts)
+	for i := range drops {
+		drops[i] = write{Key: key(kindRedo, job.ID(i)), Delete: true}
 	}
 	return s.transact(drops)
 }
