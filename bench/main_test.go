@@ -36,6 +36,10 @@ var groups = []group{
 	{"more-tasks", moreTasks},
 	{"more-hosts", moreHosts},
 	{"bdii", directory},
+	{"flow-trivial", trivialFlow},
+	{"flow-pipelining", pipelining},
+	{"flow-grouping", grouping},
+	{"flow-dag", largeDAG},
 }
 
 func TestMain(m *testing.M) {

@@ -19,7 +19,9 @@ const slots = 8
 // A site is the one entry of a rig's configuration.
 type site struct {
 	Name        string   `json:"name"`
-	Slots       int      `json:"slots"`
+	Driver      string   `json:"driver,omitempty"`
+	Env         []string `json:"env,omitempty"`
+	Slots       int      `json:"slots,omitempty"`
 	SSH         string   `json:"ssh,omitempty"`
 	SSHOptions  []string `json:"ssh_options,omitempty"`
 	SharedPaths []string `json:"shared_paths,omitempty"`
