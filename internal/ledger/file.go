@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -23,26 +22,6 @@ const (
 	header      = "# kept %d\n"
 	compactFrom = 256 << 10
 )
-
-// appending keeps this process's writers in line where the file system has no locks, and
-// spares each a thread that waits for one.
-var appending sync.Mutex
-
-// Append adds entries to the ledger of a directory, and returns once they are on disk. To
-// add one twice does no harm. A new file gets the mode that umask leaves.
-func Append(home string, umask fs.FileMode, entries ...Entry) error {
-	var lines []byte
-	for _, e := range entries {
-		lines = appendLine(lines, &e)
-	}
-	appending.Lock()
-	file, err := write(filepath.Join(home, Name), 0o666&^umask, lines)
-	appending.Unlock()
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
 
 func appendLine(lines []byte, e *Entry) []byte {
 	buffer := bytes.NewBuffer(lines)

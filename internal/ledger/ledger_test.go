@@ -65,7 +65,7 @@ func (h *home) record(t *job.Template, s *job.Stage, ran time.Duration) {
 		e.Outputs[i].Files = []ledger.File{h.describe(out.Path)}
 	}
 	e.Ran = ran
-	h.must(ledger.Append(h.dir, 0o022, e))
+	h.must(new(ledger.Writer).Append(h.dir, 0o022, e))
 }
 
 var large = strings.Repeat("x", 100<<10)
@@ -149,11 +149,12 @@ func TestRerunsDoNotGrowTheFile(t *testing.T) {
 	stage := func(item, round int) *job.Stage {
 		return &job.Stage{Step: "s", Item: fmt.Sprint(item), Run: fmt.Sprint(round, large[:size])}
 	}
+	var daemons [2]ledger.Writer
 	var writers sync.WaitGroup
 	for item := range items {
 		writers.Go(func() {
 			for round := range rounds {
-				if err := ledger.Append(h.dir, 0o027, ledger.NewEntry(h.dir, template, stage(item, round))); err != nil {
+				if err := daemons[item%2].Append(h.dir, 0o027, ledger.NewEntry(h.dir, template, stage(item, round))); err != nil {
 					t.Error(err)
 				}
 			}

@@ -157,7 +157,7 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 	if here {
 		turn = a.direct.slots.ask(task.Resources)
 	}
-	t := a.adopt(ctx, first, here, func(ctx context.Context, t *attempt) wire.Result {
+	run := func(ctx context.Context, t *attempt) wire.Result {
 		if here {
 			defer turn.release()
 		}
@@ -182,10 +182,13 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 			return wire.Result{Fault: startFault(err)}
 		}
 		if here {
-			return t.dir.withHarvest(ctx, task, a.direct.run(ctx, t, o, turn))
+			return a.direct.run(ctx, t, o, turn)
 		}
 		o.Batch = settings.Batch
-		return t.dir.withHarvest(ctx, task, a.batch.run(ctx, t, o, ready.system))
+		return a.batch.run(ctx, t, o, ready.system)
+	}
+	t := a.adopt(ctx, first, here, func(ctx context.Context, t *attempt) wire.Result {
+		return t.dir.withHarvest(ctx, task, run(ctx, t))
 	})
 	t.ahead = task.Ahead
 }

@@ -196,7 +196,7 @@ func (d attemptDir) withHarvest(ctx context.Context, task *wire.Task, r wire.Res
 	if len(r.Passed) == 0 || size > wire.Small || len(task.Outputs) > 0 {
 		return r
 	}
-	// What does not show here yet is asked for later, and so are very many empty files.
+	// What does not show here is asked for later, and so are very many empty files.
 	var packed bytes.Buffer
 	archive := tar.NewWriter(&packed)
 	if archiveOutputs(ctx, archive, d, harvest(task, r.Passed), nil) == nil && archive.Flush() == nil && packed.Len() <= longest {

@@ -194,9 +194,11 @@ func (t *target) receive(name string, h *tar.Header, content io.Reader) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return local(err)
 	}
-	// Two entries may select one file.
-	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return local(err)
+	// Two entries may select one file. To look first spares the directory's lock.
+	if _, err := root.Lstat(name); err == nil {
+		if err := root.Remove(name); err != nil {
+			return local(err)
+		}
 	}
 	if h.Typeflag == tar.TypeSymlink {
 		return local(root.Symlink(h.Linkname, name))

@@ -64,7 +64,7 @@ func (f *Files) Record(w *job.Work, host string, passed []job.Passed) error {
 		}
 		entries[i] = e
 	}
-	return local(ledger.Append(w.Home, w.Umask, entries...))
+	return local(f.ledgers.Append(w.Home, w.Umask, entries...))
 }
 
 // inputsOf returns the inputs that a stage has had. If they have changed since it was sent
@@ -95,5 +95,5 @@ func (f *Files) Revoke(w *job.Work) error {
 		entries[i] = ledger.NewEntry(w.Home, w.Template, &w.Stages[i])
 		entries[i].Job, entries[i].Unfinished = w.Variables.JobID, true
 	}
-	return local(ledger.Append(w.Home, w.Umask, entries...))
+	return local(f.ledgers.Append(w.Home, w.Umask, entries...))
 }

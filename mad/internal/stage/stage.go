@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/ledger"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 )
@@ -23,6 +24,7 @@ type Files struct {
 	hashes  hashes
 	sets    sets
 	scripts scripts
+	ledgers ledger.Writer
 
 	mu          sync.Mutex
 	submissions map[job.ID]*submission

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -135,9 +136,14 @@ func (h Hash) Valid() bool {
 	return err == nil && len(sum) == sha256.Size
 }
 
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
 // CopyAndHash copies r to w, and returns the hash of what it copied.
 func CopyAndHash(w io.Writer, r io.Reader) (Hash, error) {
 	sum := sha256.New()
-	_, err := io.Copy(io.MultiWriter(w, sum), r)
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	// A file's own WriteTo would take a new buffer.
+	_, err := io.CopyBuffer(io.MultiWriter(w, sum), struct{ io.Reader }{r}, buffer[:])
 	return Hash(hex.EncodeToString(sum.Sum(nil))), err
 }
