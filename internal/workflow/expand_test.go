@@ -229,7 +229,9 @@ func TestGroups(t *testing.T) {
 }
 
 func TestUnits(t *testing.T) {
-	lasting := func(n job.Seconds, s job.Step) job.Step { return with(s, func(s *job.Step) { s.Template.Walltime = n }) }
+	lasting := func(n job.Seconds, s job.Step) job.Step {
+		return with(s, func(s *job.Step) { s.Template.Walltime = n })
+	}
 	x := mustCompile(t, planOf(
 		lasting(10, command("u", "")), lasting(20, command("v", "", "x=u")),
 		with(node("long", "v"), func(s *job.Step) { s.Estimate = 100 }), node("short", "v"),

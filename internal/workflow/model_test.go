@@ -158,7 +158,7 @@ func (r relation) gather(along []string) relation {
 }
 
 // apart renames the lists that y shares with x.
-func (y relation) apart(x relation) relation {
+func apart(x, y relation) relation {
 	names, taken := map[string][]string{}, union(x.sources, y.sources)
 	for n, clash := 1, true; clash; n++ {
 		clash = false
@@ -208,7 +208,7 @@ func common(x, y relation) (shared []string, same map[string][]string, yFiner bo
 
 func (m *model) product(kind string, x, y relation) relation {
 	if kind == "cross" {
-		y = y.apart(x)
+		y = apart(x, y)
 	}
 	shared, same, yFiner := common(x, y)
 	xLeft := without(x.keys, slices.Concat(slices.Collect(maps.Values(same))...))

@@ -87,7 +87,7 @@ func (g *Graph) newProduct(s *step, out job.Output) (p product, err error) {
 	}
 	switch whole := literal(filepath.Clean(out.Path)); {
 	case !filepath.IsLocal(whole) || whole == ".":
-		return p, fmt.Errorf("%q is not inside the workflow's directory; give a relative path with no ..", out.Path)
+		return p, fmt.Errorf("%q is not inside the workflow's directory; give a relative path with no .. in it", out.Path)
 	case strings.HasPrefix(whole, ownPrefix):
 		return p, fmt.Errorf("names that start with %s are Gridwright's own", ownPrefix)
 	case strings.Contains(whole, "${"):

@@ -300,7 +300,7 @@ func TestResumeRunsWhatIsStaleAndWhatFollowsIt(t *testing.T) {
 
 // The daemon compiles and expands whatever a client sends.
 func TestNoPlanPanics(t *testing.T) {
-	forPlans(t, func(t *rapid.T, d dice, p *job.Plan, m *model) {
+	forPlans(t, func(_ *rapid.T, d dice, p *job.Plan, m *model) {
 		p.Group = true
 		for range 1 + d.IntN(3) {
 			d.spoil(p)
@@ -338,7 +338,9 @@ func TestNoPlanPanics(t *testing.T) {
 
 func (d dice) spoil(p *job.Plan) {
 	s := &p.Steps[d.IntN(len(p.Steps))]
-	name := func() string { return choose(d, "", " ", "a", "b", "k", "x", "y", "o", "s0", "s1", "s0.o", "y.a", "item", "../") }
+	name := func() string {
+		return choose(d, "", " ", "a", "b", "k", "x", "y", "o", "s0", "s1", "s0.o", "y.a", "item", "../")
+	}
 	switch d.IntN(9) {
 	case 0:
 		s.Over = choose(d, " ", "x", "dot(x)", "dot()", "cross(y, x)", "dot(z, match(y, x))", "cross(x,", "\x00", "\xff")

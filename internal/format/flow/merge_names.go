@@ -230,9 +230,10 @@ func (m *merger) renamePorts(d *definition) {
 	}
 	for i, p := range d.step.In {
 		source := in
-		if in.Kind == yaml.MappingNode {
+		switch in.Kind {
+		case yaml.MappingNode:
 			source = in.Content[2*i+1]
-		} else if in.Kind == yaml.SequenceNode {
+		case yaml.SequenceNode:
 			source = in.Content[i]
 		}
 		for _, n := range items(valueOf(source, "along")) {
