@@ -119,7 +119,9 @@ func (e *Engine) finish(g *group, t *Task, o *job.Outcome) {
 	case o.Exit.Code != 0:
 		e.set(g, i, exited)
 	default:
-		g.countRun(o.Ran)
+		if g.countRun(o.Ran); g.part != nil {
+			g.part.deposit(i, t.Lead()) // before its readers become ready
+		}
 		e.set(g, i, succeeded)
 		return
 	}

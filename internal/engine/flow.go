@@ -243,7 +243,7 @@ func (e *Engine) proceed(now time.Time, g *group, t *Task) {
 		return
 	}
 	a := t.Lead()
-	if p.deposit(i, a); g.Part.Splits {
+	if g.Part.Splits {
 		p.run.splits++
 		t.Split = p.run.splits
 		p.run.expansion.Learn(p.segment, i, a.Outcome.Made)
