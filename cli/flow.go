@@ -28,7 +28,7 @@ daemon. Where a command takes a RUN, a workflow's file stands for its latest run
 			return usagef("say run, check, status, cancel, trace, graph or merge")
 		},
 	}
-	cmd.AddCommand(newFlowRun(a), newFlowCheck(a), newFlowStatus(a), newFlowCancel(a), newFlowTrace(a), newFlowGraph(a))
+	cmd.AddCommand(newFlowRun(a), newFlowCheck(a), newFlowStatus(a), newFlowCancel(a), newFlowTrace(a), newFlowGraph(a), newFlowMerge(a))
 	return cmd
 }
 
