@@ -168,10 +168,10 @@ func (t *Template) Resources() Resources {
 
 // limit returns the whole number that ENVIRONMENT gives name, or 0.
 func (t *Template) limit(name string) int64 {
-	if t.IsCommand() {
+	value, set := t.variable(name)
+	if !set || t.IsCommand() {
 		return 0
 	}
-	value, _ := t.variable(name)
 	n, err := strconv.ParseInt(value, 10, 64)
 	if err != nil || n < 0 || n > math.MaxInt32/60 {
 		return 0

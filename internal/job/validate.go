@@ -317,6 +317,9 @@ func checkText(values []string) error {
 }
 
 func checkFileName(name string) error {
+	if name == "" {
+		return nil
+	}
 	if urlPattern.MatchString(name) && !strings.HasPrefix(name, fileScheme) {
 		return fmt.Errorf("%s: only paths and file:// URLs can be staged", name)
 	}
