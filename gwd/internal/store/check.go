@@ -194,11 +194,14 @@ func (c *checker) lacksParent(d job.Dependency) bool {
 func checkTasks(cur *cursors, stored engine.Stored) (err error) {
 	disagreement := engine.Verify(stored, func(yield func(*engine.Task) bool) {
 		for item := range cur.of(kindTask).between(stored.Submission.First, stored.Submission.End()) {
-			var t engine.Task
-			if t, err = decode[engine.Task](item); err == nil && t.ID != number(item.Key()) {
+			if isTaskPart(item.Key()) {
+				continue
+			}
+			var t *engine.Task
+			if t, err = decodeTask(cur.txn, item); err == nil && (t == nil || t.ID != number(item.Key())) {
 				err = fmt.Errorf("%s names another job", describe(item.Key()))
 			}
-			if err != nil || !yield(&t) {
+			if err != nil || !yield(t) {
 				return
 			}
 		}

@@ -65,7 +65,7 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows) error {
 		set(key(kindMarks, m.First, job.ID(m.Chunk)), m.Data)
 	}
 	for _, t := range r.Tasks {
-		set(key(kindTask, t.ID), codec.Encode(t))
+		writes = appendTask(writes, t)
 	}
 	return s.commit(writes)
 }

@@ -21,7 +21,7 @@ const (
 	kindLive         kind = 'l' // first ID, while the submission is unfinished; no value
 	kindMarks        kind = 'm' // first ID, chunk
 	kindRows         kind = 'r' // the ID of the job that has the chunk's first row
-	kindTask         kind = 't' // job ID
+	kindTask         kind = 't' // job ID, and a part number if the record is large
 	kindArray        kind = 'a' // array ID; the value is its first ID
 	kindRequest      kind = 'k' // a request's key, as text; the value is its first ID
 	kindSession      kind = 'n' // a session's name, a zero byte, first ID; the value is the submission's end

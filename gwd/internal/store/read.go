@@ -160,9 +160,6 @@ func (s *Store) Progress(first job.ID) (engine.Progress, error) {
 
 func missing(key []byte) error { return fmt.Errorf("%s is missing", describe(key)) }
 
-// Task returns a job's record.
-func (s *Store) Task(id job.ID) (*engine.Task, error) { return get[*engine.Task](s, key(kindTask, id)) }
-
 // FirstOfArray returns the ID of an array's first job.
 func (s *Store) FirstOfArray(id job.ArrayID) (job.ID, error) {
 	return get[job.ID](s, key(kindArray, job.ID(id)))
