@@ -223,6 +223,24 @@ func (d *daemon) loadFlowsOf(s job.Selection) error {
 		} else if err != nil {
 			return err
 		}
+		if err := d.checkLatest(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkLatest refuses a run, which is in memory, if its source has had another since. It
+// would write the same files, with commands and inputs that may be out of date.
+func (d *daemon) checkLatest(id job.FlowID) error {
+	source := d.engine.FlowView(id).Source
+	for later := d.engine.Counters().Flow - 1; later > id; later-- {
+		switch f, err := d.flowSummary(later); {
+		case err != nil && !isPurged(err):
+			return err
+		case err == nil && f.Source == source:
+			return invalid(fmt.Errorf("run w%d of %s has been replaced by w%d; retry the jobs of that, or run the file again", id, source, later))
+		}
 	}
 	return nil
 }
