@@ -212,8 +212,8 @@ func (e *Engine) renew(now time.Time, g *group) {
 		e.link(g)
 		e.setAlarm(g)
 	}
-	if g.part != nil {
-		g.part.run.progress.Cancelled = false
+	if p := g.part; p != nil && p.run.progress.Cancelled {
+		p.run.progress.Cancelled, p.run.revived = false, true
 	}
 	g.progress.Generation++
 	g.progressDirty = true

@@ -223,13 +223,18 @@ func (e *Engine) notify(n notice) {
 	if n.group.children.count == 0 || !n.from.settled() && !n.to.settled() {
 		return
 	}
-	if e.notices = append(e.notices, n); len(e.notices) > 1 {
-		return
+	if e.notices = append(e.notices, n); !e.hushed {
+		e.spread()
 	}
+}
+
+// spread delivers the notices, and those that follow from them.
+func (e *Engine) spread() {
+	e.hushed = true
 	for i := 0; i < len(e.notices); i++ {
 		e.deliver(e.notices[i])
 	}
-	e.notices = nil
+	e.notices, e.hushed = nil, false
 }
 
 func (e *Engine) deliver(n notice) {

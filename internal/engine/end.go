@@ -45,6 +45,11 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	if a.cameBack() {
 		t.erase(a)
 	}
+	if g.part != nil && g.Part.Scripted {
+		// A failure that RETRY takes back must not block and free all descendants in turn.
+		e.hushed = true
+		defer e.spread()
+	}
 
 	switch {
 	case t.rival(a) != nil:

@@ -39,7 +39,9 @@ type Engine struct {
 	drained Drained
 
 	unfinished int
-	notices    []notice
+	// notices wait while hushed is set.
+	notices []notice
+	hushed  bool
 	// What has changed since the last Step.
 	touched      []*group
 	changed      []Span

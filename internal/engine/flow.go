@@ -34,6 +34,8 @@ type run struct {
 	// changes counts the steps that have touched it.
 	changes        int
 	touched, fresh bool
+	// revived is set if a retry has taken back its cancel in this step.
+	revived bool
 }
 
 // A node is a step of a run, or steps that share their jobs.
@@ -291,14 +293,14 @@ func (r *run) flush(now time.Time, out *Records) {
 	p := &r.progress
 	p.Tally, p.UpToDate, p.Problems = r.tasks.tally(), r.upToDate, r.expansion.Problems
 	// While it runs, its counts are worth no write: they come back with its jobs.
-	if settled := r.settled(); r.fresh || settled || p.Cancelled || !p.EndedAt.IsZero() {
+	if settled := r.settled(); r.fresh || r.revived || settled || p.Cancelled || !p.EndedAt.IsZero() {
 		if p.EndedAt = cmp.Or(p.EndedAt, now); !settled {
 			p.EndedAt = time.Time{}
 		}
 		out.FlowProgress = append(out.FlowProgress, p)
 	}
 	r.changes++
-	r.touched, r.fresh = false, false
+	r.touched, r.fresh, r.revived = false, false, false
 }
 
 // evictRuns lets go of the runs whose jobs have all finished.

@@ -77,6 +77,12 @@ func (e *Engine) returned(g *group) int {
 // rewind runs a scripted node again from its first job, if it has failed and has retries left.
 func (e *Engine) rewind(now time.Time, p *part) {
 	n := p.node
+	if len(n.Step.Post) > 0 && p.group.Part.Role == RoleJob && !p.run.progress.Cancelled {
+		// If its user has retried the job, the script's verdict is of an earlier run.
+		if post := n.speaker(); post.Part.Role == RolePost && post.counts.failures() > 0 {
+			e.restart(now, post)
+		}
+	}
 	speaker, rounds := n.speaker(), &n.job().progress.Rounds
 	switch s := speaker.status(0); {
 	case s != exited && s != failed, *rounds >= n.Step.Retry, p.run.progress.Cancelled:
@@ -89,11 +95,16 @@ func (e *Engine) rewind(now time.Time, p *part) {
 	e.touch(n.job())
 	for _, g := range n.groups {
 		if s := g.status(0); s.finished() && s != killed {
-			e.tasks[g.First] = e.recordOf(g)
-			e.renew(now, g)
-			e.retry(now, pick{group: g}, job.Control{})
+			e.restart(now, g)
 		}
 	}
+}
+
+// restart has one of a scripted node's finished jobs run again.
+func (e *Engine) restart(now time.Time, g *group) {
+	e.tasks[g.First] = e.recordOf(g)
+	e.renew(now, g)
+	e.retry(now, pick{group: g}, job.Control{})
 }
 
 // supply adds to a job's work what its workflow knows of it.
