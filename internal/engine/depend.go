@@ -231,8 +231,8 @@ func (e *Engine) notify(n notice) {
 // spread delivers the notices, and those that follow from them.
 func (e *Engine) spread() {
 	e.hushed = true
-	for i := 0; i < len(e.notices); i++ {
-		e.deliver(e.notices[i])
+	for ; len(e.notices) > 0; e.notices = e.notices[1:] {
+		e.deliver(e.notices[0])
 	}
 	e.notices, e.hushed = nil, false
 }
