@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,6 +48,9 @@ changed or follow one that runs.`,
 func (c *dagCommand) run(ctx context.Context, path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return missing(path, err)
+	}
+	if ext := strings.ToLower(filepath.Ext(path)); ext == ".yaml" || ext == ".yml" {
+		return usagef("%s is a workflow of steps; gw flow run runs it", path)
 	}
 	r, err := c.open(path)
 	if err != nil {

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gridwright/gridwright/internal/format/flow"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/ledger"
 	"github.com/gridwright/gridwright/internal/workflow"
 )
 
@@ -59,7 +62,33 @@ func (a *app) loadWorkflow(path string, settings ...flow.Setting) (*workflow.Gra
 	}
 	a.warn(f.Warnings...)
 	g, err := compilePlan(&f.Plan)
+	if err == nil {
+		err = g.CheckOutputs(sparing(&f.Plan))
+	}
 	return g, f.Locate(err)
+}
+
+// sparing returns the check that no output replaces the workflow's own file, or a directory
+// of files that it has not made.
+func sparing(p *job.Plan) func(path string) error {
+	made := sync.OnceValues(func() (*ledger.Ledger, error) { return ledger.Open(p.Home) })
+	return func(path string) error {
+		whole := filepath.Join(p.Home, path)
+		if whole == p.Source {
+			return errors.New("it would replace the workflow's own file; write it elsewhere")
+		}
+		if entries, _ := os.ReadDir(whole); len(entries) == 0 { // absent, empty, or no directory
+			return nil
+		}
+		l, err := made()
+		if err != nil {
+			return err
+		}
+		if _, ours := l.Maker(path); !ours {
+			return fmt.Errorf("it would replace the directory %s, with files that the workflow has not made; move them, or write elsewhere", path)
+		}
+		return nil
+	}
 }
 
 // compilePlan finds every mistake in a plan that shows before it runs.

@@ -48,7 +48,11 @@ func (d *daemon) detailStep(now time.Time, v engine.StepView, s *client.FlowStep
 		if err != nil {
 			return err
 		}
-		if s.Failures = append(s.Failures, client.FlowFailure{Job: id, Item: item, Reason: job.Reason(id, t)}); len(s.Failures) == maxFailures {
+		reason := job.Reason(id, t)
+		if job.Part.Role != engine.RoleJob {
+			reason = "its " + string(job.Part.Role) + " script: " + reason
+		}
+		if s.Failures = append(s.Failures, client.FlowFailure{Job: id, Item: item, Reason: reason}); len(s.Failures) == maxFailures {
 			break
 		}
 	}

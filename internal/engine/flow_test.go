@@ -73,8 +73,8 @@ func (r *flowRig) expectTally(want Tally) {
 	}
 }
 
-func listOf(name string, values ...string) []job.List {
-	return []job.List{{Name: name, Columns: []job.Column{{Values: values}}}}
+func listOf(values ...string) []job.List {
+	return []job.List{{Name: "x", Columns: []job.Column{{Values: values}}}}
 }
 
 func command(name, from, out string) job.Step {
@@ -88,7 +88,7 @@ func dagNode(name string, after ...string) job.Step {
 func TestAnItemMovesOnByItself(t *testing.T) {
 	total := command("total", "work", "total")
 	total.In[0].Gather = true
-	r := newFlowRig(t, job.Plan{Lists: listOf("x", "a", "b"), Steps: []job.Step{
+	r := newFlowRig(t, job.Plan{Lists: listOf("a", "b"), Steps: []job.Step{
 		command("cut", "x", "${item}/*"), command("work", "cut", "${item}.out"), total,
 	}}, "one", "two")
 	r.expect("cut a at one", "cut b at two")
@@ -122,7 +122,7 @@ func TestTheCriticalPathGoesFirst(t *testing.T) {
 
 func TestATaskIsDrawnToItsInputs(t *testing.T) {
 	large := job.Made{Bytes: 100e6}
-	pipeline := job.Plan{Lists: listOf("x", "a", "b"), Steps: []job.Step{command("make", "x", "${item}.1"), command("use", "make", "${item}.2")}}
+	pipeline := job.Plan{Lists: listOf("a", "b"), Steps: []job.Step{command("make", "x", "${item}.1"), command("use", "make", "${item}.2")}}
 	t.Run("when both sites have room", func(t *testing.T) {
 		r := newFlowRig(t, pipeline, "one", "two")
 		r.expect("make a at one", "make b at two")
@@ -131,7 +131,7 @@ func TestATaskIsDrawnToItsInputs(t *testing.T) {
 		r.expect("use b at two")
 	})
 
-	fan := job.Plan{Lists: listOf("x", "a", "b"), Steps: []job.Step{{Name: "make", Run: "true", Out: []job.Output{{Name: "out", Path: "big"}}}, command("use", "make", "${item}")}}
+	fan := job.Plan{Lists: listOf("a", "b"), Steps: []job.Step{{Name: "make", Run: "true", Out: []job.Output{{Name: "out", Path: "big"}}}, command("use", "make", "${item}")}}
 	fan.Steps[1].In = append(fan.Steps[1].In, job.Port{Name: "x", From: "x"})
 	start := func(t *testing.T, made job.Made) *flowRig {
 		r := newFlowRig(t, fan, "one", "two")
@@ -185,7 +185,7 @@ func TestAPostScriptDecidesAndARetryStartsOver(t *testing.T) {
 }
 
 func TestACancelledRunStartsNothingThatASplitAdds(t *testing.T) {
-	r := newFlowRig(t, job.Plan{Lists: listOf("x", "a"), Steps: []job.Step{command("cut", "x", "${item}/*"), command("work", "cut", "${item}.out")}}, "one")
+	r := newFlowRig(t, job.Plan{Lists: listOf("a"), Steps: []job.Step{command("cut", "x", "${item}/*"), command("work", "cut", "${item}.out")}}, "one")
 	r.expect("cut a at one")
 	r.engine.CancelFlow(r.now, 0)
 	r.end("cut a", 0, job.Made{Paths: []string{"a/p"}})

@@ -126,7 +126,8 @@ var (
 	documentEscaper = strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`")
 	quotesEscaper   = strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`", `"`, `\"`)
 	// reference matches a name in text that the shell does not expand, and what escapes one.
-	reference = regexp.MustCompile(`\\.|\$\{(\w+)\}|\$(\w+)`)
+	// It needs its braces there, since $name is likely to be awk's or Perl's.
+	reference = regexp.MustCompile(`\\.|\$\{\w+\}`)
 )
 
 func lit(text string) *syntax.Lit { return &syntax.Lit{Value: text} }

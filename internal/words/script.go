@@ -14,7 +14,7 @@ import (
 
 // A Script is a workflow step's script for sh, made ready to take the values of its
 // names. Each value becomes a shell variable, which no shell reads as code, and each use of
-// one is quoted. So it is exactly one word wherever ${name} or $name stands, even between
+// one is quoted. So it is exactly one word wherever it stands, and ${name} even between
 // single quotes. A list is a word for each value, and one text with blanks inside quotes.
 //
 // It is safe for concurrent use.

@@ -55,8 +55,8 @@ func TestScript(t *testing.T) {
 		list("l", "p.txt", "q r.txt", ""), list("none"),
 	}
 	for _, c := range []struct{ script, want string }{
-		{`show $x ${x} "$x" '${x}' '$x' -${x}- $blank`, "[a *.txt][a *.txt][a *.txt][a *.txt][a *.txt][-a *.txt-][]"},
-		{`xy=1; show $xy \$x '\$x' '$xy "\ $x'`, `[1][$x][\$x][$xy "\ a *.txt]`},
+		{`show $x ${x} "$x" '${x}' '$x' -${x}- $blank`, "[a *.txt][a *.txt][a *.txt][a *.txt][$x][-a *.txt-][]"},
+		{`xy=1; show $xy \$x '\$x' '$xy "\ ${x}'`, `[1][$x][\$x][$xy "\ a *.txt]`},
 		{`show ${x%.txt} "${x#a}" ${#x} ${blank:-'d e'} ${blank:-$x} ${x:+-f $x} ${blank:+-f $x}`, "[a *][ *.txt][7][d e][a *.txt][-f][a *.txt]"},
 		{`y=abc; show ${y%$star} "${y%%$star}" ${unset:-$x} "${unset:-'$x'}"`, "[abc][abc][a *.txt]['a *.txt']"},
 		{`case b in $star) show pattern;; *) show $x;; esac`, "[a *.txt]"},
@@ -64,14 +64,14 @@ func TestScript(t *testing.T) {
 		{`show $((n + 1)) $(($n * ${minus})) $((1-minus)) $((${file%.txt} + 1)) $((n == 10))`, "[11][-30][4][8][1]"},
 		{`n=$((n - 9)); show $n; for x in 'b c'; do show $x; done`, "[1][b c]"},
 		{"cat <<EOF\n$x \\$x ${l} $(show $l) ${x%$star}\nEOF", "a *.txt $x p.txt q r.txt  [p.txt][q r.txt][] a *.txt\n"},
-		{"cat <<'END' | cat\nEOF\n${x} $HOME `a` \\\n$l\nEND\nshow after", "EOF\na *.txt $HOME `a` \\\np.txt q r.txt \n[after]"},
-		{"if true; then\n\tcat <<-\\END\n\t$x\n\t$y\n\tEND\nfi", "a *.txt\n$y\n"},
+		{"cat <<'END' | cat\nEOF\n${x} $HOME `a` \\\n${l}\nEND\nshow after", "EOF\na *.txt $HOME `a` \\\np.txt q r.txt \n[after]"},
+		{"if true; then\n\tcat <<-\\END\n\t${x}\n\t$y\n\tEND\nfi", "a *.txt\n$y\n"},
 		{`show $l; show "$l" '${l}'`, "[p.txt][q r.txt][][p.txt q r.txt ][p.txt q r.txt ]"},
 		{`show ${l%.txt}; show "${l%.txt}"; y=${l%.txt}; show "$y"`, "[p][q r][][p q r ][p q r ]"},
 		{`y=$l; export z=$l; show "$y" "$z"`, "[p.txt q r.txt ][p.txt q r.txt ]"},
 		{`show $none "$none" a${none}b ${none:-d} ${l:-d}; $none; for f in $none; do show no; done`, "[][ab][d][p.txt][q r.txt][]"},
 		{`f() { show $l; }; set -- 1; IFS=.; f 2; show "$@"`, "[p.txt][q r.txt][][1]"},
-		{"show a \\\n  $x \\\n  '$x\nb' # $x\nshow $l \\\n c", "[a][a *.txt][a *.txt\nb][p.txt][q r.txt][][c]"},
+		{"show a \\\n  $x \\\n  '${x}\nb' # $x\nshow $l \\\n c", "[a][a *.txt][a *.txt\nb][p.txt][q r.txt][][c]"},
 		{`echo text > $x; cat < "a *.txt"; $word 2>/dev/null || show none`, "text\n[none]"},
 	} {
 		for _, sh := range shells() {
@@ -92,7 +92,7 @@ func TestScriptValuesStayData(t *testing.T) {
 		for _, value := range l {
 			each += "[" + value + "]"
 		}
-		script := "show $x \"$x\" '$x' $l '$l'; printf %s \"`show $l`\"; cat <<EOF; cat <<'EOF'\n$x\n$(show $l)\nEOF\n$l\nEOF\n"
+		script := "show $x \"$x\" '${x}' $l '${l}'; printf %s \"`show $l`\"; cat <<EOF; cat <<'EOF'\n$x\n$(show $l)\nEOF\n${l}\nEOF\n"
 		want := strings.Repeat("["+x+"]", 3) + each + "[" + joined + "]" + each + x + "\n" + each + "\n" + joined + "\n"
 		if got, err := runScript(t, dir, []string{"sh"}, script, one("x", x), list("l", l...)); got != want || err != nil {
 			t.Fatalf("got %q, %v; want %q", got, err, want)

@@ -63,6 +63,26 @@ func (g *Graph) CheckFiles() error {
 	return nil
 }
 
+// CheckOutputs gives check the path of each output that is known before anything runs and
+// would replace what is there. It returns the first refusal as an [*Error].
+func (g *Graph) CheckOutputs(check func(path string) error) error {
+	x, err := g.Expand(nil)
+	if err != nil {
+		return err
+	}
+	for _, seg := range x.Take() {
+		s := seg.Unit.steps[0]
+		for i, p := range s.products {
+			for task := 0; task < seg.Count && p.pattern == "" && !s.Template.InPlace(); task++ {
+				if err := check(x.product(s, i, seg.point(task)).Path); err != nil {
+					return s.errorf("out."+p.name, "%w", err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
 type fileCheck struct {
 	// above holds a writer for each directory that has its path somewhere inside.
 	writers, above map[string]writer

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 
 // itemName is the variable that holds the name of a task's item.
 const itemName = "item"
+
+var bareVariable = regexp.MustCompile(`\$[A-Za-z_]\w*`)
 
 // A product is an output of a step.
 type product struct {
@@ -90,6 +93,8 @@ func (g *Graph) newProduct(s *step, out job.Output) (p product, err error) {
 		return p, fmt.Errorf("%q is not inside the workflow's directory; give a relative path with no .. in it", out.Path)
 	case strings.HasPrefix(whole, ownPrefix):
 		return p, fmt.Errorf("names that start with %s are Gridwright's own", ownPrefix)
+	case bareVariable.MatchString(whole):
+		return p, fmt.Errorf("in a path, write %s with braces", bareVariable.FindString(whole))
 	case strings.Contains(whole, "${"):
 		return p, errors.New("a ${ in the path is not closed")
 	}
