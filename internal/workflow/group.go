@@ -3,6 +3,7 @@ package workflow
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -50,7 +51,7 @@ func namesOf(steps []*step) (names []string) {
 // groupable reports whether the step's job is no more than its command. Streams, a
 // checkpoint and the rest belong to a whole job, and could not be shared.
 func (s *step) groupable() bool {
-	return s.Run != "" && !s.Alone && reflect.DeepEqual(s.Template, job.Template{
+	return s.Run != "" && !s.Alone && !strings.Contains(s.Template.Container, "${") && reflect.DeepEqual(s.Template, job.Template{
 		Name: s.Template.Name, Environment: s.Template.Environment, Workdir: s.Template.Workdir, Container: s.Template.Container,
 		Cores: s.Template.Cores, GPUs: s.Template.GPUs, Memory: s.Template.Memory, Walltime: s.Template.Walltime,
 		Requirements: s.Template.Requirements, Rank: s.Template.Rank, SuspensionTimeout: s.Template.SuspensionTimeout,

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -101,7 +100,7 @@ func (v *surveyor) measure(p job.Product) (m job.Made, err error) {
 	if len(m.Paths) > wire.MaxMatches {
 		return m, fmt.Errorf("%s has more than %d matches; split into fewer, larger items", filepath.Join(p.Path, p.Pattern), wire.MaxMatches)
 	}
-	slices.SortFunc(m.Paths, compareNaturally)
+	slices.SortFunc(m.Paths, job.CompareNaturally)
 	return m, nil
 }
 
@@ -125,30 +124,4 @@ func (v *surveyor) matches(p job.Product) (matches []match, err error) {
 		last.fresh = last.fresh || !existed || !sameVersion(old, e)
 	}
 	return matches, nil
-}
-
-// compareNaturally orders runs of digits by their values, so that part2 precedes part10.
-func compareNaturally(a, b string) int {
-	for x, y := a, b; x != "" && y != ""; {
-		n, m := digits(x), digits(y)
-		order := cmp.Compare(x[0], y[0])
-		if n > 0 && m > 0 {
-			left, right := strings.TrimLeft(x[:n], "0"), strings.TrimLeft(y[:m], "0")
-			order = cmp.Or(cmp.Compare(len(left), len(right)), strings.Compare(left, right))
-		}
-		if order != 0 {
-			return order
-		}
-		if x, y = x[max(1, n):], y[max(1, m):]; (x == "") != (y == "") {
-			return cmp.Compare(len(x), len(y))
-		}
-	}
-	return strings.Compare(a, b)
-}
-
-func digits(s string) (n int) {
-	for n < len(s) && '0' <= s[n] && s[n] <= '9' {
-		n++
-	}
-	return n
 }

@@ -135,6 +135,6 @@ func (r *reader) glob(pattern string) (paths []string, err error) {
 		}
 		return nil
 	}, doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
-	slices.SortFunc(paths, compareNaturally)
+	slices.SortFunc(paths, job.CompareNaturally)
 	return paths, err
 }

@@ -1,12 +1,12 @@
-package flow
+package job
 
 import (
 	"cmp"
 	"strings"
 )
 
-// compareNaturally orders names as people count: p2 comes before p10.
-func compareNaturally(a, b string) int {
+// CompareNaturally orders names as people count: p2 comes before p10.
+func CompareNaturally(a, b string) int {
 	for x, y := a, b; ; {
 		if x == "" || y == "" {
 			return cmp.Or(len(x)-len(y), strings.Compare(a, b))
