@@ -261,6 +261,7 @@ type textField struct {
 	files  bool
 }
 
+// texts leaves out the keys that have none, which are most.
 func (t *Template) texts() []textField {
 	names := func(list []Transfer) (all []string) {
 		for _, f := range list {
@@ -272,33 +273,32 @@ func (t *Template) texts() []textField {
 	for _, v := range t.Environment {
 		environment = append(environment, v.Name, v.Value)
 	}
-	optional := func(s *string) []string {
-		if s == nil {
-			return nil
+	fields := make([]textField, 0, 4)
+	add := func(key string, files bool, values ...string) {
+		if slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
+			fields = append(fields, textField{key, slices.Clone(values), files})
 		}
-		return []string{*s}
 	}
-	return []textField{
-		{"NAME", []string{t.Name}, false},
-		{"EXECUTABLE", []string{t.Program()}, true},
-		{"ARGUMENTS", append([]string{t.Arguments}, t.Command...), false},
-		{"ENVIRONMENT", environment, false},
-		{"WORKDIR", []string{t.Workdir}, false},
-		{"INPUT_FILES", names(t.InputFiles), true},
-		{"OUTPUT_FILES", names(t.OutputFiles), true},
-		{"STDIN_FILE", []string{t.StdinFile}, true},
-		{"STDOUT_FILE", optional(t.StdoutFile), true},
-		{"STDERR_FILE", optional(t.StderrFile), true},
-		{"CONTAINER", []string{t.Container}, false},
-		{"REQUIREMENTS", []string{t.Requirements}, false},
-		{"RANK", []string{t.Rank}, false},
-		{"RESTART_FILES", t.RestartFiles, true},
-		{"CHECKPOINT_URL", []string{t.CheckpointURL}, true},
-		{"MONITOR", []string{t.Monitor}, true},
-		{"WRAPPER", optional(t.Wrapper), true},
-		{"PRE_WRAPPER", []string{t.PreWrapper}, true},
-		{"PRE_WRAPPER_ARGUMENTS", []string{t.PreWrapperArguments}, false},
-	}
+	add("NAME", false, t.Name)
+	add("EXECUTABLE", true, t.Program())
+	add("ARGUMENTS", false, append([]string{t.Arguments}, t.Command...)...)
+	add("ENVIRONMENT", false, environment...)
+	add("WORKDIR", false, t.Workdir)
+	add("INPUT_FILES", true, names(t.InputFiles)...)
+	add("OUTPUT_FILES", true, names(t.OutputFiles)...)
+	add("STDIN_FILE", true, t.StdinFile)
+	add("STDOUT_FILE", true, valueOr(t.StdoutFile, ""))
+	add("STDERR_FILE", true, valueOr(t.StderrFile, ""))
+	add("CONTAINER", false, t.Container)
+	add("REQUIREMENTS", false, t.Requirements)
+	add("RANK", false, t.Rank)
+	add("RESTART_FILES", true, t.RestartFiles...)
+	add("CHECKPOINT_URL", true, t.CheckpointURL)
+	add("MONITOR", true, t.Monitor)
+	add("WRAPPER", true, valueOr(t.Wrapper, ""))
+	add("PRE_WRAPPER", true, t.PreWrapper)
+	add("PRE_WRAPPER_ARGUMENTS", false, t.PreWrapperArguments)
+	return fields
 }
 
 // checkText refuses what could not reach a program unchanged: JSON alters bytes
