@@ -139,6 +139,8 @@ func TestWatchOfAnUnknownJobFails(t *testing.T) {
 func TestStopEndsThoughAnotherProgramStartsTheNextDaemon(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	c := newClient(t, "gw")
+	status, err := c.Status(ctx)
+	check(t, err)
 	var busy sync.WaitGroup
 	busy.Go(func() {
 		for ctx.Err() == nil {
@@ -147,8 +149,14 @@ func TestStopEndsThoughAnotherProgramStartsTheNextDaemon(t *testing.T) {
 	})
 	defer busy.Wait()
 	defer cancel()
-	for range 5 {
-		if err := c.Stop(ctx); errors.Is(err, context.DeadlineExceeded) {
+	// A client of its own, or a dial that it no longer needed might start one daemon more.
+	stopper, err := client.New(client.Options{Home: status.Home})
+	check(t, err)
+	for stops := 0; stops < 5; {
+		switch err := stopper.Stop(ctx); {
+		case err == nil:
+			stops++
+		case errors.Is(err, context.DeadlineExceeded):
 			t.Fatal(err)
 		}
 	}
