@@ -26,6 +26,8 @@ type jobLog struct {
 	Stderr  string          `json:"stderr"`
 
 	started bool
+	// upToDate is set for a workflow's job that did not have to run.
+	upToDate bool
 }
 
 func newLogs(a *app) *cobra.Command {
@@ -59,7 +61,7 @@ func (c *logsCommand) run(ctx context.Context, sel client.Selection) error {
 		if err != nil {
 			return err
 		}
-		logs = append(logs, jobLog{ID: j.ID, ArrayID: j.ArrayID, TaskID: j.TaskID, started: j.Attempts > 0})
+		logs = append(logs, jobLog{ID: j.ID, ArrayID: j.ArrayID, TaskID: j.TaskID, started: j.Attempts > 0, upToDate: j.Attempts == 0 && j.Succeeded()})
 	}
 	if c.json {
 		return printJSONList(c.app, func(yield func(jobLog, error) bool) {
@@ -70,7 +72,9 @@ func (c *logsCommand) run(ctx context.Context, sel client.Selection) error {
 			}
 		})
 	}
-	if len(logs) == 1 && !logs[0].started && !c.follow {
+	if len(logs) == 1 && logs[0].upToDate {
+		c.notef("Job %d was up to date, and did not run; gw flow trace names the job that made its files.", logs[0].ID)
+	} else if len(logs) == 1 && !logs[0].started && !c.follow {
 		c.notef("Job %d has not started; gw why %[1]d says why.", logs[0].ID)
 	}
 	stdout, stderr := io.Writer(c.stdout), io.Writer(c.stderr)

@@ -143,7 +143,7 @@ func (r *reader) readTable(file, fileColumns *yaml.Node) (l job.List, err error)
 		return l, r.errorf(file, "%v", err)
 	}
 	defer in.Close()
-	table, err := rows.Read(r.shown(path), in)
+	table, err := rows.ReadAny(r.shown(path), in)
 	if err != nil {
 		return l, err
 	}

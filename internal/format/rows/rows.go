@@ -24,6 +24,19 @@ type Table struct {
 // with a header row. Any other has one value a line, in the column "line".
 // Empty rows are skipped. A mistake in the file is a [*format.Error].
 func Read(name string, r io.Reader) (Table, error) {
+	t, err := ReadAny(name, r)
+	if err == nil && len(t.Rows) == 0 {
+		return Table{}, noRows(name)
+	}
+	return t, err
+}
+
+func noRows(name string) error {
+	return format.Errorf(name, 0, "the file has no rows of values, so there would be no tasks")
+}
+
+// ReadAny is [Read] for a table that may have only its header.
+func ReadAny(name string, r io.Reader) (Table, error) {
 	text, err := format.ReadText(name, r, maxMebibytes)
 	if err != nil {
 		return Table{}, err
@@ -98,8 +111,8 @@ func (b *builder) checkSize(line int, row []string) error {
 }
 
 func (b *builder) table() (Table, error) {
-	if len(b.cells) == 0 {
-		return Table{}, format.Errorf(b.name, 0, "the file has no rows of values, so there would be no tasks")
+	if len(b.columns) == 0 {
+		return Table{}, noRows(b.name)
 	}
 	width := len(b.columns)
 	rows := slices.Grow([][]string(nil), len(b.cells)/width)
