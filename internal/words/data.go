@@ -103,6 +103,9 @@ func (d *data) bindParts(parts []syntax.WordPart, at place) []syntax.WordPart {
 			bound = append(bound, d.bindSingleQuoted(p.Value, at)...)
 			continue
 		case *syntax.DblQuoted:
+			if len(p.Parts) == 0 && !at.quoted && !at.arithmetic { // package expand would lose the word of "" before a blank
+				part = &syntax.SglQuoted{Left: p.Left, Right: p.Right}
+			}
 			inside := at
 			inside.quoted = true
 			p.Parts = d.bindParts(p.Parts, inside)
