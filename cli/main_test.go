@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"os/exec"
@@ -23,6 +24,7 @@ import (
 // TestMain makes the test binary stand in for gw, so that the scripts run real
 // daemons and agents.
 func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // it exists; -rapid.seed tries another
 	gw := func() { os.Exit(Main(os.Args)) }
 	if len(os.Args) > 1 && os.Args[1] == "agent" {
 		gw() // an agent's file name is not one that testscript knows
