@@ -67,7 +67,7 @@ linters:
             - &words github.com/gridwright/gridwright/internal/words
         vocabulary:
           list-mode: lax
-          files: ["${base-path}/internal/job/**", "${base-path}/internal/host/**", "${base-path}/config/**"]
+          files: ["${base-path}/internal/job/**", "${base-path}/internal/host/**", "${base-path}/internal/pilot/**", "${base-path}/config/**"]
           deny: *ours
           allow:
             - *codec
@@ -77,9 +77,10 @@ linters:
             - *testbed
             - *words
             - github.com/gridwright/gridwright/config$ # for config/legacy
-            - github.com/gridwright/gridwright/internal/job # for config
+            - github.com/gridwright/gridwright/internal/job # for config and pilot
             - github.com/gridwright/gridwright/internal/host # for config, which checks the presets
             - github.com/gridwright/gridwright/internal/submit # likewise
+            - &pilot github.com/gridwright/gridwright/internal/pilot
         client:
           list-mode: lax
           files: ["${base-path}/client/**", "!$test"] # its tests start a real daemon
@@ -152,6 +153,7 @@ linters:
           files: ["${base-path}/scheduler/**"]
           deny: *ours
           allow:
+            - *pilot
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
             - *codec
@@ -176,6 +178,7 @@ linters:
           files: ["${base-path}/internal/engine/**"]
           deny: *ours
           allow:
+            - *pilot
             - *workflow
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/job
@@ -191,6 +194,7 @@ linters:
           files: ["${base-path}/mad/**"]
           deny: *ours
           allow:
+            - *pilot
             - *ledger
             - github.com/gridwright/gridwright/internal/host
             - github.com/gridwright/gridwright/internal/format$
@@ -207,6 +211,7 @@ linters:
           files: ["${base-path}/gwd/**"]
           deny: *ours
           allow:
+            - *pilot
             - *workflow
             - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/config
@@ -230,6 +235,7 @@ linters:
           files: ["${base-path}/cli/**"]
           deny: *ours
           allow:
+            - *pilot
             - *workflow
             - *ledger
             - github.com/gridwright/gridwright/cli

@@ -21,6 +21,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/stage"
 	"github.com/gridwright/gridwright/mad/internal/transport"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -41,6 +42,8 @@ type Site struct {
 type (
 	// Settings are the part of a [Site] that its agent gets.
 	Settings = wire.Settings
+	// PilotSettings are those that bear on pilots.
+	PilotSettings = wire.PilotSettings
 	// An Override is an attribute that the configuration sets.
 	Override = wire.Override
 	// External names the MADs of a site that GridWay's drivers reach.
@@ -55,6 +58,7 @@ type Event struct {
 	Report *job.Report  `json:"report,omitempty"`
 	Host   *host.Host   `json:"host,omitempty"`
 	Outage *host.Outage `json:"outage,omitempty"`
+	Pilots *pilot.News  `json:"pilots,omitempty"`
 }
 
 // Options configure a [Set].

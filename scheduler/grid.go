@@ -28,12 +28,15 @@ type Terms struct {
 	SharedPaths []string
 	// Unreachable says why no driver has the site, if none has.
 	Unreachable string
+	Pilots      PilotTerms
 }
 
 // A Place is a queue at a site.
 type Place struct {
 	Site  string `json:"site"`
 	Queue string `json:"queue"`
+	// Pilot is set if the place is a pilot that the queue has started.
+	Pilot job.PilotID `json:"pilot,omitempty"`
 }
 
 // A Grid is one user's picture of all sites.

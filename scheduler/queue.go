@@ -54,7 +54,7 @@ func newQueue(g *Grid, s *site, name string) *queue {
 	return &queue{grid: g, site: s, name: name, load: s.load(name), changed: map[string]stamp{}}
 }
 
-func (q *queue) place() Place { return Place{q.site.Name, q.name} }
+func (q *queue) place() Place { return Place{Site: q.site.Name, Queue: q.name} }
 
 func (q *queue) observe(scope host.Attributes, denied string, now stamp) {
 	number := func(name string) int { return int(scope[name].Number) }

@@ -192,7 +192,12 @@ type SiteView struct {
 	// These count all users' jobs, and Own this user's.
 	Waiting, Running, Cores int
 	Own                     int
+	// Pilots is the sum of the user's pilots.
+	Pilots FleetSum
 }
+
+// A FleetSum counts a site's pilots, and the cores of those that take tasks.
+type FleetSum struct{ Queued, Running, Slots, Free int }
 
 // A QueueView is one queue of a [SiteView].
 type QueueView struct {

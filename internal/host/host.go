@@ -107,6 +107,8 @@ const (
 	QueueNodeCores = "QUEUE_NODE_CORES"
 	QueueNodeMemMB = "QUEUE_NODE_MEM_MB"
 	QueueNodeGPUs  = "QUEUE_NODE_GPUS"
+	// QueuePilot is 1 for the slots of pilots, and 0 for the batch queues beside them.
+	QueuePilot = "QUEUE_PILOT"
 )
 
 // StatusUp is the QUEUE_STATUS of a queue that starts jobs.

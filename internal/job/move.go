@@ -25,15 +25,18 @@ const (
 	ReasonSelf        Reason = "self"        // the job asked to move
 	ReasonTimeLimit   Reason = "time_limit"  // it saved its state before its queue's time limit
 	ReasonSpeculation Reason = "speculation" // another attempt of the job finished first
+	ReasonPilot       Reason = "pilot"       // its pilot ended, and gave it back
 )
 
 // A Move is a site's word that a job is to go on in another attempt. Its reason is
-// ReasonSelf, ReasonTimeLimit, or ReasonPerformance from the job's own monitor.
+// ReasonSelf, ReasonTimeLimit, ReasonPilot, or ReasonPerformance from the job's own monitor.
 type Move struct {
 	Reason Reason `json:"reason"`
 	// Requirements and Rank, where not empty, replace the job's.
 	Requirements string `json:"requirements,omitempty"`
 	Rank         string `json:"rank,omitempty"`
+	// Why says what has become of the pilot.
+	Why string `json:"why,omitempty"`
 }
 
 // OwnTries returns how many times in all the job may run for RETRY_ON_EXIT and

@@ -30,6 +30,11 @@ const (
 	Forget Verb = "forget"
 	// Retire drops what was kept for a submission whose jobs have all finished.
 	Retire Verb = "retire"
+
+	// Launch sends a pilot to a batch system. Discharge ends one: it gives its tasks back,
+	// or never starts. Both are dropped while the site is not connected.
+	Launch    Verb = "launch"
+	Discharge Verb = "discharge"
 )
 
 // An Order is the daemon's word to the drivers. It is sent only once the
@@ -46,6 +51,8 @@ type Order struct {
 	Last bool `json:"last,omitempty"`
 	// Work is set for Run.
 	Work *Work `json:"work,omitempty"`
+	// Pilot is set for Launch and Discharge.
+	Pilot *PilotOrder `json:"pilot,omitempty"`
 }
 
 // Work is all that a driver needs to run one attempt.
@@ -58,6 +65,8 @@ type Work struct {
 	User      string      `json:"user"`
 	Queue     string      `json:"queue"`
 	Resources Resources   `json:"resources"`
+	// Pilot, if set, runs the attempt in place of the site's batch system.
+	Pilot PilotID `json:"pilot,omitempty"`
 	// Devices, if any, are the places of the attempt's GPUs among those that its site
 	// has. The daemon chooses them where several users' agents share a machine.
 	Devices []int `json:"devices,omitempty"`

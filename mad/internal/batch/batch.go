@@ -6,6 +6,7 @@ package batch
 import (
 	"context"
 	"syscall"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
@@ -35,6 +36,26 @@ type System interface {
 	StartsSteps(program string) bool
 	// SignalSteps is called inside a job. It signals those processes, and no others.
 	SignalSteps(ctx context.Context, signal syscall.Signal) error
+	// Allocation says what the job that this process is in was granted on this node, as
+	// far as it can be learned. Outside a job it is zero.
+	Allocation(ctx context.Context) Allocation
+	// Narrow is called inside a job. It returns, as NAME=value, those of the system's
+	// variables that a job of its own for r, with the given ones of the allocation's GPUs,
+	// would have found otherwise. A bare NAME is one that it would not have found.
+	Narrow(r job.Resources, gpus []string) []string
+}
+
+// An Allocation is a running job's share of one node. What is zero is not known.
+type Allocation struct {
+	Handle      Handle
+	Queue, Node string
+	Cores       int
+	Memory      job.Megabytes
+	// GPUs are named as CUDA_VISIBLE_DEVICES names them inside the job. In a job with
+	// none listed, no GPU is ours.
+	GPUs []string
+	// Left is the time until the batch system ends the job.
+	Left time.Duration
 }
 
 // Settings are a site's choices for its batch system.
@@ -58,6 +79,8 @@ type Job struct {
 	// own output goes to the file OutputFile in it.
 	Dir     string
 	Command []string
+	// Avoid names nodes on which the job is not to start.
+	Avoid []string
 }
 
 // OutputFile is the name, in a job's Dir, of what its script prints.
@@ -83,6 +106,8 @@ type Entry struct {
 	State  State
 	// Reason is why a Waiting job waits, in the system's words.
 	Reason string
+	// Hopeless is set if it waits for something that its queue never gives a job.
+	Hopeless bool
 	// Failed is set if the job's script has ended with an error or by a signal.
 	Failed bool
 	// Fault is set if the batch system itself ended the job: it blames the job

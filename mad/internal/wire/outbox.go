@@ -33,7 +33,7 @@ func NewOutbox(w io.WriteCloser) *Outbox {
 
 // Send queues a message. It is dropped if the connection has failed, which the
 // reading side learns of too.
-func Send[M Hello | Welcome | Request | News](o *Outbox, m M) { o.put(codec.Encode(m), 0) }
+func Send[M Hello | Welcome | Muster | Request | News](o *Outbox, m M) { o.put(codec.Encode(m), 0) }
 
 // Put is [Send] for a message of another protocol. It returns how many bytes now wait
 // for their turn.

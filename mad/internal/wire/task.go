@@ -20,6 +20,8 @@ type Task struct {
 	Token     job.Token     `json:"token"`
 	Queue     string        `json:"queue"`
 	Resources job.Resources `json:"resources"`
+	// Pilot, if set, runs the task in place of the batch system.
+	Pilot job.PilotID `json:"pilot,omitempty"`
 	// Devices, if any, are the places of the task's GPUs among the site's, in place of the
 	// agent's own choice. A batch system chooses for itself.
 	Devices []int `json:"devices,omitempty"`

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
 )
 
 // Version rises when an agent and a daemon of different releases could no
@@ -91,6 +92,8 @@ type Settings struct {
 	// External is set if Batch is "external".
 	External External `json:"external,omitzero"`
 
+	Pilots PilotSettings `json:"pilots,omitzero"`
+
 	Overrides    []Override    `json:"overrides,omitempty"`
 	Setup        string        `json:"setup,omitempty"`
 	MPILauncher  string        `json:"mpi_launcher"`
@@ -142,6 +145,8 @@ type Welcome struct {
 	Containers bool `json:"containers,omitempty"`
 	// Stages is set by an agent that heeds [Task.Stages].
 	Stages bool `json:"stages,omitempty"`
+	// Pilots is set by an agent that relays to pilots.
+	Pilots *pilot.News `json:"pilots,omitempty"`
 }
 
 // A Request has one of its fields set. Each is safe to repeat.
@@ -153,6 +158,15 @@ type Request struct {
 	Freeze job.Token `json:"freeze,omitempty"`
 	Thaw   job.Token `json:"thaw,omitempty"`
 	Forget job.Token `json:"forget,omitempty"`
+	Trace  *Trace    `json:"trace,omitempty"`
+
+	Launch    *job.PilotOrder `json:"launch,omitempty"`
+	Discharge *job.PilotOrder `json:"discharge,omitempty"`
+	// Brief goes from a relay to a pilot.
+	Brief *Briefing `json:"brief,omitempty"`
+	// Disband discharges all pilots, as the site is being given up.
+	Disband bool `json:"disband,omitempty"`
+
 	// Bye says that no daemon will connect soon, so an idle agent may leave.
 	Bye bool `json:"bye,omitempty"`
 }
@@ -163,6 +177,7 @@ type News struct {
 	// Host says that the site works, and Outage that it does not.
 	Host   *host.Host   `json:"host,omitempty"`
 	Outage *host.Outage `json:"outage,omitempty"`
+	Pilots *pilot.News  `json:"pilots,omitempty"`
 }
 
 // Status is how an attempt stands at the agent.
