@@ -20,6 +20,7 @@ const (
 	UnknownArray Code = "unknown_array"
 	UnknownFlow  Code = "unknown_flow"
 	UnknownHost  Code = "unknown_host"
+	UnknownPilot Code = "unknown_pilot"
 	UnknownToken Code = "unknown_token"
 	Denied       Code = "denied"       // the caller may not do it, or the daemon is another user's
 	Limited      Code = "limited"      // the caller is past a quota or a rate, and nothing changed

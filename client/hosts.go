@@ -48,6 +48,8 @@ type Host struct {
 	Running int `json:"running"`
 	// UsedSlots is the cores that those jobs take.
 	UsedSlots int `json:"used_slots"`
+	// Pilots is nil for a site that has none of the caller's, and is not to be sent any.
+	Pilots *HostPilots `json:"pilots,omitempty"`
 	// Listings are from the sources that tell of the host, the strongest first.
 	Listings []Listing `json:"listings,omitempty"`
 }
@@ -122,6 +124,8 @@ type Match struct {
 	Host string `json:"host"`
 	// Queue is empty for a host whose queues are not known.
 	Queue string `json:"queue"`
+	// Pilots is set if it is about the pilots that the queue starts, on one kind of node.
+	Pilots bool `json:"pilots,omitempty"`
 	// Match reports whether the queue could ever run the job.
 	Match bool    `json:"match"`
 	Rank  float64 `json:"rank"`

@@ -252,6 +252,8 @@ func (c *Client) OverviewOf(ctx context.Context, user string, unfinished, recent
 type Attempt struct {
 	Host  string `json:"host"`
 	Queue string `json:"queue"`
+	// Pilot is set if one ran the attempt, in place of the batch system.
+	Pilot PilotID `json:"pilot,omitempty"`
 	// Handle is the batch system's ID of the attempt.
 	Handle string `json:"handle,omitempty"`
 	Phase  Phase  `json:"phase"`
@@ -259,8 +261,8 @@ type Attempt struct {
 	Cores int `json:"cores"`
 	GPUs  int `json:"gpus,omitempty"`
 	// Reason is why the attempt ended: exit, kill, error, lost, user, stop,
-	// suspension, discovery, performance, self, time_limit or speculation. It is
-	// empty until then.
+	// suspension, discovery, performance, self, time_limit, speculation or pilot.
+	// It is empty until then.
 	Reason string `json:"reason"`
 	// Detail is the fault or the move in words, or what the attempt waits for.
 	Detail   string `json:"detail,omitempty"`

@@ -56,6 +56,8 @@ type (
 	JobID = job.ID
 	// An ArrayID names an array.
 	ArrayID = job.ArrayID
+	// A PilotID names one of a user's pilots at a site.
+	PilotID = job.PilotID
 	// A State is where a job stands.
 	State = job.State
 	// A Holder is what keeps a job in the state [Held].
