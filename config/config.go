@@ -107,6 +107,8 @@ type Site struct {
 	PollInterval time.Duration
 	// CacheAge is how long an unused input stays in the site's cache.
 	CacheAge time.Duration
+	// Pilots is nil for a site that asks for none. Copies of the site share it.
+	Pilots *Pilots
 }
 
 // MaxSitePriority is the highest priority of a site.

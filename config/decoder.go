@@ -76,8 +76,9 @@ func (d *decoder) err() error {
 type entry struct{ key, value *yaml.Node }
 
 // mapping returns the entries of n, those that it merges with << included, by
-// their keys in lower case. An entry with no value is left out.
-func (d *decoder) mapping(n *yaml.Node, what string, known []string) map[string]entry {
+// their keys in lower case. An entry with no value is left out, unless it is among
+// those that may be bare.
+func (d *decoder) mapping(n *yaml.Node, what string, known []string, bare ...string) map[string]entry {
 	entries := map[string]entry{}
 	seen := map[*yaml.Node]bool{}
 	for pending := []*yaml.Node{n}; len(pending) > 0; pending = pending[1:] {
@@ -97,7 +98,7 @@ func (d *decoder) mapping(n *yaml.Node, what string, known []string) map[string]
 		}
 	}
 	for name, e := range entries {
-		if isNull(e.value) {
+		if isNull(e.value) && (!isBare(e.value) || !slices.Contains(bare, name)) {
 			delete(entries, name)
 		}
 	}
@@ -176,6 +177,8 @@ func adviseKey(name string, known []string) string {
 		return "did you mean core_hours?"
 	case (name == "admin_group" || name == "allow_root") && slices.Contains(known, "shared"):
 		return "indent it under shared:"
+	case slices.Contains([]string{"max", "cores", "memory", "gpus", "walltime", "idle_timeout", "scratch", "listen"}, name) && slices.Contains(known, "pilots"):
+		return "if it is for pilots, indent it under pilots:"
 	}
 	return choices(name, known)
 }
@@ -196,3 +199,6 @@ func resolve(n *yaml.Node) *yaml.Node {
 }
 
 func isNull(n *yaml.Node) bool { return n == nil || n.ShortTag() == "!!null" }
+
+// isBare reports whether nothing was typed for a value, not even null.
+func isBare(n *yaml.Node) bool { return isNull(n) && n.Value == "" }

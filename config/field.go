@@ -16,6 +16,8 @@ type field struct {
 	written *yaml.Node
 	// A restriction returns why the key does not apply beside the others, or "".
 	restriction func() string
+	// mayBeBare is set if the key means something with no value after it.
+	mayBeBare bool
 }
 
 func (f field) only(restriction func() string) field {
@@ -34,12 +36,14 @@ func unless(applies bool, reason string) string {
 // they were free of mistakes, since after a misspelt key or driver, what seems missing
 // or out of place is not.
 func (d *decoder) record(n *yaml.Node, what string, fields []field) (entries map[string]entry, ok bool) {
-	var keys []string
+	var keys, bare []string
 	for _, f := range fields {
-		keys = append(keys, f.key)
+		if keys = append(keys, f.key); f.mayBeBare {
+			bare = append(bare, f.key)
+		}
 	}
 	before := len(d.mistakes)
-	entries = d.mapping(n, what, keys)
+	entries = d.mapping(n, what, keys, bare...)
 	for _, f := range fields {
 		if e, ok := entries[f.key]; ok {
 			f.read(d, e.value)

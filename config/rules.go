@@ -60,7 +60,7 @@ var (
 	// perUserKeys are those in which [Site.For] replaces userVariable.
 	perUserKeys = []string{"ssh_options", "workdir", "env", "submit_options"}
 	// opaqueKeys have values for a shell or another program, whose variables are its own.
-	opaqueKeys      = []string{"setup", "mpi_launcher", "command", "args", "execution_args", "transfer_args"}
+	opaqueKeys      = []string{"setup", "mpi_launcher", "command", "args", "execution_args", "transfer_args", "pilots"}
 	variablePattern = regexp.MustCompile(`\$\{[^}]*\}?`)
 )
 

@@ -39,6 +39,7 @@ func (s *Site) settings(ssh parser[string]) []field {
 		one("mpi_launcher", &s.MPILauncher, oneLine),
 		one("poll_interval", &s.PollInterval, duration),
 		one("cache_age", &s.CacheAge, duration),
+		pilotSection("pilots", &s.Pilots).only(s.batch),
 	}
 }
 
@@ -125,6 +126,7 @@ func (d *decoder) settle(s Site, entries map[string]entry) Site {
 	}
 	d.restrict(s.fields(), entries)
 	d.checkAttributes(s, entries)
+	d.checkPilots(s, entries)
 	return s
 }
 

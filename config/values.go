@@ -229,11 +229,15 @@ func durationOr(zero string) parser[time.Duration] {
 // retention refuses a bare number: 30 seconds where days were meant cannot be undone.
 func retention(text string) (time.Duration, error) {
 	d, err := span(text)
-	_, notNumber := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || d != 0 && (d < time.Second || notNumber == nil) {
+	if err != nil || d != 0 && (d < time.Second || isNumber(text)) {
 		return 0, fmt.Errorf("%q is not a span of time with its unit; write it like 30d or 12h, or 0 to keep jobs for ever", text)
 	}
 	return d.Round(time.Second), nil
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return err == nil
 }
 
 func span(text string) (time.Duration, error) {
