@@ -50,13 +50,25 @@ func (d *daemon) getHosts(r *http.Request) ([]client.Host, error) {
 // the configuration, and an admin as the user who fares best there does.
 func (d *daemon) showHost(now time.Time, m roster.Member) client.Host {
 	if d.caller == nil || d.tenants[d.caller.user()] != nil && d.caller.terms.Submit {
-		return describeHost(m, d.grid().Site(now, m.Name))
+		return d.ownHost(now, m)
 	}
 	var witnesses []*tenant
 	if d.caller.admin {
 		witnesses = d.lodgers()
 	}
 	return describeHost(m, d.bestView(now, m, witnesses))
+}
+
+// ownHost describes a host as the caller's drivers find it, with the caller's pilots.
+func (d *daemon) ownHost(now time.Time, m roster.Member) client.Host {
+	v := d.grid().Site(now, m.Name)
+	h := describeHost(m, v)
+	if sum := v.Pilots; sum != (scheduler.FleetSum{}) || pilotTerms(m.Pilots).Max > 0 && v.Health != scheduler.Unreachable {
+		h.Pilots = &client.HostPilots{
+			Queued: sum.Queued, Running: sum.Running, Slots: sum.Slots, FreeSlots: sum.Free, Trouble: d.grid().Fleet(now, m.Name).Trouble,
+		}
+	}
+	return h
 }
 
 // bestView returns a host as the tenant who fares best there finds it.
@@ -130,7 +142,7 @@ func (d *daemon) postReconnect(r *http.Request) (h client.Host, err error) {
 		return h, err
 	}
 	err = d.watch(r.Context(), func(now time.Time, _ []job.ID) (bool, error) {
-		h = describeHost(site, d.grid().Site(now, name))
+		h = d.ownHost(now, site)
 		return h.State != client.HostConnecting, nil
 	})
 	return h, err
@@ -171,7 +183,7 @@ func describeAttributes(a host.Attributes) map[string]client.Value {
 func describeVerdicts(verdicts []scheduler.Verdict) []client.Match {
 	matches := make([]client.Match, len(verdicts))
 	for i, v := range verdicts {
-		matches[i] = client.Match{Host: v.Site, Queue: v.Queue, Match: v.Match, Rank: v.Rank, Reason: v.Reason, FreeSlots: v.Free}
+		matches[i] = client.Match{Host: v.Site, Queue: v.Queue, Pilots: v.Pilot != "", Match: v.Match, Rank: v.Rank, Reason: v.Reason, FreeSlots: v.Free}
 		if v.Match {
 			matches[i].Score = new(client.SiteScore(v.Score))
 		}

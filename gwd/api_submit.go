@@ -168,7 +168,7 @@ func (d *daemon) addScripts(ctx context.Context, p *client.Preview, request job.
 	}
 	s := engine.Submission{Owner: c.owner, Request: request}
 	for _, m := range p.Queues {
-		if !m.Match {
+		if !m.Match || m.Pilots {
 			continue
 		}
 		a := &engine.Attempt{Resources: request.Template.Resources()}

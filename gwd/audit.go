@@ -132,6 +132,11 @@ func (t *trail) purged(p client.Purge, result client.Purged) {
 	t.Values, t.Changed = valuesOf(p), &result.Changed
 }
 
+func (t *trail) stops(s client.StopPilots) {
+	t.Site, s.Site = s.Site, ""
+	t.Values = valuesOf(s)
+}
+
 // notingToken has the trail say which token a handler has made or revoked.
 func notingToken(f func(*http.Request) (client.Token, error)) handler {
 	return value(func(r *http.Request) (client.Token, error) {
@@ -144,7 +149,7 @@ func notingToken(f func(*http.Request) (client.Token, error)) handler {
 }
 
 // valuesOf returns as text the fields that a flat request has set.
-func valuesOf[T job.Control | client.Purge](request T) map[string]string {
+func valuesOf[T job.Control | client.Purge | client.StopPilots](request T) map[string]string {
 	var fields map[string]json.RawMessage
 	data, _ := json.Marshal(request) // neither can fail, with these types
 	_ = json.Unmarshal(data, &fields)

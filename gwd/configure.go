@@ -101,12 +101,19 @@ func termsOf(s roster.Member, a config.Access) scheduler.Terms {
 	t := scheduler.Terms{
 		Name: s.Name, Batch: batchSystem(s.Site) != "" || s.Unreachable != "", Unreachable: s.Unreachable,
 		MaxJobs: s.JobCap(), MaxQueued: s.MaxQueued, SharedPaths: s.SharedPaths,
-		OwnJobs: a.MaxJobs, OwnQueued: a.MaxQueued, Priority: s.Priority,
+		OwnJobs: a.MaxJobs, OwnQueued: a.MaxQueued, Priority: s.Priority, Pilots: pilotTerms(s.Pilots),
 	}
 	if s.SSH == "" && s.Driver != config.External && len(t.SharedPaths) == 0 {
 		t.SharedPaths = []string{"/"}
 	}
 	return t
+}
+
+func pilotTerms(p *config.Pilots) scheduler.PilotTerms {
+	if p == nil {
+		return scheduler.PilotTerms{}
+	}
+	return scheduler.PilotTerms{Max: p.Max, Queue: p.Queue, Shape: p.Shape, Greedy: p.Policy == config.Greedy}
 }
 
 func driverOf(s config.Site, m config.Migration) mad.Site {
@@ -124,6 +131,9 @@ func driverOf(s config.Site, m config.Migration) mad.Site {
 		MonitorInterval: m.MonitorInterval,
 		CacheAge:        s.CacheAge,
 	}}
+	if p := s.Pilots; p != nil {
+		site.Pilots = mad.PilotSettings{Max: p.Max, IdleTimeout: p.IdleTimeout, Scratch: p.Scratch, Listen: p.Listen}
+	}
 	for _, a := range s.Attributes {
 		site.Overrides = append(site.Overrides, mad.Override{Queue: a.Queue, Name: a.Name, Value: host.ParseValue(a.Value)})
 	}

@@ -96,6 +96,7 @@ func describeHistory(_ time.Time, _ *engine.View, _ job.ID, t *engine.Task) []cl
 		described := client.Attempt{
 			Host:         a.Site,
 			Queue:        a.Queue,
+			Pilot:        a.Pilot,
 			Handle:       a.Handle,
 			Phase:        a.Phase,
 			Cores:        a.Resources.Cores,

@@ -119,6 +119,10 @@ func (d *daemon) hear(now time.Time, e tidings) {
 		d.hearDriver(t, e.Host)
 	case e.Outage != nil:
 		d.engine.Lose(now, t.id, e.Site, *e.Outage)
+	case e.Pilots != nil:
+		if trouble := d.engine.HearPilots(now, t.id, e.Site, *e.Pilots); trouble != "" {
+			d.log.Warn("pilots are in trouble", "user", t.account.Name, "site", e.Site, "cause", trouble)
+		}
 	}
 }
 

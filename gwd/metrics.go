@@ -22,7 +22,7 @@ func (d *daemon) getMetrics() handler {
 	}
 }
 
-// gauge copies what a scrape needs of the loop, all of which is running totals.
+// gauge copies what a scrape needs of the loop, all of which but the pilots is running totals.
 func (d *daemon) gauge(now time.Time) metrics.State {
 	s := metrics.State{Healthy: d.paused() == ""}
 	for _, v := range d.engine.Users(now) {
@@ -36,15 +36,37 @@ func (d *daemon) gauge(now time.Time) metrics.State {
 		s.Users = append(s.Users, u)
 	}
 	tenants := d.lodgers()
+	pilots := d.countPilots(now, tenants)
 	for _, m := range d.hosts.members {
 		v := d.bestView(now, m, tenants)
-		site := metrics.Site{Name: m.Name, State: client.HostState(v.Health), UsedSlots: v.Cores, Waiting: v.Waiting, Running: v.Running}
+		site := metrics.Site{Name: m.Name, State: client.HostState(v.Health), UsedSlots: v.Cores, Waiting: v.Waiting, Running: v.Running, Pilots: pilots[m.Name]}
 		for _, q := range v.Queues {
 			site.Slots, site.Free = site.Slots+q.Slots, site.Free+q.Free
 		}
 		s.Sites = append(s.Sites, site)
 	}
 	return s
+}
+
+// countPilots counts the tenants' pilots by state, for each site that has or asks for some.
+func (d *daemon) countPilots(now time.Time, tenants []*tenant) map[string]map[client.PilotState]int {
+	counts := map[string]map[client.PilotState]int{}
+	for _, m := range d.hosts.members {
+		if m.Pilots != nil {
+			counts[m.Name] = map[client.PilotState]int{}
+		}
+	}
+	for _, t := range tenants {
+		for site, pilots := range d.pilotsOf(now, t) {
+			if counts[site] == nil {
+				counts[site] = map[client.PilotState]int{}
+			}
+			for _, p := range pilots {
+				counts[site][client.PilotState(p.State)]++
+			}
+		}
+	}
+	return counts
 }
 
 // count adds a step, which has just been stored, to the metrics.

@@ -65,6 +65,9 @@ func (d *daemon) routes() []route {
 		{"POST /v1/hosts/{name}/login", submitter, "login", value(d.postLogin)},
 		{"POST /v1/hosts/{name}/drain", admin, "drain", d.afterFirstAnswers(value(d.postDrain(true)))},
 		{"POST /v1/hosts/{name}/resume", admin, "resume_site", d.afterFirstAnswers(value(d.postDrain(false)))},
+
+		{"GET /v1/pilots", onlooker, reads, d.afterFirstAnswers(value(d.getPilots))},
+		{"POST /v1/pilots/stop", onlooker, "stop_pilots", value(d.postStopPilots)},
 	}
 }
 

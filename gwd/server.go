@@ -73,6 +73,7 @@ var statusOfCode = map[client.Code]int{
 	client.UnknownArray: http.StatusNotFound,
 	client.UnknownFlow:  http.StatusNotFound,
 	client.UnknownHost:  http.StatusNotFound,
+	client.UnknownPilot: http.StatusNotFound,
 	client.UnknownToken: http.StatusNotFound,
 	client.Denied:       http.StatusForbidden,
 	client.Unauthorized: http.StatusUnauthorized,

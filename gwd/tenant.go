@@ -17,8 +17,8 @@ import (
 )
 
 // A personal daemon has one tenant for as long as it runs. A shared one has a tenant for
-// each user who has unfinished jobs or has lately asked for one, and makes another if
-// their drivers die, just as a restart of the daemon would.
+// each user who has unfinished jobs or pilots or has lately asked for one, and makes another
+// if their drivers die, just as a restart of the daemon would.
 
 // A tenant is one life of a user's drivers. Only account and drivers may be read outside
 // the loop.
@@ -198,7 +198,7 @@ func (d *daemon) keepTenant(ctx context.Context, id job.UID) {
 func (d *daemon) evictIdle(now time.Time) (busy []job.UID) {
 	for _, u := range d.engine.Users(now) {
 		id := u.Owner.User()
-		if t := d.tenants[id]; u.Tally.Total > 0 || d.owed[id] || t != nil && d.hasStrays(t) {
+		if t := d.tenants[id]; u.Tally.Total > 0 || d.owed[id] || t != nil && (d.hasStrays(t) || len(d.pilotsOf(now, t)) > 0) {
 			busy = append(busy, id)
 		} else if t != nil && now.Sub(t.since) >= idleTenant && d.guests.of(id).vacate(now, idleTenant) {
 			d.evict(now, t)
@@ -209,6 +209,17 @@ func (d *daemon) evictIdle(now time.Time) (busy []job.UID) {
 
 func (d *daemon) hasStrays(t *tenant) bool {
 	return slices.ContainsFunc(t.sites, func(s mad.Site) bool { return d.strays[stray{t.id, s.Site}] })
+}
+
+// pilotsOf returns a tenant's pilots that have not ended, by the sites that have any.
+func (d *daemon) pilotsOf(now time.Time, t *tenant) map[string][]scheduler.PilotView {
+	bySite := map[string][]scheduler.PilotView{}
+	for _, s := range t.sites {
+		if pilots := living(d.engine.Grid(t.id).Fleet(now, s.Site).Pilots); len(pilots) > 0 {
+			bySite[s.Site] = pilots
+		}
+	}
+	return bySite
 }
 
 // closeTenants ends all drivers, once the loop has ended.

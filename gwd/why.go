@@ -86,6 +86,9 @@ func summarize(j client.Job) string {
 // recount tells of the n-th attempt: why it went where it did, and how it ended.
 func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 	s := fmt.Sprintf("Attempt %d went to %s, queue %s, ", n, a.Site, a.Queue)
+	if a.Pilot != "" {
+		s = fmt.Sprintf("Attempt %d went to the pilot %s/%s, ", n, a.Site, a.Pilot)
+	}
 	switch {
 	case a.Spare != "":
 		s += "as a spare: " + a.Spare
@@ -102,7 +105,7 @@ func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 	default:
 		s += fmt.Sprintf("the soonest to start of %d matches with room", a.Among)
 	}
-	if a.Handle != "" {
+	if a.Handle != "" && a.Pilot == "" {
 		s += ", as batch job " + a.Handle
 	}
 	if !a.CheckpointAt.IsZero() {
@@ -114,6 +117,8 @@ func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 		s += fmt.Sprintf("; it ended with exit code %d", a.Outcome.Exit.Code)
 	case a.Outcome.Fault != nil, reason == job.ReasonKill:
 		s += "; " + detail(a)
+	case reason == job.ReasonPilot:
+		s += "; it was given back, at the cost of no retry: " + detail(a)
 	default:
 		s += fmt.Sprintf("; it ended for the reason %s: %s", reason, detail(a))
 	}
@@ -137,6 +142,8 @@ func detail(a *engine.Attempt) string {
 		return "the job's other attempt came first"
 	case a.Move != nil:
 		return a.Move.Why
+	case reason == job.ReasonPilot:
+		return cmp.Or(a.Outcome.Move.Why, "its pilot ended")
 	case reason == job.ReasonTimeLimit:
 		return "it saved its state before the queue's limit of " + a.Resources.Walltime.String()
 	case reason == job.ReasonPerformance:

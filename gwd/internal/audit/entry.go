@@ -59,7 +59,7 @@ type Details struct {
 	Values map[string]string `json:"values,omitempty"`
 	// Owners names the other users whose jobs it was about.
 	Owners []string `json:"owners,omitempty"`
-	// Changed counts the jobs that it made or changed.
+	// Changed counts the jobs or pilots that it made or changed.
 	Changed *int `json:"changed,omitempty"`
 }
 

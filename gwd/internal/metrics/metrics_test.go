@@ -52,7 +52,7 @@ func everything(t *testing.T) string {
 	return scrape(t, m, State{
 		Healthy: true, Store: t.TempDir(), WaitingHooks: 9,
 		Users: []User{{"ann", client.Tally{Pending: 3, Running: 2}, 60, []Budget{{Core, 3600, 90}}}},
-		Sites: []Site{{Name: "here", State: client.HostDrained, Slots: 8, Free: 5, UsedSlots: 3, Waiting: 1, Running: 2}},
+		Sites: []Site{{Name: "here", State: client.HostDrained, Slots: 8, Free: 5, UsedSlots: 3, Waiting: 1, Running: 2, Pilots: map[client.PilotState]int{client.PilotQueued: 4}}},
 	})
 }
 
@@ -72,6 +72,7 @@ func TestValues(t *testing.T) {
 		`site_state{site="here",state="drained"} 1`, `site_state{site="here",state="up"} 0`,
 		`site_slots{site="here"} 8`, `site_free_slots{site="here"} 5`, `site_used_slots{site="here"} 3`,
 		`site_jobs{site="here",state="waiting"} 1`, `site_jobs{site="here",state="running"} 2`,
+		`site_pilots{site="here",state="queued"} 4`, `site_pilots{site="here",state="running"} 0`,
 	} {
 		if !strings.Contains(text, "\n"+prefix+want+"\n") {
 			t.Errorf("%s is missing", want)

@@ -49,6 +49,8 @@ type Site struct {
 	State                  client.HostState
 	Slots, Free, UsedSlots int
 	Waiting, Running       int
+	// Pilots is nil for a site that neither has nor asks for any.
+	Pilots map[client.PilotState]int
 }
 
 // stateCollector makes its gauges afresh for each scrape, so that a user or site that has
@@ -100,12 +102,15 @@ var siteStates = [...]client.HostState{
 	client.HostDrained, client.HostDown, client.HostNeedsLogin, client.HostUnreachable, client.HostIdle,
 }
 
+var pilotStates = [...]client.PilotState{client.PilotQueued, client.PilotSilent, client.PilotRunning, client.PilotLeaving}
+
 func (c stateCollector) addSites(g *gauges, sites []Site) {
 	state := g.add("site_state", "1 for the state that a site is in, and 0 for the others.", "site", "state")
 	slots := g.add("site_slots", "Slots of a site's queues.", "site")
 	free := g.add("site_free_slots", "Slots of a site's queues that are free.", "site")
 	used := g.add("site_used_slots", "Cores that this daemon's jobs take at a site.", "site")
 	jobs := g.add("site_jobs", "This daemon's jobs at a site, waiting or running.", "site", "state")
+	pilots := g.add("site_pilots", "All users' pilots at a site that have not ended, by state.", "site", "state")
 	for _, s := range sites {
 		name := label(c.sites, s.Name)
 		for _, each := range siteStates {
@@ -116,6 +121,11 @@ func (c stateCollector) addSites(g *gauges, sites []Site) {
 		used.WithLabelValues(name).Add(float64(s.UsedSlots))
 		jobs.WithLabelValues(name, "waiting").Add(float64(s.Waiting))
 		jobs.WithLabelValues(name, "running").Add(float64(s.Running))
+		if s.Pilots != nil {
+			for _, each := range pilotStates {
+				pilots.WithLabelValues(name, string(each)).Add(float64(s.Pilots[each]))
+			}
+		}
 	}
 }
 
