@@ -23,31 +23,38 @@ type Cluster struct {
 	// reach this cluster.
 	Env []string
 
-	t   testing.TB
-	dir string
+	t          testing.TB
+	dir        string
+	controller post
 }
 
 // Slurm starts a cluster, which stops when the test ends. The extra lines are
 // added to its slurm.conf.
 func Slurm(t testing.TB, name string, extra ...string) *Cluster {
 	t.Helper()
+	return startSlurm(t, name, post{Here, newPort()}, post{Here, newPort()}, extra...)
+}
+
+func startSlurm(t testing.TB, name string, controller, node post, extra ...string) *Cluster {
+	t.Helper()
 	require(t, "slurmctld", "slurmd", "sbatch", "squeue", "sinfo", "scancel", "scontrol")
 	account, err := user.Current()
 	must(t, err)
 	dir := OpenDir(t)
 	conf := filepath.Join(dir, "slurm.conf")
-	writeFile(t, conf, fmt.Sprintf(slurmConfig, name, dir, account.Username, newPort(), newPort())+strings.Join(extra, "\n")+"\n")
+	text := fmt.Sprintf(slurmConfig, name, dir, account.Username, controller.port, node.port, controller.Name, controller.Address, node.Name, node.Address)
+	writeFile(t, conf, text+strings.Join(extra, "\n")+"\n")
 	// Slurm wants a device for each GPU, and never looks at what it is.
 	writeFile(t, filepath.Join(dir, "gres.conf"), "Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
 	for _, sub := range []string{"state", "spool"} {
 		must(t, os.Mkdir(filepath.Join(dir, sub), 0o755))
 	}
 
-	c := &Cluster{Env: []string{"SLURM_CONF=" + conf}, t: t, dir: dir}
-	c.serve("slurmctld", "-D", "-c")
-	c.serve("slurmd", "-D", "-N", "n1")
+	c := &Cluster{Env: []string{"SLURM_CONF=" + conf}, t: t, dir: dir, controller: controller}
+	c.serve(controller.Machine, "slurmctld", "-D", "-c")
+	c.serve(node.Machine, "slurmd", "-D", "-N", "n1")
 	Eventually(t, "the node of "+name+" is idle", func() bool {
-		state, _ := c.command(t.Context(), "sinfo", "--noheader", "--format=%t").Output()
+		state, _ := c.command(t.Context(), controller.Machine, "sinfo", "--noheader", "--format=%t").Output()
 		return string(state) == "idle\n"
 	})
 	t.Cleanup(func() {
@@ -63,7 +70,7 @@ func Slurm(t testing.TB, name string, extra ...string) *Cluster {
 func (c *Cluster) Run(program string, args ...string) string {
 	c.t.Helper()
 	var stderr strings.Builder
-	cmd := c.command(context.Background(), program, args...)
+	cmd := c.command(context.Background(), c.controller.Machine, program, args...)
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
@@ -98,8 +105,8 @@ func (c *Cluster) Unblock() {
 	c.Scontrol("update", "NodeName=n1", "State=UNDRAIN")
 }
 
-func (c *Cluster) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, find(program), args...)
+func (c *Cluster) command(ctx context.Context, m Machine, program string, args ...string) *exec.Cmd {
+	cmd := m.command(ctx, program, args...)
 	// Nothing else, so that the tester's own Slurm settings have no say.
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, c.Env...)
 	cmd.Dir = c.dir
@@ -107,10 +114,10 @@ func (c *Cluster) command(ctx context.Context, program string, args ...string) *
 }
 
 // serve runs one of Slurm's daemons until the test ends.
-func (c *Cluster) serve(program string, args ...string) {
+func (c *Cluster) serve(m Machine, program string, args ...string) {
 	c.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	cmd := c.command(ctx, program, args...)
+	cmd := c.command(ctx, m, program, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
 	c.t.Cleanup(func() {
@@ -121,7 +128,7 @@ func (c *Cluster) serve(program string, args ...string) {
 }
 
 const slurmConfig = `ClusterName=%[1]s
-SlurmctldHost=localhost(127.0.0.1)
+SlurmctldHost=%[6]s(%[7]s)
 SlurmctldPort=%[4]d
 SlurmdPort=%[5]d
 SlurmUser=%[3]s
@@ -146,6 +153,6 @@ ReturnToService=2
 MinJobAge=3600
 KillWait=2
 GresTypes=gpu
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=8 RealMemory=4000 Gres=gpu:2 Features=fast
+NodeName=n1 NodeHostname=%[8]s NodeAddr=%[9]s CPUs=8 RealMemory=4000 Gres=gpu:2 Features=fast
 PartitionName=batch Nodes=n1 Default=YES MaxTime=60 State=UP
 `

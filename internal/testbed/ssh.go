@@ -29,6 +29,11 @@ type SSHHost struct {
 // SSH starts an SSH host and its jump host, which stop when the test ends.
 func SSH(t testing.TB) *SSHHost {
 	t.Helper()
+	return startSSH(t, Here)
+}
+
+func startSSH(t testing.TB, m Machine) *SSHHost {
+	t.Helper()
 	require(t, "sshd", "ssh", "ssh-keygen")
 	if os.Getuid() == 0 {
 		must(t, os.MkdirAll("/run/sshd", 0o755)) // the empty directory in which sshd confines itself
@@ -39,7 +44,7 @@ func SSH(t testing.TB) *SSHHost {
 	allow(t, dir, tester.Username, newKey(t, filepath.Join(dir, tester.Username+".key")))
 	writeFile(t, filepath.Join(dir, "known_hosts"), "* "+newKey(t, filepath.Join(dir, "host_key")))
 
-	jump, target := &sshd{t: t, dir: dir, port: newPort()}, &sshd{t: t, dir: dir, port: newPort()}
+	jump, target := &sshd{t: t, machine: Here, dir: dir, port: newPort()}, &sshd{t: t, machine: m, dir: dir, port: newPort()}
 	writeFile(t, filepath.Join(dir, "sshd_config"), fmt.Sprintf(sshdConfig, dir, target.port, tester.Username))
 	writeFile(t, filepath.Join(dir, "ssh_config"), fmt.Sprintf(sshConfig, dir, jump.port, target.port))
 	home := filepath.Join(dir, "home")
@@ -160,10 +165,12 @@ Host *
 // An sshd listens on a port and starts the real sshd for each connection, as
 // inetd would. So it is ready at once, and can cut connections that are open.
 type sshd struct {
-	t    testing.TB
-	dir  string
-	port int
-	asks atomic.Bool
+	t testing.TB
+	// machine runs sshd. The port is always one of the tests' own network.
+	machine Machine
+	dir     string
+	port    int
+	asks    atomic.Bool
 
 	cancel  context.CancelFunc // nil while stopped
 	serving sync.WaitGroup
@@ -204,7 +211,7 @@ func (s *sshd) serve(ctx context.Context, conn *net.TCPConn) {
 		return
 	}
 	defer socket.Close()
-	cmd := exec.CommandContext(ctx, find("sshd"), "-i", "-f", filepath.Join(s.dir, "sshd_config"), "-E", filepath.Join(s.dir, "sshd.log"))
+	cmd := s.machine.command(ctx, "sshd", "-i", "-f", filepath.Join(s.dir, "sshd_config"), "-E", filepath.Join(s.dir, "sshd.log"))
 	if s.asks.Load() {
 		cmd.Args = append(cmd.Args, askingOptions...)
 	}

@@ -3,7 +3,7 @@
 // and builds the C library and programs that use it.
 //
 // These servers believe any caller, so they start only inside the namespaces
-// that Main sets up, where the only network is a private loopback and no process
+// that Main sets up, from which no network leads out and where no process
 // outlives the test binary. Each has its own ports and temporary directory, so
 // parallel tests may start as many as they like.
 package testbed
