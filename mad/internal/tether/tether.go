@@ -1,14 +1,28 @@
 // Package tether owns the link between a pilot and the agent on the login node: the
 // site's secret, the network's way, and the shared file system's where there is no other.
+//
+// Either way gives a line of bytes. On it the pilot says a password and the door answers
+// with another, which turns strangers away at next to no cost. Then both speak TLS, which
+// is what proves that they hold the secret. The files in the pilots' directory are:
+//
+//	secret                      made once
+//	door                        the latest door's nonce and addresses
+//	knocks/NONCE.LINE.PILOT     asks that door to take up a line of files
+//	PILOT/line.NONCE.LINE/up.N  what the pilot writes on that line; down.N is the door's
 package tether
 
 import (
-	"context"
-	"errors"
+	"crypto/tls"
 	"io"
+	"net"
+	"sync"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/pilot"
 )
+
+// silence is how long the far end may give no sign of life before it counts as dead.
+const silence = 45 * time.Second
 
 // A Conn is an ordered stream of bytes to a holder of the site's secret. Its reads fail
 // within about a minute if the far end has died, however little is being sent. Close may
@@ -18,28 +32,50 @@ type Conn interface {
 	Link() pilot.Link
 }
 
-// A Door is where pilots reach a relay. The latest to be opened in a directory, on
-// whatever node, is the one that they come to.
-type Door struct{}
+// A line carries bytes to somebody who may be a stranger. Its Close drops what is under way.
+type line interface {
+	Conn
+	// hangUp closes the line so that the far end can still read all that was written.
+	hangUp()
+}
 
-// Open opens a door for the pilots whose directories lie in dir. listen is HOST, HOST:PORT
-// or :PORT, is empty for any address and port, or is "none" for the file system alone.
-// If the address cannot be had, the door still opens, and Trouble says so.
-func Open(ctx context.Context, dir, listen string) (*Door, error) { return nil, errors.ErrUnsupported }
+// A conn is TLS on a line.
+type conn struct {
+	tls    *tls.Conn
+	line   line
+	once   sync.Once
+	closed chan struct{}
+}
 
-// Accept returns the next pilot's connection. It fails only once the door is closed.
-func (d *Door) Accept() (Conn, error) { return nil, errors.ErrUnsupported }
+func newConn(l line, secured *tls.Conn) *conn {
+	return &conn{tls: secured, line: l, closed: make(chan struct{})}
+}
 
-// Trouble says why the door is not on the network though it was meant to be, or returns nil.
-func (d *Door) Trouble() error { return nil }
+func (c *conn) Link() pilot.Link { return c.line.Link() }
 
-// Current reports whether no other door has been opened since this one.
-func (d *Door) Current() bool { return false }
+func (c *conn) Write(p []byte) (int, error) { return c.tls.Write(p) }
 
-// Close ends the door and its connections.
-func (d *Door) Close() error { return nil }
+func (c *conn) Read(p []byte) (int, error) {
+	if isClosed(c.closed) {
+		return 0, net.ErrClosed
+	}
+	return c.tls.Read(p)
+}
 
-// Dial connects the pilot whose own directory is own, which lies in the door's. It waits
-// for a door for as long as it takes, and fails only if ctx ends or own is removed, which
-// is an [fs.ErrNotExist]. The connection ends when another door is opened, and outlives ctx.
-func Dial(ctx context.Context, own string) (Conn, error) { return nil, errors.ErrUnsupported }
+// Close leaves out TLS's own farewell, which would wait for a far end that does not read.
+func (c *conn) Close() error {
+	c.once.Do(func() {
+		close(c.closed)
+		c.line.hangUp()
+	})
+	return nil
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
