@@ -15,6 +15,7 @@ func addSeeds(f *testing.F) {
 	for _, seed := range []string{
 		"", commented, discovering, siteWide, "sites: [{name: a}, {name: b}]", "{log: {level: warn}}", "---\nsites: ~ # none\n",
 		"sites:\n-\n  name: a\n# off\n  setup: |\n    - x\n\n    # y\n- name: b",
+		batchSite + everyPilotKey, batchSite + "pilots:",
 		"sites:\n- &a {name: a, driver: slurm, queues: [q], attributes: ['A[q]=1']}\n- <<: *a\n  name: b\nmigration: {lost_after: 1h}\n",
 	} {
 		f.Add(seed)
