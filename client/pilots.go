@@ -114,9 +114,9 @@ type StopPilots struct {
 	Finish bool `json:"finish,omitempty"`
 }
 
-// StopPilots tells pilots to leave, and returns them. Those that have just ended are
-// passed over. If one is unknown or its site is out of reach, nothing changes. While
-// work waits, the daemon sends others in their place.
+// StopPilots tells pilots to leave, and returns them as they stood. Those that have just
+// ended are passed over. If one is unknown or its site is out of reach, nothing changes.
+// While work waits, the daemon sends others in their place.
 func (c *Client) StopPilots(ctx context.Context, s StopPilots) ([]Pilot, error) {
 	return call[[]Pilot](ctx, c, http.MethodPost, "/v1/pilots/stop", s)
 }

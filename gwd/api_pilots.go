@@ -51,9 +51,9 @@ func (d *daemon) siteOrAll(name string) ([]roster.Member, error) {
 	return []roster.Member{m}, nil
 }
 
-// living drops the pilots that have ended.
+// living returns the pilots that have not ended.
 func living(pilots []scheduler.PilotView) []scheduler.PilotView {
-	return slices.DeleteFunc(pilots, func(p scheduler.PilotView) bool { return p.State == pilot.Ended })
+	return slices.DeleteFunc(slices.Clone(pilots), func(p scheduler.PilotView) bool { return p.State == pilot.Ended })
 }
 
 func (d *daemon) postStopPilots(r *http.Request) (stopped []client.Pilot, err error) {
@@ -97,8 +97,10 @@ func (d *daemon) choosePilots(now time.Time, s client.StopPilots) ([]client.Pilo
 	chosen := []client.Pilot{}
 	for _, m := range sites {
 		pilots := d.grid().Fleet(now, m.Name).Pilots
-		if (s.Site != "" || len(living(slices.Clone(pilots))) > 0) && !d.grid().Reachable(m.Name) {
-			return nil, d.outOfReach(now, m.Name)
+		if s.Site != "" || len(living(pilots)) > 0 {
+			if err := d.checkReach(now, m.Name); err != nil {
+				return nil, err
+			}
 		}
 		if !s.All {
 			if pilots, err = pickPilots(m.Name, pilots, s.IDs); err != nil {
@@ -110,8 +112,12 @@ func (d *daemon) choosePilots(now time.Time, s client.StopPilots) ([]client.Pilo
 	return chosen, nil
 }
 
-func (d *daemon) outOfReach(now time.Time, site string) error {
+// checkReach refuses a site that is not connected, as the orders for its pilots would be dropped.
+func (d *daemon) checkReach(now time.Time, site string) error {
 	v := d.grid().Site(now, site)
+	if d.grid().Reachable(site) && v.Health != scheduler.Connecting {
+		return nil
+	}
 	return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf(
 		"no pilot was stopped, as %s is out of reach (%s); try again once gw host shows it as up", site, cmp.Or(v.Trouble, string(v.Health)))}
 }

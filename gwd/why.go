@@ -140,10 +140,10 @@ func detail(a *engine.Attempt) string {
 		return a.Outcome.Fault.Error()
 	case reason == job.ReasonSpeculation:
 		return "the job's other attempt came first"
+	case reason == job.ReasonPilot && a.Outcome.Move != nil:
+		return cmp.Or(a.Outcome.Move.Why, "its pilot ended")
 	case a.Move != nil:
 		return a.Move.Why
-	case reason == job.ReasonPilot:
-		return cmp.Or(a.Outcome.Move.Why, "its pilot ended")
 	case reason == job.ReasonTimeLimit:
 		return "it saved its state before the queue's limit of " + a.Resources.Walltime.String()
 	case reason == job.ReasonPerformance:
