@@ -36,6 +36,8 @@ func TestTheAuditLogHasEachChangeAndNoSecret(t *testing.T) {
 	_, _ = r.Purge(ctx, client.Purge{All: true})
 	_, _ = r.CancelFlow(ctx, r.runFlow(r.pipeline()).ID)
 	_, _ = r.Drain(ctx, "here")
+	_, _ = r.StopPilots(ctx, client.StopPilots{All: true, Finish: true})
+	_, _ = r.StopPilots(ctx, client.StopPilots{Site: "here", IDs: []client.PilotID{"1", "ha"}})
 	_ = r.Backup(ctx, io.Discard)
 	r.configure(secret + ": 1")
 	_ = r.Reload(ctx)
@@ -52,6 +54,8 @@ func TestTheAuditLogHasEachChangeAndNoSecret(t *testing.T) {
 		{Action: "run_flow", Result: "ok", Details: audit.Details{Flow: run, Name: "pipeline"}},
 		{Action: "cancel_flow", Result: "ok", Details: audit.Details{Flow: run, Name: "pipeline", Changed: new(0)}},
 		{Action: "drain", Result: "ok", Details: audit.Details{Site: "here"}},
+		{Action: "stop_pilots", Result: "ok", Details: audit.Details{Values: values{"all": "true", "finish": "true"}, Changed: new(0)}},
+		{Action: "stop_pilots", Result: "unknown_pilot", Details: audit.Details{Site: "here", Values: values{"ids": `["1","ha"]`}}},
 		{Action: "backup", Result: "ok"},
 		{Action: "reload", Result: "invalid"},
 		{Action: "stop_daemon", Result: "ok"},
