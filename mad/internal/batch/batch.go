@@ -45,9 +45,14 @@ type System interface {
 	Narrow(r job.Resources, gpus []string) []string
 }
 
-// An Allocation is a running job's share of one node. What is zero is not known.
+// An Allocation is a running job's share of one node. Several processes that the system
+// starts there as one step have a part of it each. What is zero is not known.
 type Allocation struct {
-	Handle      Handle
+	Handle Handle
+	// Elsewhere is set if this process is on none of the job's nodes, as is the shell
+	// that salloc leaves on a login node. Only Handle and Queue are then known.
+	Elsewhere bool
+	// Node is the system's name for the node, which need not be its host name.
 	Queue, Node string
 	Cores       int
 	Memory      job.Megabytes
@@ -79,7 +84,8 @@ type Job struct {
 	// own output goes to the file OutputFile in it.
 	Dir     string
 	Command []string
-	// Avoid names nodes on which the job is not to start.
+	// Avoid names nodes on which the job is not to start, as [Allocation] names them. If
+	// that leaves none, or one is unknown, the job is refused or Hopeless.
 	Avoid []string
 }
 

@@ -12,4 +12,4 @@ func New(kind string, s Settings) (System, error) {
 }
 
 // Around returns the batch system whose job has the environment env, or nil.
-func Around(env []string) System { return nil }
+func Around(env []string) System { return slurmAround(env) }

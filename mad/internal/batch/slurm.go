@@ -21,6 +21,8 @@ type slurm struct {
 	options []sbatchOption
 	// omitted holds the generated directives that the site drops or overrides.
 	omitted map[string]bool
+	// job holds the variables that tell of the job that this process is in.
+	job jobVariables
 }
 
 func newSlurm(s Settings) (System, error) {
@@ -36,7 +38,7 @@ func newSlurm(s Settings) (System, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &slurm{env: env, options: options, omitted: omitted}, nil
+	return &slurm{env: env, options: options, omitted: omitted, job: newJobVariables(env)}, nil
 }
 
 // billingVariables say who pays for a job, and centres tell their users to set
@@ -92,7 +94,7 @@ func (s *slurm) StartsSteps(program string) bool { return strings.HasPrefix(prog
 
 func (s *slurm) SignalSteps(ctx context.Context, signal syscall.Signal) error {
 	// With neither --batch nor --full, the job's script is left out.
-	_, err := s.run(ctx, "scancel", "--signal="+strings.TrimPrefix(unix.SignalName(signal), "SIG"), shell.Getenv(s.env, "SLURM_JOB_ID"))
+	_, err := s.run(ctx, "scancel", "--signal="+strings.TrimPrefix(unix.SignalName(signal), "SIG"), s.job["SLURM_JOB_ID"])
 	return err
 }
 
@@ -133,6 +135,13 @@ func parseSqueue(out string) ([]Entry, error) {
 	return entries, nil
 }
 
+// hopeless matches the reasons that blame what a job asks for. Limits for a user, an
+// account or a group are left out, since they may clear as other jobs end. So is
+// InvalidAccount, which a cluster with no accounting shows for jobs that then run.
+var hopeless = anyOf(`^Partition(Config|TimeLimit|NodeLimit)$`, `^(BadConstraints|MaxMemPerLimit|InvalidQOS)$`,
+	`^(QOS|Assoc)Max\w+Per(Job|Node)(Limit)?$`, `^QOSMin`,
+	`^(QOS|Account)NotAllowed$`, `not permitted to use this partition`)
+
 func slurmEntry(h Handle, state, reason, name string) Entry {
 	e := Entry{Handle: h, Name: name, State: Over}
 	fault := func(blame job.Blame, cause string) *job.Fault {
@@ -142,7 +151,7 @@ func slurmEntry(h Handle, state, reason, name string) Entry {
 	case "PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT":
 		e.State = Waiting
 		if reason != "None" {
-			e.Reason = reason
+			e.Reason, e.Hopeless = reason, hopeless.MatchString(reason)
 		}
 	case "COMPLETED":
 	case "FAILED":

@@ -1,11 +1,155 @@
 package batch
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
-func (s *slurm) Allocation(ctx context.Context) Allocation { return Allocation{} }
+// timeLeftTimeout is short, because a pilot takes no task until it has the answer.
+const timeLeftTimeout = 10 * time.Second
 
-func (s *slurm) Narrow(r job.Resources, gpus []string) []string { return nil }
+func slurmAround(env []string) System {
+	if shell.Getenv(env, "SLURM_JOB_ID") == "" {
+		return nil
+	}
+	// The job is on this node's cluster, wherever its user sends others.
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		return strings.HasPrefix(entry, "SLURM_CLUSTERS=") || strings.HasPrefix(entry, "SBATCH_CLUSTERS=")
+	})
+	// With no options and no clusters there is nothing to refuse.
+	system, _ := newSlurm(Settings{Env: env})
+	return system
+}
+
+func (s *slurm) Allocation(ctx context.Context) Allocation {
+	v := s.job
+	if v["SLURM_JOB_ID"] == "" {
+		return Allocation{}
+	}
+	a := Allocation{Handle: Handle(v["SLURM_JOB_ID"]), Queue: v["SLURM_JOB_PARTITION"], Node: v["SLURMD_NODENAME"]}
+	// Only what a node's daemon starts is told the node's name.
+	if a.Node == "" {
+		a.Elsewhere = true
+		return a
+	}
+	// Every process of a step is told all that the step has on the node.
+	rank, peers := number(v["SLURM_LOCALID"]), v.peers()
+	from, to := part(v.cores(), rank, peers)
+	a.Cores = max(to-from, min(1, v.cores()))
+	a.Memory = job.Megabytes(v.memory() / peers)
+	if a.GPUs = v.gpus(); v["SLURM_GPUS_PER_TASK"] == "" {
+		from, to = part(len(a.GPUs), rank, peers)
+		a.GPUs = a.GPUs[from:to]
+	}
+	a.Left = s.timeLeft(ctx)
+	return a
+}
+
+// part returns the bounds of what one of peers gets when n things are shared out.
+func part(n, rank, peers int) (from, to int) {
+	rank %= peers
+	return ceilDiv(n*rank, peers), ceilDiv(n*(rank+1), peers)
+}
+
+func (s *slurm) timeLeft(ctx context.Context) time.Duration {
+	// Slurm has set this since 23.02. It is past if the job was given more time.
+	if end, err := strconv.ParseInt(s.job["SLURM_JOB_END_TIME"], 10, 64); err == nil {
+		if left := time.Until(time.Unix(end, 0)); left > 0 {
+			return left
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeLeftTimeout)
+	defer cancel()
+	id := s.job["SLURM_JOB_ID"]
+	// With no answer, the time is not known.
+	out, _ := s.run(ctx, "squeue", "--all", "--noheader", "--jobs="+id, "--format=%A|%L")
+	// One job of an array has the ID of the whole array, and all of them are listed.
+	for _, row := range rows(out, 2) {
+		if row[0] == id {
+			return time.Duration(seconds(row[1])) * time.Second
+		}
+	}
+	return 0
+}
+
+// jobVariables are the environment of a process in a job, by name.
+type jobVariables map[string]string
+
+func newJobVariables(env []string) jobVariables {
+	v := jobVariables{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		v[name] = value
+	}
+	return v
+}
+
+func (v jobVariables) list(name string) []string {
+	return strings.FieldsFunc(v[name], func(r rune) bool { return r == ',' })
+}
+
+// onThisNode reads a count for each node, as in 4(x2),1, and returns this node's.
+func (v jobVariables) onThisNode(name string) int {
+	node := number(v["SLURM_NODEID"])
+	for _, item := range v.list(name) {
+		count, times, _ := strings.Cut(strings.TrimSuffix(item, ")"), "(x")
+		if node -= max(1, number(times)); node < 0 {
+			return number(count)
+		}
+	}
+	return 0
+}
+
+// peers counts the processes that srun started on this node together with this one.
+func (v jobVariables) peers() int { return max(1, v.onThisNode("SLURM_STEP_TASKS_PER_NODE")) }
+
+func (v jobVariables) cores() int { return number(v["SLURM_CPUS_ON_NODE"]) }
+
+// memory takes the least of the three ways to state it: a job has one of them, and may
+// inherit another from the job that sent it.
+func (v jobVariables) memory() (megabytes int) {
+	for _, n := range []int{
+		number(v["SLURM_MEM_PER_NODE"]),
+		number(v["SLURM_MEM_PER_CPU"]) * v.cores(),
+		number(v["SLURM_MEM_PER_GPU"]) * cmp.Or(number(v["SLURM_GPUS_ON_NODE"]), len(v.gpus())),
+	} {
+		if n > 0 && (megabytes == 0 || n < megabytes) {
+			megabytes = n
+		}
+	}
+	return megabytes
+}
+
+// otherMasks do for the GPUs of AMD and Intel what CUDA_VISIBLE_DEVICES does. A site
+// chooses which of the four Slurm sets.
+var otherMasks = []string{"ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"}
+
+// gpus names the job's GPUs as its programs do.
+func (v jobVariables) gpus() []string {
+	// In a job that was given none, a mask is the user's own.
+	if len(v.realGPUs()) == 0 {
+		return nil
+	}
+	names := v.list("CUDA_VISIBLE_DEVICES")
+	for _, mask := range otherMasks {
+		if len(names) == 0 {
+			names = v.list(mask)
+		}
+	}
+	return names
+}
+
+// realGPUs numbers the job's GPUs as the node does.
+func (v jobVariables) realGPUs() []string {
+	if step := v.list("SLURM_STEP_GPUS"); len(step) > 0 {
+		return step
+	}
+	return v.list("SLURM_JOB_GPUS")
+}

@@ -77,7 +77,7 @@ func parseSinfo(out string, visible []string) ([]host.Queue, error) {
 		}
 		p := byName[name]
 		if p == nil {
-			p = &partition{name: name, status: partitionStatus(row[colAvailable], slices.Contains(visible, name)), maxMinutes: minutes(row[colMaxTime])}
+			p = &partition{name: name, status: partitionStatus(row[colAvailable], slices.Contains(visible, name)), maxMinutes: ceilDiv(seconds(row[colMaxTime]), 60)}
 			byName[name] = p
 			if isDefault {
 				order = slices.Insert(order, 0, p)
@@ -154,14 +154,14 @@ func number(text string) int {
 	return int(n)
 }
 
-// minutes reads [[days-]hours:]minutes:seconds. It returns 0, which is no limit,
+// seconds reads [[days-]hours:]minutes:seconds. It returns 0, which is no limit,
 // for the words that Slurm has in place of a time.
-func minutes(limit string) int {
-	if strings.Count(limit, ":") == 1 {
-		limit = "0:" + limit
+func seconds(span string) int {
+	if strings.Count(span, ":") == 1 {
+		span = "0:" + span
 	}
-	seconds, _ := job.ParseDuration(limit)
-	return ceilDiv(int(seconds), 60)
+	n, _ := job.ParseDuration(span)
+	return int(n)
 }
 
 // gpuGres matches the GPUs in a list such as gpu:a100:4(S:0,1),mps:400.

@@ -26,7 +26,7 @@ func (s *slurm) Script(j Job) string {
 func (s *slurm) request(j Job) (text string, args []string) {
 	generated := slices.DeleteFunc(generateDirectives(j), func(o sbatchOption) bool { return s.omitted[o.name()] })
 	var directives []string
-	for _, o := range append(generated, s.options...) {
+	for _, o := range append(generated, excluding(s.options, j.Avoid)...) {
 		if strings.ContainsAny(o.value, "\r\n") {
 			args = append(args, o.flag+"="+o.value)
 		} else {
@@ -64,6 +64,25 @@ func generateDirectives(j Job) []sbatchOption {
 	return ds
 }
 
+// plainNode matches a name that sbatch takes for one node, and not for a range or a file.
+var plainNode = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// excluding returns a site's options with those of the nodes excluded too that have
+// plain names. Of several --exclude, sbatch heeds only the last.
+func excluding(options []sbatchOption, nodes []string) []sbatchOption {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(name string) bool { return !plainNode.MatchString(name) })
+	own, _ := optionValue(options, "exclude")
+	// With a slash it names a file of nodes, to which nothing can be added.
+	if len(nodes) == 0 || strings.Contains(own, "/") {
+		return options
+	}
+	if own != "" {
+		nodes = slices.Insert(nodes, 0, own)
+	}
+	options = slices.DeleteFunc(slices.Clone(options), func(o sbatchOption) bool { return o.name() == "exclude" })
+	return append(options, sbatchOption{flag: "--exclude", value: strings.Join(nodes, ",")})
+}
+
 // filePattern returns the file name pattern that stands for path itself. One
 // backslash anywhere takes the meaning from every %.
 func filePattern(path string) string {
@@ -82,7 +101,7 @@ type sbatchOption struct{ flag, value string }
 var longNames = map[string]string{
 	"-A": "account", "-c": "cpus-per-task", "-D": "chdir", "-G": "gpus", "-J": "job-name", "-M": "clusters",
 	"-N": "nodes", "-n": "ntasks", "-o": "output", "-p": "partition", "-q": "qos", "-t": "time",
-	"--cluster": "clusters",
+	"-x": "exclude", "--cluster": "clusters",
 }
 
 func (o sbatchOption) name() string { return cmp.Or(longNames[o.flag], strings.TrimLeft(o.flag, "-")) }

@@ -1,0 +1,4 @@
+package grant
+
+// ownGroups finds no bound: macOS has no control groups.
+func ownGroups() limits { return limits{} }
