@@ -172,6 +172,7 @@ func addTotals(sum *client.Totals, t client.Totals) {
 var accountedReasons = []job.Reason{
 	job.ReasonExit, job.ReasonKill, job.ReasonError, job.ReasonLost, job.ReasonStop, job.ReasonSpeculation,
 	job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonPerformance, job.ReasonSelf, job.ReasonTimeLimit,
+	job.ReasonPilot,
 }
 
 func (c *acctCommand) listCSV(ctx context.Context) error {

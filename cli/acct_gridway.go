@@ -61,7 +61,7 @@ func (c *acctCommand) printAcctXML(subject field, record string, rows []client.T
 	d.close()
 }
 
-// acctFields counts the three reasons that GridWay lacks with their nearest, so that the
+// acctFields counts the four reasons that GridWay lacks with their nearest, so that the
 // counts add up to TOTS.
 func acctFields(t client.Totals) []field {
 	clock := func(seconds float64) string { return fmt.Sprintf("%08s", gridwaySpan(seconds)) }
@@ -76,7 +76,7 @@ func acctFields(t client.Totals) []field {
 		{"USER", countEnded(t, job.ReasonUser)},
 		{"SUSP", countEnded(t, job.ReasonSuspension)},
 		{"DISC", countEnded(t, job.ReasonDiscovery)},
-		{"SELF", countEnded(t, job.ReasonSelf, job.ReasonTimeLimit)},
+		{"SELF", countEnded(t, job.ReasonSelf, job.ReasonTimeLimit, job.ReasonPilot)},
 		{"PERF", countEnded(t, job.ReasonPerformance)},
 		{"S-R", countEnded(t, job.ReasonStop)},
 	}

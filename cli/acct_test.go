@@ -105,7 +105,7 @@ func TestTextInASheetStaysText(t *testing.T) {
 }
 
 func TestEachReasonHasOneOfGridWaysColumns(t *testing.T) {
-	totals := client.Totals{Attempts: 4095, Reasons: map[string]int64{}, RunSeconds: 100 * 3600, QueueSeconds: 61.9}
+	totals := client.Totals{Attempts: 8191, Reasons: map[string]int64{}, RunSeconds: 100 * 3600, QueueSeconds: 61.9}
 	for i, reason := range accountedReasons {
 		totals.Reasons[string(reason)] = 1 << i
 	}
@@ -113,7 +113,7 @@ func TestEachReasonHasOneOfGridWaysColumns(t *testing.T) {
 	for _, f := range acctFields(totals) {
 		got = append(got, f.key+"="+f.value)
 	}
-	want := "TRANSFER=00:00:00 EXECUTION=100:00:00 SUSPENSION=00:01:01 TOTS=4095 SUCC=1 ERR=12 KILL=34 USER=64 SUSP=128 DISC=256 SELF=3072 PERF=512 S-R=16"
+	want := "TRANSFER=00:00:00 EXECUTION=100:00:00 SUSPENSION=00:01:01 TOTS=8191 SUCC=1 ERR=12 KILL=34 USER=64 SUSP=128 DISC=256 SELF=7168 PERF=512 S-R=16"
 	if diff := cmp.Diff(strings.Fields(want), got); diff != "" {
 		t.Error(diff)
 	}

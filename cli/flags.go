@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +58,16 @@ func exactlyOne(kind string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return fmt.Errorf("name one %s", kind)
+		}
+		return nil
+	}
+}
+
+// atMostOne accepts no argument, or one that names a thing of the given kind.
+func atMostOne(kind string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 || slices.Contains(args, "") {
+			return fmt.Errorf("name one %s, or none", kind)
 		}
 		return nil
 	}

@@ -49,15 +49,16 @@ func (c *historyCommand) list(ctx context.Context, id client.JobID) error {
 	case c.gridway || c.xml:
 		return c.listGridWay(ctx, id, attempts)
 	}
-	t := c.table(c.layout, "TRY", "WHERE", "BATCH_ID", "SENT", "WAITED", "RAN", "REASON", "EXIT", "DETAIL")
+	pilots := pilotColumn(slices.ContainsFunc(attempts, func(at client.Attempt) bool { return at.Pilot != "" }))
+	t := c.table(c.layout, pilots.with("PILOT", "TRY", "WHERE", "BATCH_ID", "SENT", "WAITED", "RAN", "REASON", "EXIT", "DETAIL")...)
 	for i, at := range attempts {
 		var ran string
 		if at.StartedAt != nil {
 			ran = span(elapsed(at.StartedAt, at.ExitedAt, at.EndedAt))
 		}
 		waited := span(elapsed(&at.DispatchedAt, at.StartedAt, at.ExitedAt, at.EndedAt))
-		t.row(fmt.Sprint(i+1), place(at.Host, at.Queue), at.Handle, moment(at.DispatchedAt), waited, ran,
-			at.Reason, optional(at.ExitCode), cmp.Or(at.Detail, at.Signal))
+		t.row(pilots.with(pilotName(at.Host, at.Pilot), fmt.Sprint(i+1), place(at.Host, at.Queue), at.Handle, moment(at.DispatchedAt), waited, ran,
+			at.Reason, optional(at.ExitCode), cmp.Or(at.Detail, at.Signal))...)
 	}
 	t.flush()
 	return c.printUsage(ctx, id)
@@ -109,7 +110,7 @@ func (c *historyCommand) listGridWay(ctx context.Context, id client.JobID, attem
 }
 
 // gridwayReasons gives GridWay's word for why a job left a host. It has none for
-// the last three.
+// the last four.
 var gridwayReasons = map[job.Reason]string{
 	job.ReasonUser:        "user",
 	job.ReasonSuspension:  "susp",
@@ -122,10 +123,13 @@ var gridwayReasons = map[job.Reason]string{
 	job.ReasonTimeLimit:   "time",
 	job.ReasonLost:        "lost",
 	job.ReasonSpeculation: "spec",
+	job.ReasonPilot:       "pilot",
 }
 
 // moves lists the reasons for which a job goes straight on in another attempt.
-var moves = []job.Reason{job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonSelf, job.ReasonPerformance, job.ReasonTimeLimit}
+var moves = []job.Reason{
+	job.ReasonUser, job.ReasonSuspension, job.ReasonDiscovery, job.ReasonSelf, job.ReasonPerformance, job.ReasonTimeLimit, job.ReasonPilot,
+}
 
 // moveTimes returns how long the job took to reach each attempt, oldest first, from
 // the end of the program in the one that it moved from.

@@ -139,7 +139,7 @@ func (c *hostCommand) listHosts(hosts []numberedHost) {
 		}
 		slots, free := capacity(h.Host)
 		t.row(h.Name, cmp.Or(h.Driver, "-"), string(h.State), fmt.Sprint(slots), fmt.Sprint(free), fmt.Sprint(h.Running),
-			fmt.Sprint(h.Waiting), strings.Join(queues, ","), standingOf(h.Host))
+			fmt.Sprint(h.Waiting), strings.Join(queues, ","), clauses(standingOf(h.Host), pilotsAt(h.Host), pilotTrouble(h.Host)))
 	}
 	t.flush()
 	if c.name == "" {
@@ -172,7 +172,8 @@ func (c *hostCommand) printAttributes(attributes map[string]client.Value) {
 }
 
 // capacity returns a host's slots, and the most that are free in one queue.
-// Queues may share nodes, so they do not add up.
+// Queues may share nodes, so they do not add up. What is free in pilots does: to the
+// batch system it is taken.
 func capacity(h client.Host) (slots, free int) {
 	for _, q := range h.Queues {
 		if slots = max(slots, q.Slots); q.Denied == "" {
@@ -180,10 +181,43 @@ func capacity(h client.Host) (slots, free int) {
 		}
 	}
 	// What a source has published of the nodes is not what a plain login can use.
-	if plain := h.Driver == string(config.Local) || h.Driver == string(config.SSH); plain && len(h.Listings) > 0 {
-		return slots, free
+	plain := h.Driver == string(config.Local) || h.Driver == string(config.SSH)
+	if !plain || len(h.Listings) == 0 {
+		slots = max(slots, int(h.Attributes[host.NodeCount].Number))
 	}
-	return max(slots, int(h.Attributes[host.NodeCount].Number)), free
+	switch p := h.Pilots; {
+	case p == nil:
+		return slots, free
+	case plain:
+		return slots + p.Slots, free + p.FreeSlots
+	default:
+		return max(slots, free+p.Slots), free + p.FreeSlots
+	}
+}
+
+// pilotsAt sums up a host's pilots, if it has any.
+func pilotsAt(h client.Host) string {
+	var parts []string
+	if p := h.Pilots; p != nil && p.Running > 0 {
+		parts = append(parts, fmt.Sprintf("%s with %d of %s free", plural(p.Running, "pilot"), p.FreeSlots, plural(p.Slots, "slot")))
+	}
+	if p := h.Pilots; p != nil && p.Queued > 0 {
+		parts = append(parts, plural(p.Queued, "pilot")+" queued")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// pilotTrouble says what keeps a host from being sent pilots, if anything does.
+func pilotTrouble(h client.Host) string {
+	if h.Pilots == nil {
+		return ""
+	}
+	return oneLine(h.Pilots.Trouble)
+}
+
+// clauses joins those that are not empty.
+func clauses(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
 // standingOf gives a host's trouble, and the age of what is shown of it if that is stale.
@@ -192,12 +226,12 @@ func standingOf(h client.Host) string {
 	if i := slices.IndexFunc(h.Listings, func(l client.Listing) bool { return l.Stale != "" }); i >= 0 {
 		parts = append(parts, fmt.Sprintf("as listed %s ago: %s", age(h.Listings[i].At), h.Listings[i].Stale))
 	}
-	return strings.TrimPrefix(strings.Join(parts, "; "), "; ")
+	return clauses(parts...)
 }
 
 // trouble says what is wrong with a host, if anything is.
 func trouble(h client.Host) string {
-	text := strings.Join(strings.Fields(h.Error), " ")
+	text := oneLine(h.Error)
 	if h.State == client.HostDrained && h.Step == "" {
 		return "closed to jobs until gw site resume " + h.Name
 	}

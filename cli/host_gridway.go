@@ -103,6 +103,11 @@ func (c *hostCommand) listGridWay(hosts []numberedHost) {
 		}
 	}
 	c.warnOfHosts(hosts)
+	for _, h := range hosts {
+		if text := pilotTrouble(h.Host); text != "" {
+			c.warn(h.Name + ": " + text)
+		}
+	}
 }
 
 // warnOfHosts says what GridWay's layouts have no column for. A directory may list
@@ -209,7 +214,7 @@ func (c *hostCommand) listGridWayMatches(id client.JobID, hosts []numberedHost, 
 	matching := map[string][]client.Match{}
 	for _, m := range matches {
 		if m.Match {
-			matching[m.Host] = append(matching[m.Host], m)
+			matching[m.Host] = foldInto(matching[m.Host], m)
 		}
 	}
 	hosts = slices.DeleteFunc(hosts, func(h numberedHost) bool { return matching[h.Name] == nil })
@@ -228,6 +233,17 @@ func (c *hostCommand) listGridWayMatches(id client.JobID, hosts []numberedHost, 
 			c.printRow(format, fmt.Sprint(h.id), cmp.Or(m.Queue, "--"), whole(m.Rank), hostPriority, fmt.Sprint(m.FreeSlots), h.Name)
 		}
 	}
+}
+
+// foldInto adds m to a host's matches. GridWay has one line for a queue, so a queue and
+// its pilots share that.
+func foldInto(matches []client.Match, m client.Match) []client.Match {
+	i := slices.IndexFunc(matches, func(other client.Match) bool { return other.Queue == m.Queue })
+	if i < 0 {
+		return append(matches, m)
+	}
+	matches[i].Rank, matches[i].FreeSlots = max(matches[i].Rank, m.Rank), matches[i].FreeSlots+m.FreeSlots
+	return matches
 }
 
 func (d *document) matches(h numberedHost, matches []client.Match) {

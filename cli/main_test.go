@@ -19,6 +19,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/testbed"
 )
 
 // TestMain makes the test binary stand in for gw, so that the scripts run real
@@ -26,15 +27,20 @@ import (
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // it exists; -rapid.seed tries another
 	gw := func() { os.Exit(Main(os.Args)) }
-	if len(os.Args) > 1 && os.Args[1] == "agent" {
+	if len(os.Args) > 1 && (os.Args[1] == "agent" || os.Args[1] == "pilot") {
 		gw() // an agent's file name is not one that testscript knows
 	}
 	commands := map[string]func(){"gw": gw}
 	for name := range gridwayCommands {
 		commands[name] = gw
 	}
-	testscript.Main(m, commands)
+	testscript.Main(isolated{m}, commands)
 }
+
+// isolated runs the tests on a network of their own, since an agent listens for pilots.
+type isolated struct{ *testing.M }
+
+func (m isolated) Run() int { return testbed.Main(m.M) }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -42,10 +48,13 @@ func TestScripts(t *testing.T) {
 		RequireUniqueNames: true,
 		Setup:              func(env *testscript.Env) error { return setUp(t, env) },
 		Condition: func(name string) (bool, error) {
-			if name != "root" {
-				return false, errors.New("no such condition")
+			switch name {
+			case "root":
+				return os.Geteuid() == 0, nil
+			case "private":
+				return testbed.Private() == nil, nil
 			}
-			return os.Geteuid() == 0, nil
+			return false, errors.New("no such condition")
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits":      exits,

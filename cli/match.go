@@ -89,6 +89,14 @@ func (c *matchCommand) matchFile(requirements *host.Requirements, rank *host.Ran
 	return p, nil
 }
 
+// queueOf names what a verdict is about: a queue, or the pilots that it starts.
+func queueOf(m client.Match) string {
+	if m.Pilots {
+		return m.Queue + "(pilots)"
+	}
+	return m.Queue
+}
+
 func (a *app) printMatches(l layout, matches []client.Match) {
 	t := a.table(l, "HOST", "QUEUE", "MATCH", "RANK", "FREE", "REASON")
 	for _, m := range matches {
@@ -96,7 +104,7 @@ func (a *app) printMatches(l layout, matches []client.Match) {
 		if m.Match {
 			verdict = "yes"
 		}
-		t.row(m.Host, m.Queue, verdict, strconv.FormatFloat(m.Rank, 'g', 10, 64), fmt.Sprint(m.FreeSlots), m.Reason)
+		t.row(m.Host, queueOf(m), verdict, strconv.FormatFloat(m.Rank, 'g', 10, 64), fmt.Sprint(m.FreeSlots), m.Reason)
 	}
 	t.flush()
 }

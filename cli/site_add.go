@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,16 +17,21 @@ import (
 
 func newSiteAdd(a *app) *cobra.Command {
 	var s config.Site
+	pilots := config.DefaultPilots()
 	cmd := &cobra.Command{
 		Use:   "add [flags] NAME",
 		Short: "Add a site to the configuration",
 		Example: `  gw site add box --ssh me@box.example.org --slots 16
   gw site add cluster1 --ssh me@login.example.org --driver slurm \
-      --workdir /scratch/me/gw --queue short --submit-option=--account=proj42`,
+      --workdir /scratch/me/gw --queue short --submit-option=--account=proj42
+  gw site add cluster2 --ssh me@hpc.example.org --driver slurm --pilots 20 --pilot-cores 32`,
 		Args: exactlyOne("site"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if s.Name = args[0]; s.Priority == 0 && cmd.Flags().Changed("priority") {
 				s.Priority = config.ExplicitZero
+			}
+			if slices.ContainsFunc([]string{"pilots", "pilot-cores", "pilot-walltime"}, cmd.Flags().Changed) {
+				s.Pilots = &pilots
 			}
 			return a.addSite(cmd.Context(), s)
 		},
@@ -43,6 +49,9 @@ func newSiteAdd(a *app) *cobra.Command {
 	f.Var(submit.Decimal(&s.Priority), "priority", "prefer the site by `N`, from 0, which excludes it, to 99 (default 1)")
 	f.Var(submit.Decimal(&s.MaxJobs), "max-jobs", "keep at most `N` jobs at the site")
 	f.Var(submit.Decimal(&s.MaxQueued), "max-queued", "keep at most `N` jobs waiting in its batch system")
+	f.Var(submit.Decimal(&pilots.Max), "pilots", "run jobs in at most `N` pilots, which pay the wait in the queue once")
+	f.Var(submit.Decimal(&pilots.Shape.Cores), "pilot-cores", "give each pilot `N` cores (default to suit the queue)")
+	f.Var(submit.Parsed(&pilots.Shape.Walltime, parsePilotWalltime), "pilot-walltime", "give each pilot this `TIME` (default to suit the queue)")
 	f.StringArrayVar(&s.Env, "env", nil, "set `NAME=VALUE` for the batch commands (repeatable)")
 	f.StringArrayVar(&s.SubmitOptions, "submit-option", nil, "add this `OPTION` to each batch job (repeatable)")
 	f.StringArrayVar(&s.DropDirectives, "drop-directive", nil, "leave the directive of this `NAME` out of batch scripts (repeatable)")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -183,7 +184,11 @@ func (c *submitCommand) preview(ctx context.Context, r client.Request) error {
 	}
 	c.printMatches(layout{}, p.Queues)
 	for _, s := range p.Scripts {
-		c.printf("\nThe batch script for %s:\n%s\n", printable(place(s.Host, s.Queue)), printableLines(s.Text))
+		var unless string
+		if slices.ContainsFunc(p.Queues, func(m client.Match) bool { return m.Pilots && m.Match && m.Host == s.Host }) {
+			unless = ", which is not sent if a pilot takes the job"
+		}
+		c.printf("\nThe batch script for %s%s:\n%s\n", printable(place(s.Host, s.Queue)), unless, printableLines(s.Text))
 	}
 	c.notef("Nothing was submitted; without --dry-run this makes %s.", plural(r.Count(), "job"))
 	return nil

@@ -47,6 +47,17 @@ func printableLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// oneLine joins the lines of a site's words.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// few lists names, and counts those that would make the list long.
+func few(names []string) string {
+	if len(names) <= maxListed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
+}
+
 func plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

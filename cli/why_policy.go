@@ -47,7 +47,7 @@ func (a *app) printSiteScores(queues []client.Match) {
 	t := a.table(layout{}, "HOST", "QUEUE", "PRIORITY", "RANK", "USAGE", "FAILURES", "SCORE")
 	for _, m := range queues {
 		s := m.Score
-		t.row(m.Host, m.Queue, part(s.Priority), part(s.Rank), part(s.Usage), part(s.Failures), part(s.Priority+s.Rank+s.Usage+s.Failures))
+		t.row(m.Host, queueOf(m), part(s.Priority), part(s.Rank), part(s.Usage), part(s.Failures), part(s.Priority+s.Rank+s.Usage+s.Failures))
 	}
 	t.flush()
 }

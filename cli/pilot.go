@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
+)
+
+func newPilot(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pilot",
+		Short: "List and stop pilots, or start one in an allocation of your own",
+		Long: `List and stop pilots, or start one in an allocation of your own.
+
+A pilot is a batch job that takes task after task, so that the wait in the queue is
+paid once. A site with pilots: in config.yaml is sent them as the work needs.`,
+		Example: `  gw pilot list
+  gw pilot stop --finish cluster1
+  srun -c 32 -t 4:00:00 gw pilot run cluster1`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: list, stop or run") },
+	}
+	cmd.AddCommand(newPilotList(a), newPilotStop(a), newPilotRun(a))
+	return cmd
+}
+
+// pilotName is how users see a pilot. It is empty if id is.
+func pilotName(site string, id client.PilotID) string {
+	if id == "" {
+		return ""
+	}
+	return site + "/" + string(id)
+}
+
+// A pilotColumn says whether a table tells which pilot had each row's job.
+type pilotColumn bool
+
+// with returns a row's cells, with its pilot before the last if the table has that column.
+func (shown pilotColumn) with(pilot string, cells ...string) []string {
+	if shown {
+		return slices.Insert(cells, len(cells)-1, pilot)
+	}
+	return cells
+}
+
+// parsePilotWalltime refuses a bare number, as config.yaml does: templates count seconds,
+// and batch systems minutes.
+func parsePilotWalltime(text string) (client.Seconds, error) {
+	if _, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
+		return 0, errors.New("it has no unit; write it like 30m, 4h or 4:00:00")
+	}
+	return job.ParseDuration(text)
+}
+
+// pilotsOf returns the pilots of all the fleets.
+func pilotsOf(fleets []client.Fleet) (pilots []client.Pilot) {
+	for _, f := range fleets {
+		pilots = append(pilots, f.Pilots...)
+	}
+	return pilots
+}
