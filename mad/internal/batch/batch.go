@@ -85,7 +85,7 @@ type Job struct {
 	Dir     string
 	Command []string
 	// Avoid names nodes on which the job is not to start, as [Allocation] names them. If
-	// that leaves none, or one is unknown, the job is refused or Hopeless.
+	// that leaves none that fits, or one is unknown, Submit refuses the job.
 	Avoid []string
 }
 

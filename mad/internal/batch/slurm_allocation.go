@@ -44,7 +44,7 @@ func (s *slurm) Allocation(ctx context.Context) Allocation {
 	from, to := part(v.cores(), rank, peers)
 	a.Cores = max(to-from, min(1, v.cores()))
 	a.Memory = job.Megabytes(v.memory() / peers)
-	if a.GPUs = v.gpus(); v["SLURM_GPUS_PER_TASK"] == "" {
+	if a.GPUs = v.gpus(); !v.ownsGPUs() {
 		from, to = part(len(a.GPUs), rank, peers)
 		a.GPUs = a.GPUs[from:to]
 	}
@@ -144,6 +144,12 @@ func (v jobVariables) gpus() []string {
 		}
 	}
 	return names
+}
+
+// ownsGPUs reports whether --gpus-per-task has given this process GPUs that its peers
+// do not see. The first variable tells of the job's options, the second of the step's.
+func (v jobVariables) ownsGPUs() bool {
+	return v["SLURM_GPUS_PER_TASK"] != "" || strings.Contains(v["SLURMD_TRES_BIND"], "gpu:per_task")
 }
 
 // realGPUs numbers the job's GPUs as the node does.

@@ -24,8 +24,9 @@ const noDevice = "-1"
 
 func (s *slurm) Narrow(r job.Resources, gpus []string) []string {
 	e := edits{of: s.job}
-	e.set(strconv.Itoa(max(1, r.Cores)), "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE")
-	e.change(strconv.Itoa(max(1, r.Cores)), "SRUN_CPUS_PER_TASK")
+	cores := strconv.Itoa(max(1, r.Cores))
+	e.set(cores, "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE")
+	e.change(cores, "SRUN_CPUS_PER_TASK")
 	e.change("1", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE", "SLURM_NNODES", "SLURM_JOB_NUM_NODES")
 	e.change("0", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS")
 	e.change(s.job["SLURMD_NODENAME"], "SLURM_JOB_NODELIST", "SLURM_NODELIST")

@@ -145,11 +145,46 @@ func TestSlurmRefusals(t *testing.T) {
 		{job: Job{Resources: job.Resources{Cores: 99}}, blame: job.BlameUnfit, words: "submission failed"},
 		{job: Job{Resources: job.Resources{GPUs: 9}}, blame: job.BlameUnfit, words: "submission failed"},
 		{job: Job{Resources: job.Resources{Walltime: 99000}}, blame: job.BlameUnfit, words: "time limit"},
+		{job: Job{Avoid: []string{"n1"}}, blame: job.BlameUnfit, words: "node configuration is not available"},
+		{job: Job{Avoid: []string{"n9"}}, blame: job.BlameSite, words: "Invalid node name"},
 	} {
 		tt.job.Name, tt.job.Dir, tt.job.Command = "refused", t.TempDir(), []string{"true"}
 		_, err := connect(t, cluster, Settings{Options: tt.options}).Submit(t.Context(), tt.job)
 		if blameOf(err) != tt.blame || !strings.Contains(err.Error(), tt.words) {
 			t.Errorf("%+v: got %v with blame %q", tt, err, blameOf(err))
+		}
+	}
+}
+
+func TestSlurmSaysWhatIsHopeless(t *testing.T) {
+	t.Parallel()
+	cluster := testbed.Slurm(t, "hopeless", "PartitionName=off Nodes=n1 State=DOWN", "PartitionName=lean Nodes=n1 MaxMemPerNode=100")
+	cluster.Block()
+	system := connect(t, cluster, Settings{})
+	tests := []struct {
+		job      Job
+		reason   string
+		hopeless bool
+	}{
+		{Job{Resources: job.Resources{Cores: 99}}, "PartitionConfig", true},
+		{Job{Resources: job.Resources{Walltime: 99000}}, "PartitionTimeLimit", true},
+		{Job{Queue: "lean", Resources: job.Resources{Memory: 200}}, "MaxMemPerLimit", true},
+		{Job{Queue: "off"}, "PartitionDown", false},
+		{Job{}, "DRAINED", false},
+	}
+	var handles []Handle
+	for _, tt := range tests {
+		tt.job.Name, tt.job.Dir, tt.job.Command = "waits", t.TempDir(), []string{"true"}
+		handles = append(handles, submit(t, system, tt.job))
+	}
+	for i, tt := range tests {
+		var e Entry
+		testbed.Eventually(t, "a job waits for "+tt.reason, func() bool {
+			e = await(t, system, handles[i], Waiting)
+			return strings.Contains(e.Reason, tt.reason)
+		})
+		if e.Hopeless != tt.hopeless {
+			t.Errorf("%s: hopeless is %t", e.Reason, e.Hopeless)
 		}
 	}
 }

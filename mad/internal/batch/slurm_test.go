@@ -228,3 +228,42 @@ secret|up|0:30|idle|0/8/0/8|8|4000|(null)|(null)
 		t.Errorf("error %v (-want +got):\n%s", err, diff)
 	}
 }
+
+func TestHopeless(t *testing.T) {
+	for want, reasons := range map[bool][]string{
+		true: {
+			"PartitionConfig", "PartitionTimeLimit", "PartitionNodeLimit", "BadConstraints", "MaxMemPerLimit", "InvalidQOS",
+			"QOSMaxWallDurationPerJobLimit", "QOSMaxGRESPerJob", "QOSMaxMemoryPerNode", "AssocMaxCpuMinutesPerJobLimit", "QOSMinGRES",
+			"QOSNotAllowed", "Job's account not permitted to use this partition (gpu allows a not b)",
+		},
+		false: {
+			"None", "Priority", "Resources", "PartitionDown", "PartitionInactive", "ReqNodeNotAvail, Reserved for maintenance",
+			"JobHeldAdmin", "InvalidAccount", "QOSMaxJobsPerUserLimit", "QOSMaxCpuPerUserLimit", "QOSMaxNodePerUserLimit",
+			"AssocMaxJobsLimit", "MaxNodePerAccount", "QOSGrpCPUMinutesLimit", "AssocGrpGRES",
+		},
+	} {
+		for _, reason := range reasons {
+			if got := slurmEntry("1", "PENDING", reason, "j").Hopeless; got != want {
+				t.Errorf("%s: hopeless is %t", reason, got)
+			}
+		}
+	}
+}
+
+func TestAvoid(t *testing.T) {
+	for _, tt := range []struct {
+		options, avoid []string
+		want           string
+	}{
+		{avoid: []string{"n1", "gpu-2.east"}, want: "--exclude=n1,gpu-2.east"},
+		{options: []string{"-x", "a[1-3]"}, want: `-x "a[1-3]"`},
+		{options: []string{"--exclude=old", "-xa[1-3]"}, avoid: []string{"n1"}, want: `--exclude="a[1-3],n1"`},
+		{options: []string{"--exclude=/etc/bad"}, avoid: []string{"n1"}, want: "--exclude=/etc/bad"},
+		{avoid: []string{"", "n[1-9]", "a,b", "/etc/hosts", "-H", "a b", "n2\n", "n1"}, want: "--exclude=n1"},
+	} {
+		system := newSystem(t, Settings{Drop: slurmDirectives, Options: tt.options})
+		if got := system.Script(Job{Avoid: tt.avoid}); got != "#!/bin/sh\n#SBATCH "+tt.want+"\nexec\n" {
+			t.Errorf("%+v: got\n%s", tt, got)
+		}
+	}
+}
