@@ -245,7 +245,11 @@ func (a *attempt) execute() (wire.Result, error) {
 		now := a.look()
 		absent := now.session != nil && (now.status == nil && offeredTo != now.session ||
 			now.status != nil && now.status != answered && len(now.status.Need) > 0)
-		if absent {
+		switch {
+		case absent && now.status == nil && a.offered && a.work.Pilot != "":
+			now.session.send(wire.Request{Trace: &wire.Trace{Token: a.token, Pilot: a.work.Pilot}})
+			offeredTo = now.session
+		case absent:
 			a.offered, answered = false, now.status
 		}
 		switch {

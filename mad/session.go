@@ -108,9 +108,9 @@ func (s *session) next() (wire.News, error) { return codec.Next[wire.News](s.new
 
 // leave ends the session after what has been sent. The agent hangs up when it
 // has read that, unless the link is dead.
-func (s *session) leave(bye bool) {
-	if bye {
-		s.send(wire.Request{Bye: true})
+func (s *session) leave(last wire.Request) {
+	if last.Bye {
+		s.send(last)
 	}
 	s.outbox.Close()
 	select {

@@ -256,6 +256,10 @@ func (s *Set) Do(o job.Order) {
 		if a := s.site(o.Site).forget(o.Token); a != nil && o.Last {
 			s.tidy("a checkpoint", s.files.DropCheckpoint(a.work.Variables.JobID))
 		}
+	case job.Launch:
+		s.site(o.Site).request(wire.Request{Launch: o.Pilot})
+	case job.Discharge:
+		s.site(o.Site).request(wire.Request{Discharge: o.Pilot})
 	case job.Retire:
 		s.tidy("the snapshot of an array's inputs", s.files.Retire(o.Submission))
 	}

@@ -1,6 +1,7 @@
 package mad
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/transport"
 	"github.com/gridwright/gridwright/mad/internal/vet"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -170,13 +172,14 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 		return false, outage
 	}
 	if err := ctx.Err(); err != nil { // the attempts may be another agent's by now
-		session.leave(s.lastSession(c))
+		session.leave(s.parting(c))
 		return false, &host.Outage{Step: host.StepConnect, Message: session.abort(err)}
 	}
 	s.reconcile(session, welcome)
+	s.hearPilots(cmp.Or(welcome.Pilots, &pilot.News{Whole: true, Unable: olderAgent}))
 	go s.watchSilence(ctx, session)
 	defer s.change(func(l *link) { l.session, l.host = nil, nil })
-	defer context.AfterFunc(ctx, func() { session.leave(s.lastSession(c)) })()
+	defer context.AfterFunc(ctx, func() { session.leave(s.parting(c)) })()
 	for {
 		news, err := session.next()
 		if err != nil {
@@ -190,12 +193,13 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 	}
 }
 
-// lastSession reports whether no session with the agent that c leads to will follow
-// the one that is ending.
-func (s *site) lastSession(c Site) bool {
+// parting returns the last request of a session with the agent that c leads to. It is
+// zero if another session will follow.
+func (s *site) parting(c Site) wire.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.done() || s.set.life.Err() != nil || !sameAgent(c, s.config)
+	givenUp := s.done() || !sameAgent(c, s.config)
+	return wire.Request{Bye: givenUp || s.set.life.Err() != nil, Disband: givenUp}
 }
 
 // reconcile learns what the agent knows of our attempts, and has it forget the
@@ -219,7 +223,11 @@ func (s *site) reconcile(session *session, w wire.Welcome) {
 // hear takes news from the session whose context is ctx.
 func (s *site) hear(ctx context.Context, n wire.News) {
 	if n.Status != nil {
-		s.tell(n.Status.Token, func(a *attempt) { a.status = n.Status })
+		s.hearStatus(n.Status)
+		return
+	}
+	if n.Pilots != nil {
+		s.hearPilots(n.Pilots)
 		return
 	}
 	if err := vet.Site(s.name, n.Host, n.Outage); err != nil {
@@ -242,6 +250,19 @@ func (s *site) hear(ctx context.Context, n wire.News) {
 		// Under the lock, so that this comes before any report that follows from it.
 		s.set.Emit(Event{Site: s.name, Host: n.Host, Outage: n.Outage})
 	})
+}
+
+// hearStatus has the agent forget an attempt that is over as far as the daemon is concerned.
+// A pilot that was out of touch may tell of one long after the session has begun.
+func (s *site) hearStatus(status *wire.Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.attempts[status.Token]; a != nil {
+		a.status = status
+		poke(a.wake)
+	} else if s.link.session != nil {
+		s.link.session.send(wire.Request{Forget: status.Token})
+	}
 }
 
 // change alters the link, and wakes the attempts to see it.

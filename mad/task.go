@@ -14,6 +14,7 @@ func newTask(token job.Token, w *job.Work, h *host.Host) *wire.Task {
 		Token:               token,
 		Queue:               w.Queue,
 		Resources:           w.Resources,
+		Pilot:               w.Pilot,
 		Devices:             w.Devices,
 		Ahead:               w.Ahead,
 		Command:             []string{job.Substitute(t.Program(), vars)},

@@ -8,8 +8,8 @@ import (
 )
 
 // A slot that waited for the daemon's word after each job would stand idle for a
-// round trip and a write to the store. So a site with no batch system, whose jobs
-// end quickly, gets as many ahead of its free slots as it finishes in a lead time.
+// round trip and a write to the store. So a pilot, or a site with no batch system, whose
+// jobs end quickly gets as many ahead of its free slots as it finishes in a lead time.
 const (
 	// leastLead covers the write, and the time for which an agent gathers its news.
 	leastLead = 60 * time.Millisecond
@@ -39,17 +39,33 @@ func (p pace) count(now time.Time, lead time.Duration) float64 {
 	return p.freed * math.Exp(-now.Sub(p.at).Abs().Seconds()/lead.Seconds())
 }
 
+func (p *pace) add(now time.Time, lead time.Duration, cores int, ran time.Duration) {
+	if ran > 0 {
+		// Long jobs that started together end together, and say nothing of the next instant.
+		*p = pace{p.count(now, lead) + min(1, lead.Seconds()/ran.Seconds())*float64(cores), now}
+	}
+}
+
+// ahead returns the cores that may be sent beyond those that are there.
+func (p pace) ahead(now time.Time, lead time.Duration) int {
+	if p.freed <= strayEnds { // it only fades
+		return 0
+	}
+	return min(max(0, int(p.count(now, lead))-strayEnds), mostAhead)
+}
+
 func (s *site) lead() time.Duration { return min(leastLead+leadTrips*s.host.RoundTrip, LongestLead) }
 
 // Ran notes that a job which took r has run to its end at p, for so long.
 func (g *Grid) Ran(now time.Time, p Place, r job.Resources, ran time.Duration) {
 	s := g.site(p.Site)
-	if s.Batch || ran <= 0 {
-		return
+	if flyer := s.fleet.byID[p.Pilot]; flyer != nil {
+		flyer.done++
+		flyer.pace.add(now, s.lead(), r.Cores, ran)
+		s.fleet.prove(flyer)
+	} else if !s.Batch && p.Pilot == "" {
+		s.load(p.Queue).pace.add(now, s.lead(), r.Cores, ran)
 	}
-	// Long jobs that started together end together, and say nothing of the next instant.
-	l, weight := s.load(p.Queue), min(1, s.lead().Seconds()/ran.Seconds())
-	l.pace = pace{l.pace.count(now, s.lead()) + weight*float64(r.Cores), now}
 }
 
 // ahead returns the cores that the queue may be sent beyond those that it has.
@@ -58,7 +74,7 @@ func (q *queue) ahead(now time.Time) int {
 	if !q.site.host.TakesAhead || q.shape.nodeCores > q.shape.cores {
 		return 0
 	}
-	return min(max(0, int(q.load.pace.count(now, q.site.lead()))-strayEnds), mostAhead)
+	return q.load.pace.ahead(now, q.site.lead())
 }
 
 // takesAhead reports whether a job that lacks only cores may wait for them at the
@@ -66,13 +82,13 @@ func (q *queue) ahead(now time.Time) int {
 // max_jobs: that would close the queue, and hide it from a more urgent job.
 func (q *queue) takesAhead(r job.Resources) bool {
 	s := q.site
-	last := reached(s.all.jobs()+1, s.MaxJobs) || reached(s.usage.jobs()+1, s.OwnJobs)
+	last := reached(s.all.jobs()+1, s.MaxJobs) || reached(s.jobs()+1, s.OwnJobs)
 	return !last && q.reserved == usage{} && r.Cores <= q.widest
 }
 
 // coresInUse leaves out those of the jobs that were sent ahead.
 func (q *queue) coresInUse() int {
-	if q.site.Batch {
+	if q.batch() {
 		return q.load.all.cores
 	}
 	return min(q.load.all.cores, q.shape.cores)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
@@ -22,6 +23,21 @@ type Need struct {
 	// Shun is a site that the job has just left. It goes back only if no other
 	// site that matches is in order.
 	Shun string
+	// Outlasts is how long the job is taken to run at the least, after pilots have ended
+	// under it. With [NoPilot] it goes to none.
+	Outlasts job.Seconds
+}
+
+// NoPilot is longer than any pilot lasts.
+const NoPilot = job.MaxDuration
+
+// span returns the time that a pilot must have left for the job, or 0 if that is not known.
+// typical is how long its like have run.
+func (n *Need) span(typical time.Duration) time.Duration {
+	if n.Resources.Walltime > 0 {
+		return n.Resources.Walltime.Duration()
+	}
+	return max(n.Outlasts.Duration(), typical+typical/4)
 }
 
 // NeedOf returns the need of a template's jobs.

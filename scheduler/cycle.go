@@ -32,7 +32,7 @@ func (g *Grid) openQueues(now time.Time) []*queue {
 		}
 	}
 	for ; c.seen < len(sentTo); c.seen++ {
-		for _, q := range g.site(sentTo[c.seen]).queues {
+		for q := range g.site(sentTo[c.seen]).places {
 			if !q.survey(now) {
 				q.release()
 				c.open = slices.DeleteFunc(c.open, func(open *queue) bool { return open == q })
@@ -49,9 +49,12 @@ func (g *Grid) Exhausted(now time.Time) bool { return len(g.openQueues(now)) == 
 // smallest job, or could make some by giving back those that it was sent ahead. An open
 // one has its scope updated.
 func (q *queue) survey(now time.Time) (open bool) {
-	if q.site.Batch {
+	switch {
+	case q.crew != nil:
+		open = q.surveyCrew(now)
+	case q.site.Batch:
 		q.widest, open = math.MaxInt, q.shortfall(now, job.Resources{Cores: 1}) != windowFull
-	} else {
+	default:
 		q.widest = q.shape.cores + q.ahead(now) - q.load.all.cores
 		open = q.widest > 0 || q.load.all.cores > q.shape.cores
 	}
@@ -65,12 +68,21 @@ func (q *queue) survey(now time.Time) (open bool) {
 // keep holds room free, until the next cycle, for a job that does not fit yet. Only the
 // first such job holds it from other users too: waiting uses up no share, so one user
 // could otherwise keep a whole machine idle.
-func (g *Grid) keep(q *queue, r job.Resources) {
+func (g *Grid) keep(now time.Time, q *queue, r job.Resources, span time.Duration) Place {
+	at := q.place()
+	if q.crew != nil {
+		if p := q.crew.hopeIn(now, span); p != nil {
+			p.reserved.add(waiting, r, +1)
+			at.Pilot = p.ID
+		}
+		return at
+	}
 	if q.reserved.add(waiting, r, +1); q.reserved.waiting == 1 {
 		q.claim = r
 		q.load.all.claims.add(waiting, r, +1)
 		g.pool.keeping = append(g.pool.keeping, q)
 	}
+	return at
 }
 
 func (q *queue) release() {

@@ -31,7 +31,7 @@ func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 	shun := g.shunned(now, c)
 	var matches []candidate
 	for _, q := range g.queues() {
-		if f := c.fit(q); f.match && q.site.Unreachable == "" {
+		if f := c.fit(q); f.match && q.site.Unreachable == "" && q.shown() {
 			matches = append(matches, candidate{queue: q, rank: f.rank})
 		}
 	}
@@ -41,7 +41,10 @@ func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 			reason := cmp.Or(s.view(now).Complaint(now), "the site has no queues")
 			verdicts = append(verdicts, Verdict{Place: Place{Site: s.Name}, Reason: reason})
 		}
-		for _, q := range s.queues {
+		for q := range s.places {
+			if !q.shown() {
+				continue
+			}
 			v := c.verdict(now, q)
 			if v.Match && s.Unreachable == "" {
 				v.Score = field.score(s, v.Rank)
@@ -55,10 +58,19 @@ func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 	return verdicts
 }
 
+// shown leaves out the crews of pilots that have all gone.
+func (q *queue) shown() bool { return !q.vacant() || q == q.site.fleet.prospect && q.site.fleet.able }
+
 func (c *Class) verdict(now time.Time, q *queue) Verdict {
 	f := c.fit(q)
 	v := Verdict{Place: q.place(), Match: f.match, Rank: c.rank.Value(q.scope), Free: q.free()}
-	switch {
+	switch fleet, span := &q.site.fleet, c.need.span(0); {
+	case f.match && q == fleet.prospect:
+		if v.Match, v.Reason = fleet.covers(c, span), q.site.outlook(now); !v.Match {
+			v.Reason = "the site's pilots are too short for the job, or land on nodes that do not suit it"
+		}
+	case f.match && q.batch() && fleet.diverts(c, span):
+		v.Reason = q.site.outlook(now)
 	case f.match:
 		v.Reason = q.describe(now, q.obstacle(now, c.need.Resources), c.need.Resources)
 	case !c.requirements.Match(q.scope):
@@ -72,7 +84,7 @@ func (c *Class) verdict(now time.Time, q *queue) Verdict {
 // Matches reports whether any known queue could ever run the class's jobs.
 func (g *Grid) Matches(c *Class) bool {
 	for _, q := range g.queues() {
-		if q.site.Unreachable == "" && c.fit(q).match {
+		if q.site.Unreachable == "" && q.shown() && c.fit(q).match {
 			return true
 		}
 	}

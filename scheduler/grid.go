@@ -84,6 +84,7 @@ func (g *Grid) Configure(now time.Time, terms []Terms) {
 			sites[i].expect(now)
 		}
 		sites[i].Terms = t
+		g.replan(sites[i])
 	}
 	for _, s := range g.sites {
 		s.configured = false
@@ -103,7 +104,7 @@ func (g *Grid) queues() []*queue {
 	g.layout, g.laidOut = nil, true
 	now := g.tick()
 	for _, s := range g.sites {
-		for _, q := range s.queues {
+		for q := range s.places {
 			q.index, q.reshaped, q.touched = len(g.layout), now, now
 			g.layout = append(g.layout, q)
 		}
@@ -137,8 +138,10 @@ func (g *Grid) Describe(h host.Host) {
 		g.laidOut = false
 	}
 	for i, q := range s.queues {
-		q.observe(h.Scope(i), h.Queues[i].Denied, g.tick())
+		scope := h.Scope(i)
+		q.observe(scope, shapeOf(scope), h.Queues[i].Denied, g.tick())
 	}
+	g.replan(s)
 }
 
 // Described returns the site's latest description.
@@ -196,15 +199,19 @@ func (g *Grid) Advance(p Place, r job.Resources, from, to job.Phase) {
 		return
 	}
 	s := g.site(p.Site)
+	if was == absent {
+		g.pool.sentTo = append(g.pool.sentTo, s.Name)
+	}
+	if p.Pilot != "" {
+		s.advance(p.Pilot, r, was, is)
+		return
+	}
 	l := s.load(p.Queue)
 	for _, books := range [...]*usage{&s.usage, &l.usage, &s.all.usage, &l.all.usage} {
 		books.add(was, r, -1)
 		books.add(is, r, +1)
 	}
-	switch l.all.changes++; {
-	case was == absent:
-		g.pool.sentTo = append(g.pool.sentTo, s.Name)
-	case was == waiting && to != job.PhaseEnded:
+	if l.all.changes++; was == waiting && to != job.PhaseEnded {
 		l.doubted, l.window = false, min(l.window+1, max(firstWindow, s.MaxQueued))
 	}
 	if is == absent && (was == running || to != job.PhaseEnded) {
@@ -240,21 +247,27 @@ func (g *Grid) Settled(now time.Time) bool {
 // tell of it, or the zero time.
 func (g *Grid) Wake(now time.Time) time.Time {
 	var next time.Time
-	consider := func(t time.Time) {
-		if t.After(now) && (next.IsZero() || t.Before(next)) {
-			next = t
-		}
-	}
+	consider := func(t time.Time) { next = soonest(now, next, t) }
 	consider(g.hostsDue)
 	for _, s := range g.sites {
 		consider(s.bannedUntil)
 		consider(s.fullUntil)
+		consider(s.fleet.restUntil)
+		consider(s.fleet.rested)
 		if s.link == linkConnecting {
 			consider(s.awaitedUntil)
 		}
 		for _, r := range s.refusals {
 			consider(r.until)
 		}
+	}
+	return next
+}
+
+// soonest returns t if that is yet to come, and before next. A zero next is never.
+func soonest(now, next, t time.Time) time.Time {
+	if t.After(now) && (next.IsZero() || t.Before(next)) {
+		return t
 	}
 	return next
 }

@@ -13,7 +13,7 @@ import (
 var (
 	epoch   = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 	oneCore = job.Resources{Cores: 1}
-	here    = Place{"here", "main"}
+	here    = Place{Site: "here", Queue: "main"}
 )
 
 // A fixture is a site with one queue, of 8 cores unless it says otherwise.
@@ -130,7 +130,7 @@ func TestObstacles(t *testing.T) {
 		g, class := gridOf(c.site), classOf(t, Need{Resources: c.asks})
 		c.before(g)
 		v := g.Explain(epoch, class)[0]
-		if _, picked := g.Pick(epoch, class, false); v.Reason != c.want || !v.Match || picked != (c.want == "") {
+		if _, picked := g.Pick(epoch, class, Ask{}); v.Reason != c.want || !v.Match || picked != (c.want == "") {
 			t.Errorf("got %+v, picked %t; want %q", v, picked, c.want)
 		}
 	}
@@ -150,8 +150,8 @@ func TestTieBreaks(t *testing.T) {
 		"then the configured order": {[]fixture{direct("z", nil), direct("b", nil)}, "z"},
 	} {
 		g := gridOf(c.sites...)
-		g.Advance(Place{"a", here.Queue}, oneCore, "", job.PhaseQueued)
-		if got, _ := g.Pick(epoch, classOf(t, Need{Rank: "SPEED"}), false); got.Site != c.want || got.Among != 2 {
+		g.Advance(Place{Site: "a", Queue: here.Queue}, oneCore, "", job.PhaseQueued)
+		if got, _ := g.Pick(epoch, classOf(t, Need{Rank: "SPEED"}), Ask{}); got.Site != c.want || got.Among != 2 {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
 	}
@@ -163,9 +163,9 @@ func TestASitesCapHoldsOverItsQueuesWithinACycle(t *testing.T) {
 	g, h, class := gridOf(site), site.host(), classOf(t, Need{})
 	h.Queues = append(h.Queues, host.Queue{Name: "second"})
 	g.Observe(h)
-	first, _ := g.Pick(epoch, class, false)
+	first, _ := g.Pick(epoch, class, Ask{})
 	g.Advance(first.Place, oneCore, "", job.PhaseStageIn)
-	if second, ok := g.Pick(epoch, class, false); ok || first.Place != here {
+	if second, ok := g.Pick(epoch, class, Ask{}); ok || first.Place != here {
 		t.Errorf("picked %+v and then %+v", first, second)
 	}
 }
@@ -210,7 +210,7 @@ func TestAMatchIsKeptWhileWhatItReadsStands(t *testing.T) {
 	class.fits[0].rank = planted
 	g.Observe(direct(here.Site, numbers{"SPEED": 5, host.Load: 2}).host())
 	g.Advance(here, oneCore, "", job.PhaseRunning)
-	if got, _ := g.Pick(epoch, class, false); got.Rank != planted {
+	if got, _ := g.Pick(epoch, class, Ask{}); got.Rank != planted {
 		t.Error("the class was matched again")
 	}
 }

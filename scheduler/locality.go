@@ -61,8 +61,8 @@ func (g *Grid) Patience(now time.Time, c *Class, d Data, picked Choice, backlog 
 		return 0
 	}
 	slots := 0
-	for _, q := range there.queues {
-		if f := c.fit(q); f.match && f.rank >= picked.Rank && q.inOrder(now, r) {
+	for q := range there.places {
+		if f := c.fit(q); f.match && (q.crew != nil || !there.fleet.diverts(c, c.need.span(0))) && f.rank >= picked.Rank && q.inOrder(now, r) {
 			slots += max(1, q.shape.cores/r.Cores)
 		}
 	}

@@ -28,33 +28,32 @@ type Choice struct {
 	Near bool `json:"near,omitempty"`
 }
 
+// An Ask is what a pick knows of a job beyond its class.
+type Ask struct {
+	// Ahead is set if the job may be sent ahead of a free slot.
+	Ahead bool
+	// Data, if any, says which sites have its inputs. Among queues of equal score, the time to
+	// send them is weighed against the time to start.
+	Data Data
+	// Typical is how long its like have run, or 0. Behind counts those that wait behind it.
+	Typical time.Duration
+	Behind  int
+}
+
 // Pick returns the best-scored queue that matches the class and has room for
-// one job of it. Failing that, and if ahead is set, it returns one to send the
+// one job of it. Failing that, and if the job may, it returns one to send the
 // job ahead to. The caller enters the job in the books with [Grid.Advance].
 //
 // If there is none, it keeps the job's share free until the next cycle, in the queue
 // that has the most cores to spare, so that a stream of small jobs cannot starve a
 // large one. The choice then names that place, if there is one.
-func (g *Grid) Pick(now time.Time, c *Class, ahead bool) (_ Choice, ok bool) {
-	return g.pick(now, c, ahead, nil)
-}
-
-// PickNear is [Grid.Pick] for a job whose inputs lie at sites. Among queues of equal score,
-// it weighs the time to send them against the time to start.
-func (g *Grid) PickNear(now time.Time, c *Class, d Data) (_ Choice, ok bool) {
-	choice, ok := g.pick(now, c, false, d)
-	site, _ := d.Most()
-	choice.Near = choice.Site == site
-	return choice, ok
-}
-
-func (g *Grid) pick(now time.Time, c *Class, ahead bool, d Data) (_ Choice, ok bool) {
+func (g *Grid) Pick(now time.Time, c *Class, ask Ask) (_ Choice, ok bool) {
 	open := g.openQueues(now)
 	if c.need.Rank != "" && !g.cycle.settled {
 		return Choice{}, false
 	}
 	var hope *queue
-	shun, r := g.shunned(now, c), c.need.Resources
+	shun, r, span := g.shunned(now, c), c.need.Resources, c.need.span(ask.Typical)
 	g.roomy, g.early = g.roomy[:0], g.early[:0]
 	for _, q := range open {
 		nearer := hope == nil || q.widest > hope.widest
@@ -65,31 +64,90 @@ func (g *Grid) pick(now time.Time, c *Class, ahead bool, d Data) (_ Choice, ok b
 		if !f.match {
 			continue
 		}
-		switch o, this := q.shortfall(now, r), (candidate{q, f.rank, r.Cores, d.transfer(q.site)}); {
-		case o == none:
+		this := candidate{queue: q, rank: f.rank, cores: r.Cores, transfer: ask.Data.transfer(q.site)}
+		switch g.try(now, &this, c, span, ask) {
+		case roomy:
 			g.roomy = append(g.roomy, this)
-		case o == noCores && ahead && q.takesAhead(r):
+		case early:
 			g.early = append(g.early, this)
-		case o >= noCores && nearer:
-			hope = q
+		case hopeful:
+			if nearer {
+				hope = q
+			}
+		case barred:
 		}
 	}
 	switch {
-	case len(g.roomy) > 0:
-		return g.best(now, g.roomy), true
+	case slices.ContainsFunc(g.roomy, func(c candidate) bool { return !c.awaited }):
+		choice, best := g.best(now, g.roomy)
+		if site, _ := ask.Data.Most(); !best.awaited {
+			choice.Near = choice.Site == site
+			return choice, true
+		}
 	case len(g.early) > 0:
-		choice := g.best(now, g.early)
+		choice, _ := g.best(now, g.early)
 		choice.Ahead, choice.Among = true, 0
 		return choice, true
 	case hope != nil:
-		g.keep(hope, r)
-		return Choice{Place: hope.place()}, false
+		return Choice{Place: g.keep(now, hope, r, span)}, false
 	}
 	return Choice{}, false
 }
 
-func (q *queue) choice(rank float64, among int) Choice {
-	return Choice{Place: q.place(), Rank: rank, Arch: q.scope[host.Arch].Text, Limit: q.shape.walltime, Among: among}
+// A chance is what an open queue that matches can do for a job.
+type chance int
+
+const (
+	barred  chance = iota
+	hopeful        // the end of one of our jobs may make room
+	early          // the job may wait there
+	roomy
+)
+
+// try completes a candidate, and returns its chance.
+func (g *Grid) try(now time.Time, c *candidate, class *Class, span time.Duration, ask Ask) chance {
+	q, r := c.queue, class.need.Resources
+	if q.crew != nil {
+		return c.tryCrew(now, r, span, ask.Ahead)
+	}
+	if f := &q.site.fleet; f.diverts(class, span) {
+		// A job that would have chosen this queue still may, if its pilot would start at once.
+		piloted := len(g.roomy) > 0 && g.roomy[len(g.roomy)-1].queue.site == q.site
+		if c.awaited = q == f.target && !piloted && len(g.sites) > 1 && ask.Behind < q.site.slotsToCome(now, r); c.awaited {
+			return roomy
+		}
+		return barred
+	}
+	switch o := q.shortfall(now, r); {
+	case o == none:
+		return roomy
+	case o == noCores && ask.Ahead && q.takesAhead(r):
+		return early
+	case o >= noCores:
+		return hopeful
+	}
+	return barred
+}
+
+func (c *candidate) tryCrew(now time.Time, r job.Resources, span time.Duration, ahead bool) chance {
+	if c.pilot = roomIn(c.queue.crew.free, now, r, span); c.pilot != nil {
+		return roomy
+	}
+	if ahead {
+		if c.pilot = c.queue.lineIn(now, r, span); c.pilot != nil {
+			return early
+		}
+	}
+	return hopeful
+}
+
+func (c candidate) choice(among int) Choice {
+	q := c.queue
+	choice := Choice{Place: q.place(), Rank: c.rank, Arch: q.scope[host.Arch].Text, Limit: q.shape.walltime, Among: among}
+	if c.pilot != nil {
+		choice.Pilot = c.pilot.ID
+	}
+	return choice
 }
 
 // shunned returns the site that the class keeps away from now, or nil.
@@ -107,8 +165,11 @@ func (g *Grid) shunned(now time.Time, c *Class) *site {
 
 type candidate struct {
 	queue *queue
-	rank  float64
-	cores int
+	// pilot is set for a crew. With awaited, the queue stands for a pilot that has yet to start.
+	pilot   *flyer
+	awaited bool
+	rank    float64
+	cores   int
 	// transfer is the time to send the job's inputs there.
 	transfer time.Duration
 }
@@ -116,7 +177,7 @@ type candidate struct {
 // best prefers the higher score, then the sooner start, then the shorter line.
 // What remains is settled by the order of the configuration, so that a replay
 // picks the same queue.
-func (g *Grid) best(now time.Time, candidates []candidate) Choice {
+func (g *Grid) best(now time.Time, candidates []candidate) (Choice, candidate) {
 	f := g.fieldOf(now, candidates)
 	best, top := candidates[0], math.Inf(-1)
 	for _, c := range candidates {
@@ -129,11 +190,11 @@ func (g *Grid) best(now time.Time, candidates []candidate) Choice {
 			best, top = c, score
 		}
 	}
-	choice := best.queue.choice(best.rank, len(candidates))
+	choice := best.choice(len(candidates))
 	choice.Weighed = slices.ContainsFunc(candidates, func(c candidate) bool {
 		return c.rank > best.rank || c.queue.site.Priority != best.queue.site.Priority
 	}) || f.slowest > 0 || f.policy.Weights.Failures > 0
-	return choice
+	return choice, best
 }
 
 func (c candidate) startsBefore(other candidate) bool {
@@ -143,7 +204,7 @@ func (c candidate) startsBefore(other candidate) bool {
 // delay is a rough guess at how long a job would wait in the queue.
 func (c candidate) delay() time.Duration {
 	switch {
-	case !c.queue.site.Batch:
+	case !c.queue.batch():
 		return 0
 	case c.queue.hasIdle(c.cores):
 		return 2 * time.Second
@@ -153,7 +214,7 @@ func (c candidate) delay() time.Duration {
 
 // line is the number of our jobs that wait in a batch queue.
 func (c candidate) line() int {
-	if !c.queue.site.Batch {
+	if !c.queue.batch() {
 		return 0
 	}
 	return c.queue.load.all.waiting

@@ -47,7 +47,7 @@ func TestSitePolicies(t *testing.T) {
 				best = v
 			}
 		}
-		if choice, _ := g.Pick(now, class, false); choice.Site != c.want || best.Site != c.want {
+		if choice, _ := g.Pick(now, class, Ask{}); choice.Site != c.want || best.Site != c.want {
 			t.Errorf("%+v: picked %s, and %s is said to score best", c, choice.Site, best.Site)
 		}
 	}

@@ -16,7 +16,9 @@ type Pool struct {
 
 // commons are the shared books of one site.
 type commons struct {
+	// usage leaves out piloted, which the batch system knows nothing of.
 	usage
+	piloted usage
 	drained bool
 	queues  map[string]*crowd
 }

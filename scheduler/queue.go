@@ -20,6 +20,9 @@ type queue struct {
 	touched, reshaped stamp
 	changed           map[string]stamp
 
+	// crew is set if the queue stands for pilots.
+	crew *crew
+
 	load *load
 	// counted is the crowd's changes as of the last recount.
 	counted int
@@ -54,11 +57,19 @@ func newQueue(g *Grid, s *site, name string) *queue {
 	return &queue{grid: g, site: s, name: name, load: s.load(name), changed: map[string]stamp{}}
 }
 
-func (q *queue) place() Place { return Place{Site: q.site.Name, Queue: q.name} }
+func (q *queue) place() Place {
+	if q.crew != nil {
+		return Place{q.site.Name, q.name, AnyPilot}
+	}
+	return Place{Site: q.site.Name, Queue: q.name}
+}
 
-func (q *queue) observe(scope host.Attributes, denied string, now stamp) {
+// batch reports whether a job that goes to q has to pass a batch system.
+func (q *queue) batch() bool { return q.site.Batch && q.crew == nil }
+
+func shapeOf(scope host.Attributes) shape {
 	number := func(name string) int { return int(scope[name].Number) }
-	shape := shape{
+	return shape{
 		cores:      number(host.QueueNodeCount),
 		nodeCores:  number(host.QueueNodeCores),
 		nodeGPUs:   number(host.QueueNodeGPUs),
@@ -66,13 +77,16 @@ func (q *queue) observe(scope host.Attributes, denied string, now stamp) {
 		walltime:   job.Seconds(60 * scope[host.QueueMaxTime].Number),
 		runtimes:   scope[host.ContainerRuntimes].Text,
 	}
+}
+
+func (q *queue) observe(scope host.Attributes, shape shape, denied string, now stamp) {
 	if shape != q.shape || denied != q.denied {
 		q.shape, q.denied, q.reshaped = shape, denied, now
 	}
 	if q.closed = scope[host.QueueStatus].Text; host.Starts(q.closed) {
 		q.closed = ""
 	}
-	q.idle = number(host.QueueFreeNodeCount)
+	q.idle = int(scope[host.QueueFreeNodeCount].Number)
 	// Our jobs that still wait will take cores which the report counts as idle.
 	all := q.load.all
 	if q.reported, q.counted = all.cores, all.changes; all.jobs() > 0 {
@@ -110,10 +124,10 @@ func (q *queue) free() int {
 	if q.closed != "" {
 		return 0
 	}
-	if q.site.Batch {
+	if q.batch() {
 		return max(0, min(q.idle-(q.load.all.cores-q.reported), max(q.idle, q.shape.cores)))
 	}
-	if q.site.link != linkUp { // all that is known may be what a source has published
+	if q.site.link != linkUp && q.crew == nil { // all that is known may be what a source has published
 		return max(0, min(q.idle, q.shape.cores-q.load.all.cores))
 	}
 	return max(0, q.shape.cores-q.load.all.cores)
@@ -127,7 +141,7 @@ func (q *queue) misfit(need Need) string {
 	r, s := need.Resources, q.shape
 	// The ranks of an MPI job may spread over a batch system's nodes.
 	parts := 1
-	if q.site.Batch {
+	if q.batch() {
 		parts = max(1, r.Ranks)
 	}
 	switch {
@@ -135,6 +149,10 @@ func (q *queue) misfit(need Need) string {
 		return q.denied
 	case need.Workdir != "" && !q.site.sees(need.Workdir):
 		return fmt.Sprintf("the job runs in place, and the site's shared_paths do not cover %s", need.Workdir)
+	case q.crew != nil && r.Ranks > 0:
+		return "an MPI job needs an allocation of its own"
+	case q.crew != nil && need.Outlasts >= NoPilot:
+		return "too many pilots have ended under the job"
 	case s.cores > 0 && r.Cores > s.cores:
 		return fmt.Sprintf("CORES: the job needs %d, and the queue has %d", r.Cores, s.cores)
 	case s.nodeCores > 0 && r.Cores/parts > s.nodeCores:
@@ -167,6 +185,8 @@ const (
 	tooManyOwn
 	tooManyOwnWaiting
 	windowFull
+	noTime
+	pilotsFull
 	noCores // from here on, the end of one of our jobs may be all that it takes
 	noMemory
 	noGPUs
@@ -183,6 +203,9 @@ func (q *queue) obstacle(now time.Time, r job.Resources) obstacle {
 
 // barrier returns the obstacle that stands before any job.
 func (q *queue) barrier(now time.Time) obstacle {
+	if q.crew != nil {
+		return q.crewBarrier(now)
+	}
 	switch s := q.site; {
 	case s.health(now) != Up:
 		return unhealthy
@@ -192,7 +215,7 @@ func (q *queue) barrier(now time.Time) obstacle {
 		return probing
 	case reached(s.all.jobs(), s.MaxJobs):
 		return tooManyJobs
-	case reached(s.usage.jobs(), s.OwnJobs):
+	case reached(s.jobs(), s.OwnJobs):
 		return tooManyOwn
 	case !s.Batch:
 	case reached(s.usage.waiting, s.OwnQueued):
@@ -204,11 +227,29 @@ func (q *queue) barrier(now time.Time) obstacle {
 	return none
 }
 
+// crewBarrier leaves out the batch system's limits, which do not bind its pilots' tasks.
+func (q *queue) crewBarrier(now time.Time) obstacle {
+	switch s, health := q.site, q.site.health(now); {
+	case health != Up && (health != Full || now.Before(s.fleet.restUntil)):
+		return unhealthy
+	case q.vacant():
+		return closed
+	case s.strikes > 0 && s.fleet.usage.waiting > 0:
+		return probing
+	case reached(s.jobs(), s.OwnJobs):
+		return tooManyOwn
+	}
+	return none
+}
+
 func reached(n, limit int) bool { return limit > 0 && n >= limit }
 
 // shortfall returns the obstacle that depends on what a job takes.
 func (q *queue) shortfall(now time.Time, r job.Resources) obstacle {
 	s := q.site
+	if q.crew != nil {
+		return q.crewShortfall(now, r)
+	}
 	if len(s.refusals) > 0 {
 		if _, ok := s.refused(now, q.name, r); ok {
 			return refused
@@ -220,11 +261,21 @@ func (q *queue) shortfall(now time.Time, r job.Resources) obstacle {
 	case s.Batch:
 		return none
 	}
-	lack := q.lack(r, usage{})
-	if lack == none && q.lack(r, q.spare()) != none {
+	short := lack(q.shape, q.load.all.usage, usage{}, r)
+	if short == none && lack(q.shape, q.load.all.usage, q.spare(), r) != none {
 		return kept
 	}
-	return lack
+	return short
+}
+
+func (q *queue) crewShortfall(now time.Time, r job.Resources) obstacle {
+	switch span := r.Walltime.Duration(); {
+	case roomIn(q.crew.members, now, r, span) != nil:
+		return none
+	case q.crew.hopeIn(now, span) == nil:
+		return noTime
+	}
+	return pilotsFull
 }
 
 // inOrder reports whether the queue lacks nothing but room to take r.
@@ -233,15 +284,15 @@ func (q *queue) inOrder(now time.Time, r job.Resources) bool {
 	return o != unhealthy && o != closed && o != refused || q.site.health(now) == Full
 }
 
-// lack returns what a queue with no batch system is short of, if it is to take r
-// and still have spare left.
-func (q *queue) lack(r job.Resources, spare usage) obstacle {
+// lack returns what a machine or a pilot is short of, if it is to take r and still have
+// spare left.
+func lack(s shape, used, spare usage, r job.Resources) obstacle {
 	switch {
-	case r.GPUs > 0 && q.load.all.gpus+spare.gpus+r.GPUs > q.shape.nodeGPUs:
+	case r.GPUs > 0 && used.gpus+spare.gpus+r.GPUs > s.nodeGPUs:
 		return noGPUs
-	case r.Memory > 0 && q.shape.nodeMemory > 0 && q.load.all.memory+spare.memory+r.Memory > q.shape.nodeMemory:
+	case r.Memory > 0 && s.nodeMemory > 0 && used.memory+spare.memory+r.Memory > s.nodeMemory:
 		return noMemory
-	case q.load.all.cores+spare.cores+r.Cores > q.shape.cores:
+	case used.cores+spare.cores+r.Cores > s.cores:
 		return noCores
 	}
 	return none
@@ -270,6 +321,10 @@ func (q *queue) describe(now time.Time, o obstacle, r job.Resources) string {
 		return fmt.Sprintf("this user's max_queued (%d) jobs wait there", s.OwnQueued)
 	case windowFull:
 		return fmt.Sprintf("it shows too few idle cores, and %d of our jobs wait there", q.load.waiting)
+	case noTime:
+		return "its pilots have too little time left"
+	case pilotsFull:
+		return fmt.Sprintf("no pilot has room; %d of their %d cores are in use", q.coresInUse(), q.shape.cores)
 	case noCores:
 		return fmt.Sprintf("%d of its %d cores are in use", q.coresInUse(), q.shape.cores)
 	case noMemory:

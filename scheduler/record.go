@@ -56,8 +56,11 @@ func (g *Grid) Fail(now time.Time, f Failure) {
 		if s.link != linkUp {
 			return // the outage says more
 		}
-		s.fullUntil = now.Add(fullPause)
-		s.load(f.Queue).window = 1
+		if s.fullUntil = now.Add(fullPause); f.Pilot != "" {
+			s.fleet.restUntil = s.fullUntil
+		} else {
+			s.load(f.Queue).window = 1
+		}
 	case job.BlameUnfit:
 		s.refusals = slices.DeleteFunc(s.refusals, func(r refusal) bool { return !now.Before(r.until) })
 		s.refusals = append(s.refusals, refusal{f.Queue, f.Resources, f.Fault.Error(), now.Add(unfitPause)})

@@ -33,18 +33,40 @@ type site struct {
 	host    host.Host
 	queues  []*queue
 
-	// usage is this user's, and all everybody's.
+	// usage is this user's, less the tasks in pilots, and all everybody's.
 	usage usage
 	all   *commons
 	// loads outlive queues: after a restart, jobs are known before their queues.
 	loads map[string]*load
 
 	record
-	past past
+	past  past
+	fleet fleet
+}
+
+// jobs counts all of the user's at the site.
+func (s *site) jobs() int { return s.usage.jobs() + s.fleet.usage.jobs() }
+
+// places yields the site's crews and then its own queues.
+func (s *site) places(yield func(*queue) bool) {
+	for _, q := range s.fleet.crews {
+		if !yield(q) {
+			return
+		}
+	}
+	if q := s.fleet.prospect; q != nil && !yield(q) {
+		return
+	}
+	for _, q := range s.queues {
+		if !yield(q) {
+			return
+		}
+	}
 }
 
 func (s *site) expect(now time.Time) {
 	s.link, s.awaitedUntil, s.record = linkConnecting, now.Add(firstAnswerGrace), record{}
+	s.fleet.setbacks = setbacks{}
 }
 
 func (s *site) awaited(now time.Time) bool {
@@ -123,6 +145,12 @@ func (u *usage) add(s standing, r job.Resources, sign int) {
 	u.memory += job.Megabytes(sign) * r.Memory
 }
 
+// join adds another's figures, or takes them away.
+func (u *usage) join(other usage, sign int) {
+	u.waiting, u.running = u.waiting+sign*other.waiting, u.running+sign*other.running
+	u.cores, u.gpus, u.memory = u.cores+sign*other.cores, u.gpus+sign*other.gpus, u.memory+job.Megabytes(sign)*other.memory
+}
+
 // firstWindow is how many jobs may at first wait in a queue that shows no idle
 // cores. A busy cluster never shows any, so the only way in is to stand in
 // line; the window grows as those jobs start.
@@ -158,7 +186,7 @@ const (
 
 func (s *site) health(now time.Time) Health {
 	// A host that has lost its rule still takes logins, to hand in its jobs.
-	handingIn := s.usage.jobs() > 0 && (s.awaitsLogin() || s.link == linkConnecting)
+	handingIn := s.jobs() > 0 && (s.awaitsLogin() || s.link == linkConnecting)
 	switch {
 	case s.Unreachable != "" && !handingIn:
 		return Unreachable
@@ -196,9 +224,6 @@ type SiteView struct {
 	Pilots FleetSum
 }
 
-// A FleetSum counts a site's pilots, and the cores of those that take tasks.
-type FleetSum struct{ Queued, Running, Slots, Free int }
-
 // A QueueView is one queue of a [SiteView].
 type QueueView struct {
 	host.Queue
@@ -223,10 +248,11 @@ func (s *site) view(now time.Time) SiteView {
 		Health:     s.health(now),
 		Trouble:    s.trouble,
 		Attributes: s.host.Attributes,
-		Waiting:    s.all.waiting,
-		Running:    s.all.running,
-		Cores:      s.all.cores,
-		Own:        s.usage.jobs(),
+		Waiting:    s.all.waiting + s.all.piloted.waiting,
+		Running:    s.all.running + s.all.piloted.running,
+		Cores:      s.all.cores + s.all.piloted.cores,
+		Own:        s.jobs(),
+		Pilots:     s.fleet.sum(),
 	}
 	switch {
 	case s.link == linkUnknown && v.Health != Unreachable:
@@ -241,6 +267,9 @@ func (s *site) view(now time.Time) SiteView {
 		v.Until = s.bannedUntil
 	case v.Health == Full:
 		v.Until = s.fullUntil
+	}
+	for _, p := range s.fleet.live {
+		v.Cores += min(0, p.idle())
 	}
 	for i, q := range s.queues {
 		v.Cores -= q.load.all.cores - q.coresInUse()

@@ -31,10 +31,10 @@ func (a *Attempt) waitsAhead() bool { return a.Ahead && a.Phase == job.PhaseStag
 
 func (a *Attempt) beingHeld() bool { return a.Move != nil && a.Move.Hold }
 
-// cameBack reports whether an ended attempt was sent ahead or recalled, and returned
-// unstarted.
+// cameBack reports whether an ended attempt was sent ahead, to a pilot or recalled, and
+// returned unstarted.
 func (a *Attempt) cameBack() bool {
-	return (a.Ahead || a.Move != nil && a.Move.Reason == "") && a.Outcome.Cancelled && a.Outcome.Exit == nil && !a.Killed
+	return (a.Ahead || a.bounced() || a.Move != nil && a.Move.Reason == "") && a.Outcome.Cancelled && a.Outcome.Exit == nil && !a.Killed
 }
 
 // bets holds the attempts that wait ahead, oldest first.
@@ -101,7 +101,7 @@ func (m *market) shareOut() {
 			continue
 		}
 		idle := slices.DeleteFunc(slices.Clone(m.offersFor(s)), func(o scheduler.Offer) bool {
-			return o.Batch || o.Site == s.a.Site
+			return o.Batch || o.Site == s.a.Site && o.Pilot == s.a.Pilot
 		})
 		if len(idle) > 0 {
 			best := slices.MaxFunc(idle, func(a, b scheduler.Offer) int { return cmp.Compare(a.Rank, b.Rank) })

@@ -43,7 +43,9 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 		g.user.grid.Ran(now, a.Place, a.Resources, o.Ran)
 	}
 	if a.cameBack() {
-		t.erase(a)
+		if t.erase(a); a.bounced() && !a.Ahead {
+			g.user.grid.Bounced(now, a.Place)
+		}
 	}
 	if g.part != nil && g.Part.Scripted {
 		// A failure that RETRY takes back must not block and free all descendants in turn.

@@ -156,6 +156,7 @@ func (g *group) need(t *Task) scheduler.Need {
 	need := scheduler.NeedOf(g.template())
 	if t != nil {
 		need.Requirements, need.Rank, need.Shun = cmp.Or(t.Requirements, need.Requirements), cmp.Or(t.Rank, need.Rank), t.Shun
+		need.Outlasts = t.Outlasts
 		need.Resources.Memory = cmp.Or(t.Memory, need.Resources.Memory)
 		need.Resources.Walltime = cmp.Or(t.Walltime, need.Resources.Walltime)
 	}

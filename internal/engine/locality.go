@@ -96,11 +96,14 @@ type placement struct {
 func (l *lane) place(now time.Time) placement {
 	i, class, grid := l.ready.lowest(), l.line.class, l.group.user.grid
 	p := l.pulls[i]
+	ask := scheduler.Ask{Typical: l.group.progress.MeanRun, Behind: l.ready.count - 1}
 	if p == nil {
-		choice, ok := grid.Pick(now, class, l.group.mayGoAhead(i))
+		ask.Ahead = l.group.mayGoAhead(i)
+		choice, ok := grid.Pick(now, class, ask)
 		return placement{index: i, Choice: choice, found: ok}
 	}
-	choice, ok := grid.PickNear(now, class, p.data)
+	ask.Data = p.data
+	choice, ok := grid.Pick(now, class, ask)
 	site, _ := p.data.Most()
 	if !ok || choice.Site == site {
 		return placement{index: i, Choice: choice, found: ok}

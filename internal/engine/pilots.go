@@ -1,18 +1,98 @@
 package engine
 
 import (
+	"math"
+	"math/bits"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/scheduler"
+)
+
+const (
+	// provisionGap is the least time between two looks at a user's demand for pilots.
+	provisionGap = 100 * time.Millisecond
+	// maxReturns is how many pilots may end under a job. It may be what kills them, so it
+	// then gets a batch job of its own, whose failure is its alone.
+	maxReturns = 3
 )
 
 // HearPilots takes news of a user's pilots at a site. It returns what has gone wrong with
 // them, if that is news too.
 func (e *Engine) HearPilots(now time.Time, id job.UID, site string, news pilot.News) (trouble string) {
-	return ""
+	return e.Grid(id).HearPilots(now, site, news)
 }
 
 // StopPilot has one of a user's pilots leave: gently, or giving its tasks back. It fails if
 // the site has no such pilot, or is out of reach.
-func (e *Engine) StopPilot(id job.UID, site string, p job.PilotID, gently bool) error { return nil }
+func (e *Engine) StopPilot(id job.UID, site string, p job.PilotID, gently bool) error {
+	o, err := e.Grid(id).Discharge(site, p, gently)
+	if o.User = id; err == nil {
+		e.orders = append(e.orders, o)
+	}
+	return err
+}
+
+// provision sends and cancels a user's pilots, once all jobs that could go have gone. It
+// returns when to do so again if nothing happens, or zero.
+func (e *Engine) provision(now time.Time, u *user) (wake time.Time) {
+	slots := u.grid.PilotSlots()
+	if slots == 0 {
+		return wake
+	}
+	if since := now.Sub(u.provisionedAt); since >= 0 && since < provisionGap {
+		return u.provisionedAt.Add(provisionGap)
+	}
+	u.provisionedAt = now
+	orders, wake := u.grid.Provision(now, e.demand(now, u, slots), u.unfinished() == 0)
+	for _, o := range orders {
+		o.User = u.id
+		e.orders = append(e.orders, o)
+	}
+	return wake
+}
+
+// demand returns a user's jobs that lack only room. Beyond so many of a class, more would
+// change nothing.
+func (e *Engine) demand(now time.Time, u *user, enough int) (demands []scheduler.Demand) {
+	allowed := math.MaxInt
+	if u.terms.MaxRunning > 0 {
+		allowed = u.terms.MaxRunning - u.meter.attempts
+	}
+	for _, line := range u.lines.all {
+		counted := 0
+		for i := 0; i < len(line.lanes) && counted < enough && allowed > 0; i++ {
+			l := line.lanes[i]
+			if !l.sendable() || !e.affords(now, l) {
+				continue
+			}
+			g, jobs := l.group, min(l.ready.count, allowed)
+			if a := g.Request.Array; a != nil && a.MaxRunning > 0 {
+				jobs = min(jobs, a.MaxRunning-g.counts.active()-g.spares)
+			}
+			if last := len(demands) - 1; counted > 0 && demands[last].Typical == g.progress.MeanRun {
+				demands[last].Jobs += jobs
+			} else {
+				demands = append(demands, scheduler.Demand{Class: line.class, Jobs: jobs, Typical: g.progress.MeanRun})
+			}
+			counted, allowed = counted+jobs, allowed-jobs
+		}
+	}
+	return demands
+}
+
+// noteReturn takes what follows from a pilot's end under a job that had run for so long. The
+// next must have about twice that left, in few enough steps for such jobs to share a class.
+func (t *Task) noteReturn(ran time.Duration) {
+	if ran >= time.Second {
+		t.Outlasts = max(t.Outlasts, min(job.Seconds(1)<<bits.Len(uint(3*ran/2/time.Second)), scheduler.NoPilot))
+	}
+	if t.Returns++; t.Returns >= maxReturns {
+		t.Outlasts = scheduler.NoPilot
+	}
+}
+
+// bounced reports whether an attempt that was cancelled never began in its pilot, though
+// nobody had called it back.
+func (a *Attempt) bounced() bool { return a.Pilot != "" && a.Move == nil && a.StartedAt.IsZero() }

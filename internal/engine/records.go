@@ -228,6 +228,10 @@ type Task struct {
 	Hops int `json:"hops,omitempty"`
 	// Shun is the site that the job has left, until it runs again.
 	Shun string `json:"shun,omitempty"`
+	// Returns counts the pilots that have given the job back, and Outlasts is what the next
+	// must have left for it.
+	Returns  int         `json:"returns,omitempty"`
+	Outlasts job.Seconds `json:"outlasts,omitempty"`
 	// These five, if set, replace the request's.
 	Priority     *int          `json:"priority,omitempty"`
 	Requirements string        `json:"requirements,omitempty"`

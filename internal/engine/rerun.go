@@ -66,6 +66,8 @@ func (g *group) renewNeed(t *Task, a *Attempt, rerun bool) (ok bool) {
 		t.Shun = a.Site
 	case job.ReasonTimeLimit:
 		t.Spent += job.Seconds(o.Ran / time.Second)
+	case job.ReasonPilot:
+		t.noteReturn(o.Ran)
 	case job.ReasonSelf:
 		old := g.need(t)
 		need := old

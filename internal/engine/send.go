@@ -41,7 +41,7 @@ func (e *Engine) send(now time.Time, g *group, t *Task, choice scheduler.Choice,
 	if a.Ahead {
 		e.bets.add(subject{g, t, a})
 	}
-	if g.Owner.Shared && a.Resources.GPUs > 0 && !g.user.grid.IsBatch(a.Site) {
+	if g.Owner.Shared && a.Resources.GPUs > 0 && a.Pilot == "" && !g.user.grid.IsBatch(a.Site) {
 		a.Devices = e.freeDevices(a.Site, a.Resources.GPUs)
 	}
 	g.user.enter(a)
@@ -135,6 +135,7 @@ func (s *Submission) Work(id job.ID, a *Attempt) *job.Work {
 		Queue:     a.Queue,
 		Resources: a.Resources,
 		Devices:   a.Devices,
+		Pilot:     a.Pilot,
 	}
 }
 

@@ -22,6 +22,9 @@ var errCancelled = errors.New("cancelled")
 type attempt struct {
 	token job.Token
 	dir   attemptDir
+	// errand is set if a pilot runs the task. Orders are then passed on to that, and of the
+	// fields below only done and those that the mutex guards are of use.
+	errand *errand
 	// here is set if the task's process is this agent's child.
 	here bool
 	// ahead is set if it is not to start once the daemon is out of touch, which could
@@ -101,8 +104,14 @@ func (a *agent) update(t *attempt, s wire.Status) {
 func (a *agent) amend(t *attempt, change func(*wire.Status)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	old, s := t.status, t.status
+	s := t.status
 	change(&s)
+	a.revise(t, s)
+}
+
+// revise is [agent.amend] with the lock held.
+func (a *agent) revise(t *attempt, s wire.Status) {
+	old := t.status
 	same := s.Phase == old.Phase && s.Note == old.Note && s.Handle == old.Handle &&
 		s.Starved == old.Starved && s.Suspension == old.Suspension && s.Stays == old.Stays && s.Checkpoint == old.Checkpoint
 	if same || s.Phase.Before(old.Phase) || old.Result != nil {
@@ -115,7 +124,9 @@ func (a *agent) amend(t *attempt, change func(*wire.Status)) {
 	}
 	if s.Result != nil {
 		close(t.done)
-		t.cancel(nil)
+		if t.errand == nil {
+			t.cancel(nil)
+		}
 		if a.session == nil {
 			poke(a.idle)
 		}
@@ -152,6 +163,10 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		wire.Send(a.outbox, wire.News{Status: &first})
 		return
 	}
+	if task.Pilot != "" {
+		a.relay.start(task)
+		return
+	}
 	here := settings.Batch == ""
 	var turn *ticket
 	if here {
@@ -165,21 +180,14 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		if err != nil {
 			return wire.Result{Cancelled: true}
 		}
-		o := order{Task: task, MPILauncher: settings.MPILauncher, MonitorInterval: settings.MonitorInterval, Freezes: true}
+		o := newOrder(task, settings)
 		if settings.Remote() {
 			o.Setup = settings.Setup
 			return a.batch.conclude(t, a.carrier.run(ctx, t, o))
 		}
-		if err := a.cache.furnish(t.welcome, t.dir, task); t.welcome.Err() != nil {
-			return wire.Result{Cancelled: true}
-		} else if err != nil {
-			return wire.Result{Fault: inputFault(err)}
-		}
 		o.Env = ready.env.forJob(task.Inherit)
-		if err := o.runPreWrapper(t.welcome, t.dir); t.welcome.Err() != nil {
-			return wire.Result{Cancelled: true}
-		} else if err != nil {
-			return wire.Result{Fault: startFault(err)}
+		if r, ok := o.prepare(t, a.cache); !ok {
+			return r
 		}
 		if here {
 			return a.direct.run(ctx, t, o, turn)
@@ -191,6 +199,47 @@ func (a *agent) start(ctx context.Context, task *wire.Task) {
 		return t.dir.withHarvest(ctx, task, run(ctx, t))
 	})
 	t.ahead = task.Ahead
+}
+
+// steer carries out a request about an attempt that the agent has taken.
+func (a *agent) steer(ctx context.Context, r wire.Request) {
+	switch {
+	case r.Cancel != "":
+		a.cancel(r.Cancel)
+	case r.Vacate != "":
+		a.vacate(r.Vacate)
+	case r.Revoke != "":
+		a.revoke(r.Revoke)
+	case r.Freeze != "":
+		a.setWish(r.Freeze, job.Freeze)
+	case r.Thaw != "":
+		a.setWish(r.Thaw, job.Thaw)
+	case r.Forget != "":
+		a.forget(ctx, r.Forget)
+	}
+}
+
+// statuses is called with the lock held.
+func (a *agent) statuses() (all []wire.Status) {
+	for _, t := range a.attempts {
+		all = append(all, t.status)
+	}
+	return all
+}
+
+// hangUp ends the news, and the wait of the tasks that were sent ahead. It is called with
+// the lock held.
+func (a *agent) hangUp() {
+	a.outbox = nil
+	for _, t := range a.attempts {
+		switch {
+		case !t.ahead:
+		case t.errand != nil:
+			t.errand.pass(wire.Request{Revoke: t.token})
+		default:
+			t.revoke()
+		}
+	}
 }
 
 func (a *agent) cancel(token job.Token) {

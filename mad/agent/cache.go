@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/disk"
@@ -34,7 +35,12 @@ const (
 
 // A cache holds inputs by their content. A file's modification time is set to
 // when its lease runs out.
-type cache struct{ dir string }
+type cache struct {
+	dir string
+	// behind, if set, has all the content, and is slower.
+	behind *cache
+	fills  singleflight.Group
+}
 
 func (c *cache) path(h wire.Hash) string { return filepath.Join(c.dir, string(h)) }
 
@@ -80,6 +86,40 @@ func (c *cache) put(h wire.Hash, content io.Reader) error {
 	return file.CloseAtomicallyReplace()
 }
 
+func (c *cache) putFile(h wire.Hash, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return c.put(h, file)
+}
+
+// source returns the file to copy an input from. What other tasks may want is first brought
+// from the cache behind, if there is room for it.
+func (c *cache) source(in wire.Input) string {
+	if c.behind == nil {
+		return c.path(in.Hash)
+	}
+	far := c.behind.path(in.Hash)
+	if in.OneOff {
+		return far
+	}
+	_, err, _ := c.fills.Do(string(in.Hash), func() (any, error) {
+		if len(c.lease([]wire.Input{in}, time.Hour)) == 0 {
+			return nil, nil
+		}
+		if err := disk.Room(c.dir, 2*sizeOf(far)); err != nil { // the task's own copy comes first
+			return nil, err
+		}
+		return nil, c.putFile(in.Hash, far)
+	})
+	if err != nil {
+		return far
+	}
+	return c.path(in.Hash)
+}
+
 // adopt takes a product into the cache by a second name, so that a later task here need not
 // be sent it. If it cannot, that task gets it from home.
 func (c *cache) adopt(path string, h wire.Hash, dir attemptDir, age time.Duration) {
@@ -101,9 +141,9 @@ func (c *cache) adopt(path string, h wire.Hash, dir attemptDir, age time.Duratio
 	}
 }
 
-// furnish makes a staged task's directories, with their inputs, and lays the task's
-// checkpoint over it. All are copies, as a job may change them.
-func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) error {
+// furnish makes a staged task's directories in yard, with their inputs, and lays the task's
+// checkpoint over them. Its streams so far go to dir. All are copies, as a job may change them.
+func (c *cache) furnish(ctx context.Context, dir, yard attemptDir, task *wire.Task) error {
 	if task.Staged() {
 		// Programs that started on a full disk would fail one after another.
 		if err := disk.Room(c.dir, 0); err != nil {
@@ -111,7 +151,7 @@ func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) er
 		}
 		// A batch job may start long after the cache has let go of a later stage's inputs.
 		for i := range max(1, len(task.Stages)) {
-			if err := fill(ctx, dir.stage(i), inputsOf(task, i), c.place); err != nil {
+			if err := fill(ctx, yard.stage(i), inputsOf(task, i), c.place); err != nil {
 				return err
 			}
 		}
@@ -119,7 +159,18 @@ func (c *cache) furnish(ctx context.Context, dir attemptDir, task *wire.Task) er
 	if len(task.Restore) == 0 {
 		return nil
 	}
-	return fill(ctx, string(dir), task.Restore, c.restore)
+	var streams, files []wire.Input
+	for _, in := range task.Restore {
+		if slices.Contains(job.Streams[:], job.Stream(in.Name)) {
+			streams = append(streams, in)
+		} else {
+			files = append(files, in)
+		}
+	}
+	if err := fill(ctx, string(dir), streams, c.restore); err != nil || len(files) == 0 {
+		return err
+	}
+	return fill(ctx, string(yard), files, c.restore)
 }
 
 func fill(ctx context.Context, dir string, inputs []wire.Input, place func(*os.Root, wire.Input) error) error {
@@ -143,7 +194,7 @@ func (c *cache) place(root *os.Root, in wire.Input) error {
 	if in.Hash == "" {
 		return place(root, in, "")
 	}
-	return place(root, in, c.path(in.Hash))
+	return place(root, in, c.source(in))
 }
 
 // place makes an input. A file gets the content of source, or with none, its own.

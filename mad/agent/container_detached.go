@@ -48,6 +48,9 @@ func (box *container) detach(ctx context.Context, path string, c cargo, o order)
 	if c.gpus {
 		// Slurm numbers a job's devices from 0, and tells their real numbers apart.
 		devices := cmp.Or(shell.Getenv(o.Granted, visibleGPUs), shell.Getenv(o.Env, "SLURM_JOB_GPUS"), shell.Getenv(c.env, visibleGPUs))
+		if o.Task.Pilot != "" { // what it has granted is numbered in Slurm's way
+			devices = cmp.Or(shell.Getenv(o.Env, "SLURM_JOB_GPUS"), devices)
+		}
 		flags, inside := gpuFlags(box.runtime, devices)
 		arguments, c.env = append(arguments, flags...), overlay(c.env, inside)
 	}

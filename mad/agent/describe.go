@@ -103,6 +103,9 @@ func describeCluster(ctx context.Context, s wire.Settings, workdir string, syste
 				q.Attributes[ofQueue] = value
 			}
 		}
+		if s.Pilots.Max > 0 {
+			q.Attributes[host.QueuePilot] = host.Number(0)
+		}
 		maps.Copy(q.Attributes, overrides(s, q.Name))
 		for ofHost, ofQueue := range largest {
 			a[ofHost] = host.Number(max(a[ofHost].Number, q.Attributes[ofQueue].Number))
@@ -137,16 +140,20 @@ func choose(all []host.Queue, names []string) ([]host.Queue, error) {
 func describeNode(ctx context.Context, s wire.Settings, workdir string) host.Attributes {
 	manager := host.Text(cmp.Or(s.Batch, "fork"))
 	a := host.Attributes{host.Hostname: host.Text(s.Site), host.LRMSName: manager, host.LRMSType: manager, host.ForkName: host.Text("fork")}
-	if u := new(unix.Utsname); unix.Uname(u) == nil {
-		a[host.Arch] = host.Text(unix.ByteSliceToString(u.Machine[:]))
-		a[host.OSName] = host.Text(unix.ByteSliceToString(u.Sysname[:]))
-		a[host.OSVersion] = host.Text(unix.ByteSliceToString(u.Release[:]))
-	}
+	describeSystem(a)
 	if usage, err := disk.UsageWithContext(ctx, workdir); err == nil {
 		a[host.SizeDiskMB] = host.Number(usage.Total >> 20)
 		a[host.FreeDiskMB] = host.Number(usage.Free >> 20)
 	}
 	return a
+}
+
+func describeSystem(a host.Attributes) {
+	if u := new(unix.Utsname); unix.Uname(u) == nil {
+		a[host.Arch] = host.Text(unix.ByteSliceToString(u.Machine[:]))
+		a[host.OSName] = host.Text(unix.ByteSliceToString(u.Sysname[:]))
+		a[host.OSVersion] = host.Text(unix.ByteSliceToString(u.Release[:]))
+	}
 }
 
 // overrides returns the attributes configured for a queue, or for the host if

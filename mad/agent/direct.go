@@ -102,36 +102,40 @@ func (d *direct) run(ctx context.Context, t *attempt, o order, turn *ticket) wir
 		return wire.Result{Cancelled: true}
 	}
 	if len(gpus) > 0 {
-		o.Granted = []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(gpus, ",")}
+		o.Granted = []string{visibleGPUs + "=" + strings.Join(gpus, ",")}
 	}
+	result := d.attend(ctx, t, o, liaison{})
+	d.journal.note(entry{Token: t.token, Result: &result})
+	return result
+}
+
+// attend runs a task that has its slots, and completes l for that. The caller journals the result.
+func (d *direct) attend(ctx context.Context, t *attempt, o order, l liaison) wire.Result {
 	if err := d.journal.write(entry{Token: t.token, Process: &d.self}); err != nil {
 		return wire.Result{Fault: setUpFault(job.BlameSite, "cannot write the journal", err)}
 	}
 	var announce *time.Timer
 	own := d.self
-	result := o.run(ctx, t.dir, liaison{
-		vacate: t.vacate,
-		wish:   t.wish,
-		started: func(group int) {
-			own.Group = group
-			d.journal.note(entry{Token: t.token, Process: &own})
-			if announce == nil {
-				announce = time.AfterFunc(announceAfter, func() { d.agent.amend(t, func(s *wire.Status) { s.Phase = job.PhaseRunning }) })
-			}
-		},
-		suspended: func(now wire.Suspension, stopped procs.Frozen) {
-			d.journal.note(entry{Token: t.token, Process: &own, Stopped: stopped})
-			d.agent.amend(t, func(s *wire.Status) { s.Phase, s.Suspension = job.PhaseRunning, now })
-		},
-		saved:   func(number int) { d.agent.amend(t, func(s *wire.Status) { s.Checkpoint = number }) },
-		starved: func(starved bool) { d.agent.amend(t, func(s *wire.Status) { s.Starved = starved }) },
-		stays:   func(why string) { d.agent.amend(t, func(s *wire.Status) { s.Stays = why }) },
-		held:    func(note string) { d.agent.amend(t, func(s *wire.Status) { s.Note = note }) },
-	})
+	l.vacate, l.wish = t.vacate, t.wish
+	l.started = func(group int) {
+		own.Group = group
+		d.journal.note(entry{Token: t.token, Process: &own})
+		if announce == nil {
+			announce = time.AfterFunc(announceAfter, func() { d.agent.amend(t, func(s *wire.Status) { s.Phase = job.PhaseRunning }) })
+		}
+	}
+	l.suspended = func(now wire.Suspension, stopped procs.Frozen) {
+		d.journal.note(entry{Token: t.token, Process: &own, Stopped: stopped})
+		d.agent.amend(t, func(s *wire.Status) { s.Phase, s.Suspension = job.PhaseRunning, now })
+	}
+	l.saved = func(number int) { d.agent.amend(t, func(s *wire.Status) { s.Checkpoint = number }) }
+	l.starved = func(starved bool) { d.agent.amend(t, func(s *wire.Status) { s.Starved = starved }) }
+	l.stays = func(why string) { d.agent.amend(t, func(s *wire.Status) { s.Stays = why }) }
+	l.held = func(note string) { d.agent.amend(t, func(s *wire.Status) { s.Note = note }) }
+	result := o.run(ctx, t.dir, l)
 	if announce != nil {
 		announce.Stop()
 	}
-	d.journal.note(entry{Token: t.token, Result: &result})
 	return result
 }
 

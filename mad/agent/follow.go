@@ -268,10 +268,8 @@ func (tr *trail) status(l listing, w *wish) wire.Status {
 		s.Phase, s.Note = job.PhaseRunning, heldNote(tr.full)
 	case tr.claimed:
 		s.Phase = job.PhaseRunning
-	case l.err != nil:
-		s.Note = "the batch system does not answer: " + l.err.Error()
-	case tr.entry.State == batch.Waiting && tr.entry.Reason != "":
-		s.Note = "the batch system says: " + tr.entry.Reason
+	default:
+		s.Note = tr.waitNote(l)
 	}
 	if tr.handle == "" && !tr.claimed {
 		s.Phase = job.PhaseStageIn
@@ -282,4 +280,15 @@ func (tr *trail) status(l listing, w *wish) wire.Status {
 		s.Suspension = tr.suspension
 	}
 	return s
+}
+
+// waitNote says why the job has not started, if that is known.
+func (tr *trail) waitNote(l listing) string {
+	switch {
+	case l.err != nil:
+		return "the batch system does not answer: " + l.err.Error()
+	case tr.entry.State == batch.Waiting && tr.entry.Reason != "":
+		return "the batch system says: " + tr.entry.Reason
+	}
+	return ""
 }

@@ -1,5 +1,6 @@
 // Package agent owns everything that happens at a site. It is the only code that
-// runs a user's process: on this machine, on an SSH host, and inside a batch job.
+// runs a user's process: on this machine, on an SSH host, inside a batch job and
+// inside a pilot.
 //
 // One agent serves one site of one daemon, from a directory of its own. It
 // outlives the daemon and the connection, and writes down every start and end,
@@ -25,7 +26,7 @@ import (
 
 // Main runs `gw agent` with the arguments after that word.
 func Main(args []string) error {
-	if len(args) != 2 {
+	if len(args) < 2 {
 		return errors.New("the agent is started by the daemon, and is not for use by hand")
 	}
 	// A signal that is ignored here, as nohup leaves SIGHUP, would be ignored by
@@ -40,6 +41,10 @@ func Main(args []string) error {
 		return attach(ctx, path)
 	case "run":
 		return runBatchJob(ctx, attemptDir(path))
+	case "pilot":
+		return runPilot(ctx, pilotDir(path))
+	case "sweep":
+		return sweepPilot(pilotDir(path), args[2:])
 	case "visit":
 		return visit(ctx, path)
 	case "env":

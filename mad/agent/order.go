@@ -36,10 +36,30 @@ type order struct {
 	// suspend the program.
 	Freezes bool `json:"freezes,omitempty"`
 
+	// yard, if set, has a staged task's directories in place of the attempt's own.
+	yard attemptDir
+
 	// In the order for one stage, stage is its index, and spent what those before it have
 	// taken of the wall time.
 	stage int
 	spent time.Duration
+}
+
+func newOrder(task *wire.Task, s wire.Settings) order {
+	return order{Task: task, MPILauncher: s.MPILauncher, MonitorInterval: s.MonitorInterval, Freezes: true}
+}
+
+// prepare does all that comes before the program, or returns why that is not to start.
+func (o order) prepare(t *attempt, c *cache) (r wire.Result, ok bool) {
+	if err := c.furnish(t.welcome, t.dir, cmp.Or(o.yard, t.dir), o.Task); err != nil {
+		r.Fault = inputFault(err)
+	} else if err := o.runPreWrapper(t.welcome, t.dir); err != nil {
+		r.Fault = startFault(err)
+	}
+	if t.welcome.Err() != nil {
+		return wire.Result{Cancelled: true}, false
+	}
+	return r, r.Fault == nil
 }
 
 // An invocation is an order worked out to what exec takes.
@@ -51,7 +71,9 @@ type invocation struct {
 }
 
 // cwd returns the directory that the task runs in.
-func (o order) cwd(dir attemptDir) string { return cmp.Or(o.Task.Workdir, dir.stage(o.stage)) }
+func (o order) cwd(dir attemptDir) string {
+	return cmp.Or(o.Task.Workdir, cmp.Or(o.yard, dir).stage(o.stage))
+}
 
 // resolve works out the invocation of the task's program, or of its wrapper.
 func (o order) resolve(ctx context.Context, dir string) (invocation, error) {

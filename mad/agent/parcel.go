@@ -166,3 +166,20 @@ func (c *cache) unpack(path string) (o order, err error) {
 	}
 	return o, err
 }
+
+// packOutputs archives in d what the daemon will ask for of a task that has run in from.
+func (d attemptDir) packOutputs(ctx context.Context, from attemptDir, task *wire.Task, r wire.Result, keep func(string, wire.Hash)) error {
+	present, _ := r.Left(task.Outputs)
+	present = append(present, harvest(task, r.Passed)...)
+	if len(present) == 0 || r.Cancelled || r.Move != nil {
+		return nil
+	}
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return err
+	}
+	err := writeArchive(d.file(outputsFile), func(archive *tar.Writer) error { return archiveOutputs(ctx, archive, from, present, keep) })
+	if err != nil {
+		_ = os.Remove(d.file(outputsFile)) // that makes room for the word of its failure
+	}
+	return err
+}

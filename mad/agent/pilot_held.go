@@ -1,12 +1,20 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/tree"
 )
 
 // Held describes a pilot that its user starts, in an allocation of their own.
@@ -27,5 +35,28 @@ type Held struct {
 }
 
 // Hold is the life of such a pilot. Ending ctx has it give its tasks back. The error is nil
-// if it was idle, out of time or told to stop.
-func Hold(ctx context.Context, h Held) error { return errors.ErrUnsupported }
+// unless it could not run tasks.
+func Hold(ctx context.Context, h Held) error {
+	root, err := filepath.Abs(h.Dir)
+	if err != nil {
+		return err
+	}
+	site := layout{root: root}
+	terms, _ := load[pilotTerms](site.pilotTerms()) // a site with no pilots of its own may have none
+	h.Scratch = cmp.Or(h.Scratch, terms.Scratch)
+	p := &pilotAgent{Held: h, dir: site.pilot(job.PilotID("h" + strings.ToLower(rand.Text()[:6]))), given: os.Environ()}
+	var al batch.Allocation
+	if p.system = batch.Around(p.given); p.system != nil {
+		al = p.system.Allocation(ctx)
+	}
+	if al.Elsewhere {
+		return fmt.Errorf("this node is not one of those of job %s; start the pilot there, as with srun", al.Handle)
+	}
+	if err := os.Mkdir(string(p.dir), 0o700); err != nil {
+		return fmt.Errorf("%w; give the directory of the site's agent, which gw pilot run --print shows", err)
+	}
+	if err = p.fly(ctx, al, job.Resources{}); err != nil && p.yard.cache == nil {
+		return errors.Join(err, tree.Remove(string(p.dir))) // it never began
+	}
+	return err
+}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -110,6 +111,9 @@ func (p *poller) ask(ctx context.Context) error {
 	ready, err := p.site.await(ctx)
 	if err != nil {
 		return err
+	}
+	if ready.system == nil { // the site's driver was changed under its pilots
+		return errors.ErrUnsupported
 	}
 	p.mu.Lock()
 	doomed := p.doomed

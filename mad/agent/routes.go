@@ -165,8 +165,12 @@ func (a *agent) sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
 	if err != nil {
 		return err
 	}
-	if a.site.current().Remote() { // the visitor has answered already
-		return part{t.dir.file(outputsFile), sizeOf(t.dir.file(outputsFile))}.copyTo(r.Context(), w)
+	if a.site.current().Remote() || t.errand != nil { // the visitor or the pilot has answered already
+		info, err := os.Stat(t.dir.file(outputsFile))
+		if err != nil {
+			return err
+		}
+		return part{t.dir.file(outputsFile), info.Size()}.copyTo(r.Context(), w)
 	}
 	archive := tar.NewWriter(w)
 	var keep func(string, wire.Hash)

@@ -30,7 +30,9 @@ type liaison struct {
 	// when the batch system is about to kill it.
 	vacate, evict <-chan struct{}
 	wish          *wish
-	// system is set inside a batch job.
+	// deadline, unless it is zero, cuts short any grace.
+	deadline time.Time
+	// system is set inside a batch job of the task's own.
 	system batch.System
 
 	started func(group int)
@@ -41,6 +43,14 @@ type liaison struct {
 	suspended func(wire.Suspension, procs.Frozen)
 	// held, if set, gets why the program waits for the disk, and then "".
 	held func(note string)
+}
+
+// by returns when a grace that begins now is over.
+func (l liaison) by(grace time.Duration) time.Time {
+	if over := time.Now().Add(grace); l.deadline.IsZero() || over.Before(l.deadline) {
+		return over
+	}
+	return l.deadline
 }
 
 // An execution is a task's program from its start to its result.

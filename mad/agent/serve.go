@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -34,6 +35,7 @@ type agent struct {
 	direct  *direct
 	batch   *batcher
 	carrier *carrier
+	relay   *relay
 	site    *siteState
 	// idle is signalled when the agent may have lost its reason to stay.
 	idle chan struct{}
@@ -78,30 +80,34 @@ func serve(ctx context.Context, dir string) error {
 	a.stay(ctx)
 	err = errors.Join(listener.Close(), os.Remove(l.ofNode("sock")))
 	a.carrier.close()
-	if a.count(func(*attempt) bool { return true }) == 0 {
+	a.relay.close()
+	if a.count(func(*attempt) bool { return true }) == 0 && !a.relay.any(func(*ward) bool { return true }) {
 		a.cache.sweep(time.Now().Add(job.MaxDuration.Duration()))
 	}
 	return err
 }
 
-func newAgent(ctx context.Context, l layout) (*agent, error) {
+// newRunner returns an agent that can only run tasks as its own children.
+func newRunner(l layout) (*agent, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	a := &agent{
-		layout:   l,
-		program:  program,
-		cache:    &cache{dir: l.cache()},
-		site:     newSiteState(),
-		idle:     make(chan struct{}, 1),
-		attempts: map[job.Token]*attempt{},
-		leaveAt:  time.Now().Add(linger),
-	}
-	a.batch, a.carrier = newBatcher(ctx, a), newCarrier(a)
-	if a.direct, err = newDirect(a); err != nil {
+	if err := os.MkdirAll(filepath.Dir(l.ofNode("")), 0o700); err != nil {
 		return nil, err
 	}
+	a := &agent{layout: l, program: program, site: newSiteState(), idle: make(chan struct{}, 1), attempts: map[job.Token]*attempt{}}
+	a.direct, err = newDirect(a)
+	return a, err
+}
+
+func newAgent(ctx context.Context, l layout) (*agent, error) {
+	a, err := newRunner(l)
+	if err != nil {
+		return nil, err
+	}
+	a.cache, a.leaveAt = &cache{dir: l.cache()}, time.Now().Add(linger)
+	a.batch, a.carrier, a.relay = newBatcher(ctx, a), newCarrier(a), newRelay(ctx, a)
 	go a.tidy(ctx)
 	return a, nil
 }
@@ -113,7 +119,7 @@ func (a *agent) stay(ctx context.Context) {
 		alone, left := a.session == nil, time.Until(a.leaveAt)
 		a.mu.Unlock()
 		var timeout <-chan time.Time
-		if alone && a.count((*attempt).needsAgent) == 0 {
+		if alone && a.count((*attempt).needsAgent) == 0 && !a.relay.any((*ward).needsAgent) {
 			if left <= 0 && a.direct.journal.behind() {
 				left = spaceRetry
 			}
@@ -196,6 +202,7 @@ func (a *agent) converse(ctx context.Context, conn net.Conn) error {
 	} else {
 		a.direct.recoverForeign(ctx)
 	}
+	a.relay.resume(hello.Settings)
 	a.welcome(outbox)
 
 	watching, stop := context.WithCancel(ctx)
@@ -223,11 +230,10 @@ func (a *agent) displace(session *yamux.Session) (admitted bool) {
 func (a *agent) welcome(outbox *wire.Outbox) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	welcome := wire.Welcome{Version: wire.Version, TakesAhead: true, Freezes: true, Containers: true, Stages: true}
-	for _, t := range a.attempts {
-		welcome.Attempts = append(welcome.Attempts, t.status)
-	}
-	wire.Send(outbox, welcome)
+	wire.Send(outbox, wire.Welcome{
+		Version: wire.Version, Attempts: a.statuses(), Pilots: a.relay.roll(),
+		TakesAhead: true, Freezes: true, Containers: true, Stages: true,
+	})
 	a.outbox = outbox
 }
 
@@ -237,22 +243,15 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 	for {
 		r, err := codec.Next[wire.Request](requests)
 		switch {
+		case r.Disband:
+			a.relay.disband()
+			return true
 		case err != nil || r.Bye:
 			return r.Bye
 		case r.Start != nil:
 			a.start(ctx, r.Start)
-		case r.Cancel != "":
-			a.cancel(r.Cancel)
-		case r.Vacate != "":
-			a.vacate(r.Vacate)
-		case r.Revoke != "":
-			a.revoke(r.Revoke)
-		case r.Freeze != "":
-			a.setWish(r.Freeze, job.Freeze)
-		case r.Thaw != "":
-			a.setWish(r.Thaw, job.Thaw)
-		case r.Forget != "":
-			a.forget(ctx, r.Forget)
+		case !a.relay.obey(r):
+			a.steer(ctx, r)
 		}
 	}
 }
@@ -260,12 +259,7 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 func (a *agent) part(session *yamux.Session, bye bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.outbox = nil
-	for _, t := range a.attempts {
-		if t.ahead {
-			t.revoke()
-		}
-	}
+	a.hangUp()
 	if a.session != session {
 		return
 	}

@@ -79,8 +79,11 @@ func (a *agent) watchSite(ctx context.Context, s wire.Settings, outbox *wire.Out
 		var err error
 		step := host.StepSetup
 		if describe == nil {
-			describe, err = a.setUp(ctx, s)
+			if describe, err = a.setUp(ctx, s); err == nil {
+				a.relay.brief()
+			}
 		}
+		a.relay.muster()
 		if err == nil {
 			step = host.StepDescribe
 			h, err = describe(ctx)

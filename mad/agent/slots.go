@@ -8,7 +8,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 )
 
-// slots hands out a machine's cores and GPUs, in the order in which they were asked
+// slots hands out a machine's cores, memory and GPUs, in the order in which they were asked
 // for. A task waits here if it was sent ahead, or for one that was killed to finish
 // dying.
 type slots struct {
@@ -17,7 +17,9 @@ type slots struct {
 	gpus      []string
 	usedCores int
 	usedGPUs  []string
-	line      []*ticket
+	// memory is 0 where the daemon's books alone bound it.
+	memory, usedMemory job.Megabytes
+	line               []*ticket
 }
 
 // A ticket is a task's place in line, and then its hold on what it needs.
@@ -70,10 +72,12 @@ func (s *slots) serve() {
 			}
 		}
 		// A task sent just before the site was made smaller still runs, alone.
-		if s.usedCores > 0 && s.usedCores+t.need.Cores > s.cores || len(gpus) < t.need.GPUs {
+		full := s.usedCores+t.need.Cores > s.cores || s.memory > 0 && s.usedMemory+t.need.Memory > s.memory
+		if s.usedCores > 0 && full || len(gpus) < t.need.GPUs {
 			return
 		}
 		s.usedCores, s.usedGPUs = s.usedCores+t.need.Cores, append(s.usedGPUs, gpus...)
+		s.usedMemory += t.need.Memory
 		s.line, t.gpus = slices.Delete(s.line, i, i+1), gpus
 		close(t.granted)
 	}
@@ -107,7 +111,7 @@ func (t *ticket) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if closed(t.granted) {
-		s.usedCores -= t.need.Cores
+		s.usedCores, s.usedMemory = s.usedCores-t.need.Cores, s.usedMemory-t.need.Memory
 		s.usedGPUs = slices.DeleteFunc(s.usedGPUs, func(gpu string) bool { return slices.Contains(t.gpus, gpu) })
 	} else {
 		s.line = slices.DeleteFunc(s.line, func(other *ticket) bool { return other == t })

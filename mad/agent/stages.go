@@ -3,6 +3,7 @@ package agent
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -119,7 +120,7 @@ func inputsOf(task *wire.Task, stage int) []wire.Input {
 func (o order) layOut(dir attemptDir) error {
 	s, cwd := &o.Task.Stages[o.stage], o.cwd(dir)
 	for _, h := range s.Handovers {
-		if err := handOver(tree.Selector{Path: h.Source, As: h.Target}.Under(dir.stage(h.From)), cwd); err != nil {
+		if err := handOver(tree.Selector{Path: h.Source, As: h.Target}.Under(cmp.Or(o.yard, dir).stage(h.From)), cwd); err != nil {
 			return err
 		}
 	}

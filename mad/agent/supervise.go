@@ -114,7 +114,7 @@ func planStint(limit, wanted time.Duration) (work, grace time.Duration) {
 // leave gets a last checkpoint from the program, or says why it could not. It returns
 // cause, or nil if the program has ended before it could know of it.
 func (x *execution) leave(ctx context.Context, cause error, grace time.Duration) (_, unsaved error) {
-	deadline := time.Now().Add(grace)
+	deadline := x.by(grace)
 	x.rouse(ctx)
 	if x.Task.Saving.Signal != "" && x.prompt(ctx) {
 		x.await(ctx, deadline)

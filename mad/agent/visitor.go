@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"archive/tar"
 	"cmp"
 	"context"
 	"errors"
@@ -58,7 +57,10 @@ func visit(granted context.Context, path string) error {
 	result, size := wire.Result{Fault: fault}, int64(0)
 	if fault == nil {
 		result = o.runGranted(granted, v.dir, v.liaison(), v.told)
-		size = v.packOutputs(o.Task, &result)
+		if err := v.dir.packOutputs(context.WithoutCancel(granted), v.dir, o.Task, result, nil); err != nil {
+			result.Fault = job.NewFault(job.BlameSite, "cannot save the output", err)
+		}
+		size = sizeOf(v.dir.file(outputsFile))
 		explainEviction(&result, o.Task, time.Since(arrivedAt))
 	}
 	return h.do(func() error { return v.post(func(b *bulletin) { b.Exit, b.OutputsSize = &result, size }) })
@@ -105,7 +107,7 @@ func (v *visitor) prepare(granted context.Context) (order, *job.Fault) {
 		return o, setUpFault(job.BlameSite, "cannot unpack the inputs", err)
 	}
 	_ = os.Remove(v.dir.file(parcelFile)) // it only takes up room
-	if err := c.furnish(ctx, v.dir, o.Task); err != nil {
+	if err := c.furnish(ctx, v.dir, v.dir, o.Task); err != nil {
 		return o, inputFault(err)
 	}
 	if o.Env, err = v.environment(ctx, o.Setup); err != nil {
@@ -199,24 +201,6 @@ func (v *visitor) told() job.Verb {
 		return verbOfTurn(turn + 1)
 	}
 	return ""
-}
-
-// packOutputs archives what the daemon will ask for, and returns the archive's size.
-func (v *visitor) packOutputs(task *wire.Task, r *wire.Result) int64 {
-	present, _ := r.Left(task.Outputs)
-	present = append(present, harvest(task, r.Passed)...)
-	if len(present) == 0 || r.Cancelled || r.Move != nil {
-		return 0
-	}
-	path := v.dir.file(outputsFile)
-	err := writeArchive(path, func(archive *tar.Writer) error {
-		return archiveOutputs(context.Background(), archive, v.dir, present, nil)
-	})
-	if err != nil {
-		_ = os.Remove(path) // it makes room for the bulletin
-		r.Fault = job.NewFault(job.BlameSite, "cannot save the output", err)
-	}
-	return sizeOf(path)
 }
 
 // explainEviction blames the job for being ended at its wall time. The batch system's

@@ -92,6 +92,12 @@ func (b *books) hear(n news) (standing, error) {
 	if s == nil {
 		return standing{}, fmt.Errorf("it tells of the site %.64q, which it was not given", n.Site)
 	}
+	if n.Pilots != nil { // whole news follows each set-up, so none is too old
+		if n.Report != nil || n.Host != nil || n.Outage != nil {
+			return standing{}, errors.New("it tells of pilots and more at once")
+		}
+		return standing{current: true}, nil
+	}
 	if n.Report == nil {
 		current := n.Begun >= s.renewed
 		if current {

@@ -88,6 +88,8 @@ func (s *Set) hear(n news) (free bool, err error) {
 		return false, err
 	case n.Report != nil:
 		err = vet.Report(n.Report, st.stages)
+	case n.Pilots != nil:
+		err = vet.Pilots(n.Pilots)
 	default:
 		err = vet.Site(n.Site, n.Host, n.Outage)
 	}

@@ -5,23 +5,21 @@ package grant
 import (
 	"runtime"
 
-	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
 
 // Limits returns the cores of this process's CPU mask, or fewer under a control group's
-// quota, and the memory of the node, or less under a control group's limit. masked is set
-// if the cores are fewer than the node's. memory is 0 if it cannot be learned.
-func Limits() (cores int, masked bool, memory job.Megabytes) {
+// quota, and the memory of the node, or less under a control group's limit.
+// memory is 0 if it cannot be learned.
+func Limits() (cores int, memory job.Megabytes) {
 	// The runtime counts the mask that the process was started with.
 	l := limits{cores: int64(runtime.NumCPU())}.within(ownGroups())
 	if node, err := mem.VirtualMemory(); err == nil {
 		l = l.within(limits{bytes: int64(node.Total)})
 	}
-	all, err := cpu.Counts(true)
-	return int(l.cores), err == nil && int(l.cores) < all, job.Megabytes(l.bytes >> 20)
+	return int(l.cores), job.Megabytes(l.bytes >> 20)
 }
 
 // limits bound a process. 0 is no bound.

@@ -12,9 +12,9 @@ func TestLimitsLieWithinTheNode(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cores, masked, memory := Limits()
-	if cores < 1 || cores > runtime.NumCPU() || cores < runtime.NumCPU() && !masked {
-		t.Errorf("%d cores of a mask of %d, masked is %t", cores, runtime.NumCPU(), masked)
+	cores, memory := Limits()
+	if cores < 1 || cores > runtime.NumCPU() {
+		t.Errorf("%d cores of a mask of %d", cores, runtime.NumCPU())
 	}
 	if memory < 1 || uint64(memory) > node.Total>>20 {
 		t.Errorf("%d MB of the node's %d", memory, node.Total>>20)

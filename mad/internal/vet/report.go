@@ -25,7 +25,7 @@ const (
 
 var (
 	blames = []job.Blame{job.BlameJob, job.BlameUnfit, job.BlameSite, job.BlameLost, job.BlameBusy}
-	moves  = []job.Reason{job.ReasonSelf, job.ReasonTimeLimit, job.ReasonPerformance}
+	moves  = []job.Reason{job.ReasonSelf, job.ReasonTimeLimit, job.ReasonPerformance, job.ReasonPilot}
 )
 
 // Report vets the news of an attempt whose work has these stages. It changes nothing that
@@ -53,7 +53,7 @@ func Fault(err error) *job.Fault {
 	return &job.Fault{Blame: job.BlameJob, Cause: "bad report from the site", Detail: Message(err.Error())}
 }
 
-func within[N ~int64](n, limit N) N { return min(max(0, n), limit) }
+func within[N ~int | ~int64](n, limit N) N { return min(max(0, n), limit) }
 
 func bounded(o job.Outcome) *job.Outcome {
 	if o.Exit != nil {
@@ -69,6 +69,7 @@ func bounded(o job.Outcome) *job.Outcome {
 		o.Move = new(*o.Move)
 		clip(&o.Move.Requirements, maxExpression)
 		clip(&o.Move.Rank, maxExpression)
+		clip(&o.Move.Why, maxNote)
 	}
 	o.Ran = within(o.Ran, job.MaxDuration.Duration())
 	o.Usage = job.Usage{User: within(o.Usage.User, maxTime), System: within(o.Usage.System, maxTime), MaxRSS: within(o.Usage.MaxRSS, maxBytes)}

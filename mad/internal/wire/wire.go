@@ -164,11 +164,11 @@ type Request struct {
 	Discharge *job.PilotOrder `json:"discharge,omitempty"`
 	// Brief goes from a relay to a pilot.
 	Brief *Briefing `json:"brief,omitempty"`
-	// Disband discharges all pilots, as the site is being given up.
-	Disband bool `json:"disband,omitempty"`
 
 	// Bye says that no daemon will connect soon, so an idle agent may leave.
 	Bye bool `json:"bye,omitempty"`
+	// Disband comes with Bye if the site is being given up, and discharges all its pilots.
+	Disband bool `json:"disband,omitempty"`
 }
 
 // News has one of its fields set.

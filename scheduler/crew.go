@@ -1,0 +1,202 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
+)
+
+// AnyPilot stands, in a [Verdict], for all of a crew's pilots.
+const AnyPilot job.PilotID = "*"
+
+const (
+	// closingSlack allows for a task's way to its pilot.
+	closingSlack = 2 * time.Second
+	// vacantCrews bounds those that are kept for what they tell of a site's nodes.
+	vacantCrews = 16
+)
+
+// A crew is those of a site's pilots that no expression can tell apart. It is one queue, so
+// that a class is matched once however many they are.
+type crew struct {
+	// asked is zero for pilots that their user has started.
+	asked, granted job.Resources
+	attributes     host.Attributes
+	// life is the longest task that a new pilot would take, or 0 for any.
+	life time.Duration
+	// members are in the order in which they came. Tasks go to the first with room, so that
+	// the last fall idle and leave.
+	members []*flyer
+
+	// In one cycle, free has the members that may have a core free, and early those that
+	// may take a task ahead. stocked is set if one has been sent some.
+	round       int
+	free, early []*flyer
+	stocked     bool
+}
+
+// lifeOf returns the longest task for a new pilot of that wall time. A second margin allows
+// for its start.
+func lifeOf(walltime job.Seconds) time.Duration {
+	if walltime == 0 {
+		return 0
+	}
+	return max(1, walltime.Duration()-2*pilot.Margin(walltime))
+}
+
+func (c *crew) outlasts(span time.Duration) bool { return c.life == 0 || span <= c.life }
+
+// vacant reports whether q is a crew with no pilots.
+func (q *queue) vacant() bool { return q.crew != nil && len(q.crew.members) == 0 }
+
+// crewOf returns the queue for a pilot that runs.
+func (g *Grid) crewOf(s *site, p *flyer) *queue {
+	f, granted := &s.fleet, p.Granted
+	granted.Walltime = 0
+	i := slices.IndexFunc(f.crews, func(q *queue) bool {
+		c := q.crew
+		return q.name == p.Queue && c.asked == p.Asked && c.granted == granted && maps.Equal(c.attributes, p.Attributes)
+	})
+	if i < 0 {
+		vacant := 0
+		f.crews = slices.DeleteFunc(f.crews, func(q *queue) bool {
+			if q.vacant() {
+				vacant++
+			}
+			return q.vacant() && (vacant > vacantCrews || q.crew.asked == job.Resources{})
+		})
+		i, f.crews = len(f.crews), append(f.crews, g.newCrew(s, p.Queue, &crew{asked: p.Asked, granted: granted, attributes: p.Attributes}))
+	}
+	f.crews[i].crew.life, p.Attributes = lifeOf(p.Granted.Walltime), f.crews[i].crew.attributes
+	return f.crews[i]
+}
+
+func (g *Grid) newCrew(s *site, name string, c *crew) *queue {
+	q := &queue{grid: g, site: s, name: name, crew: c, load: &load{all: new(crowd)}, changed: map[string]stamp{}}
+	g.laidOut = false
+	q.describeCrew()
+	return q
+}
+
+// describeCrew lays the node's attributes over those of the batch queue, so that an
+// expression which suited that still does.
+func (q *queue) describeCrew() {
+	h, c := &q.site.host, q.crew
+	scope := host.Attributes{host.QueueName: host.Text(q.name)}
+	if maps.Copy(scope, h.Attributes); h.Queue(q.name) != nil {
+		scope = h.Scope(slices.IndexFunc(h.Queues, func(hq host.Queue) bool { return hq.Name == q.name }))
+	}
+	maps.Copy(scope, c.attributes)
+	scope[host.QueuePilot], scope[host.QueueStatus] = host.Number(1), host.Text(host.StatusUp)
+	shape := shape{
+		cores: q.shape.cores, nodeCores: c.granted.Cores, nodeGPUs: c.granted.GPUs, nodeMemory: c.granted.Memory,
+		runtimes: scope[host.ContainerRuntimes].Text,
+	}
+	q.observe(scope, shape, "", q.grid.tick())
+}
+
+// stand has a pilot take the tasks of one crew, or with nil, none.
+func (p *flyer) stand(q *queue) {
+	if old := p.queue; old != nil {
+		old.crew.members = slices.DeleteFunc(old.crew.members, func(other *flyer) bool { return other == p })
+		old.count(p, -1)
+	}
+	if p.queue = q; q != nil {
+		q.crew.members = append(q.crew.members, p)
+		q.count(p, +1)
+	}
+}
+
+func (q *queue) count(p *flyer, sign int) {
+	q.shape.cores, q.crew.round = q.shape.cores+sign*p.Granted.Cores, 0
+	q.load.all.join(p.usage, sign)
+	q.load.all.changes++
+}
+
+// surveyCrew is [queue.survey] for a crew. Only a cycle's first looks at every member.
+func (q *queue) surveyCrew(now time.Time) (open bool) {
+	c := q.crew
+	if round := q.grid.pool.round + 1; c.round != round {
+		c.round, c.free, c.early, c.stocked, q.widest = round, nil, nil, false, 0
+		for _, p := range c.members {
+			if p.reserved = (usage{}); now.Before(p.restUntil) {
+				continue
+			}
+			if p.idle() > 0 {
+				c.free = append(c.free, p)
+			}
+			if widest := q.widestIn(now, p); widest > max(0, p.idle()) {
+				c.early = append(c.early, p)
+			}
+			c.stocked, q.widest = c.stocked || p.idle() < 0, max(q.widest, q.widestIn(now, p))
+		}
+	}
+	for len(c.free) > 0 && c.free[0].idle() <= 0 {
+		c.free = c.free[1:]
+	}
+	for len(c.early) > 0 && q.widestIn(now, c.early[0]) <= 0 {
+		c.early = c.early[1:]
+	}
+	return len(c.free)+len(c.early) > 0 || c.stocked
+}
+
+// idle returns the pilot's free cores. It is negative if tasks wait there.
+func (p *flyer) idle() int { return p.Granted.Cores - p.usage.cores }
+
+func (q *queue) widestIn(now time.Time, p *flyer) int {
+	return p.idle() + p.pace.ahead(now, q.site.lead())
+}
+
+// lasts reports whether the pilot has the time for a task. One whose span is not known gets
+// none of the last tenth of its life.
+func (p *flyer) lasts(now time.Time, span time.Duration) bool {
+	if p.closesAt.IsZero() {
+		return true
+	}
+	return p.closesAt.Sub(now)-closingSlack >= cmp.Or(span, min(p.Granted.Walltime.Duration()/10, 5*time.Minute))
+}
+
+func (p *flyer) lack(r job.Resources) obstacle {
+	return lack(shape{cores: p.Granted.Cores, nodeGPUs: p.Granted.GPUs, nodeMemory: p.Granted.Memory}, p.usage, p.reserved, r)
+}
+
+// roomIn returns the first of some pilots that can start a task now, or nil.
+func roomIn(pilots []*flyer, now time.Time, r job.Resources, span time.Duration) *flyer {
+	for _, p := range pilots {
+		if p.lack(r) == none && p.lasts(now, span) && !now.Before(p.restUntil) {
+			return p
+		}
+	}
+	return nil
+}
+
+// lineIn returns a pilot at which a task may wait for its cores, or nil.
+func (q *queue) lineIn(now time.Time, r job.Resources, span time.Duration) *flyer {
+	if reached(q.site.jobs()+1, q.site.OwnJobs) {
+		return nil
+	}
+	for _, p := range q.crew.early {
+		if p.reserved == (usage{}) && p.lack(r) == noCores && r.Cores <= q.widestIn(now, p) && p.lasts(now, span+aheadSlack(span)) {
+			return p
+		}
+	}
+	return nil
+}
+
+// aheadSlack leaves an unknown span unknown.
+func aheadSlack(span time.Duration) time.Duration { return min(span, LongestLead) }
+
+// hopeIn returns the pilot in which a task would fit soonest, or nil.
+func (c *crew) hopeIn(now time.Time, span time.Duration) (hope *flyer) {
+	for _, p := range c.members {
+		if p.lasts(now, span) && (hope == nil || p.idle()-p.reserved.cores > hope.idle()-hope.reserved.cores) {
+			hope = p
+		}
+	}
+	return hope
+}

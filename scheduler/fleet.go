@@ -1,0 +1,194 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
+)
+
+// recentEnds is how many of a site's pilots are remembered after their end.
+const recentEnds = 20
+
+// A fleet is one user's pilots at a site. None of it is stored: the site tells of them
+// all whenever it connects.
+type fleet struct {
+	// live holds those that have not ended, oldest first. byID also has those of which only
+	// their tasks are known, or left.
+	live []*flyer
+	byID map[job.PilotID]*flyer
+	// ended has the last few, newest first.
+	ended []*flyer
+	// crews are the queues in which jobs meet the pilots.
+	crews []*queue
+	// usage is that of all their tasks. Until restUntil they get no more.
+	usage     usage
+	restUntil time.Time
+	// rested is the last time at which any pilot's rest ends.
+	rested time.Time
+
+	// able is set once an agent that can run pilots has told of them. unable says why not.
+	able    bool
+	unable  string
+	serial  int
+	command []string
+
+	plan
+	setbacks
+}
+
+// A flyer is the books of one pilot.
+type flyer struct {
+	pilot.Status
+	// closesAt, unless it is zero, is when its tasks must have ended.
+	sentAt, startedAt, closesAt time.Time
+	// queue is its crew's, while it takes tasks.
+	queue *queue
+	usage usage
+	pace  pace
+	done  int
+	// proven is set once its end would say nothing against the next.
+	proven    bool
+	restUntil time.Time
+	// reserved is kept free for the length of one cycle.
+	reserved usage
+}
+
+func (p *flyer) sent() bool { return pilot.Serial(p.ID) > 0 }
+
+// coming reports whether the pilot is about to take tasks, as far as anybody knows.
+func (p *flyer) coming() bool {
+	return p.sent() && (p.State == pilot.Queued || p.State == pilot.Silent)
+}
+
+func (f *fleet) flyer(id job.PilotID) *flyer {
+	if f.byID[id] == nil {
+		if f.byID == nil {
+			f.byID = map[job.PilotID]*flyer{}
+		}
+		f.byID[id] = &flyer{Status: pilot.Status{ID: id, State: pilot.Ended}}
+	}
+	return f.byID[id]
+}
+
+// tidy drops the books of a pilot that has ended, once they are empty.
+func (f *fleet) tidy(p *flyer) {
+	if p.State == pilot.Ended && p.usage.jobs() == 0 {
+		delete(f.byID, p.ID)
+	}
+}
+
+// advance moves one of a pilot's tasks from one standing to another.
+func (s *site) advance(id job.PilotID, r job.Resources, was, is standing) {
+	p := s.fleet.flyer(id)
+	move := func(books *usage) {
+		books.add(was, r, -1)
+		books.add(is, r, +1)
+	}
+	move(&p.usage)
+	move(&s.fleet.usage)
+	if move(&s.all.piloted); p.queue != nil {
+		move(&p.queue.load.all.usage)
+		p.queue.load.all.changes++
+	}
+	s.fleet.tidy(p)
+}
+
+// HearPilots takes news of a site's pilots. It returns what has gone wrong with them, if
+// that is news too.
+func (g *Grid) HearPilots(now time.Time, name string, news pilot.News) (trouble string) {
+	s := g.site(name)
+	f, before := &s.fleet, s.fleet.trouble
+	if news.Whole {
+		f.able, f.unable, f.command, f.serial = news.Unable == "", news.Unable, news.Command, max(f.serial, news.Serial)
+		listed := make(map[job.PilotID]bool, len(news.Pilots))
+		for _, status := range news.Pilots {
+			listed[status.ID] = true
+		}
+		for _, p := range slices.Clone(f.live) {
+			if !listed[p.ID] {
+				f.ground(p)
+			}
+		}
+	}
+	for _, status := range news.Pilots {
+		if len(f.live) < 2*pilot.MaxPerSite || f.byID[status.ID] != nil {
+			g.hearPilot(now, s, status, news.Whole)
+		}
+	}
+	if f.trouble == before {
+		return ""
+	}
+	return f.trouble
+}
+
+func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool) {
+	f := &s.fleet
+	p := f.flyer(status.ID)
+	known := p.State != pilot.Ended
+	if !known {
+		p.sentAt, p.proven = now.Add(-status.Age), true // whatever it has met with, that was not our doing
+		f.live, f.serial = append(f.live, p), max(f.serial, pilot.Serial(p.ID))
+	}
+	// News may have crossed the order to leave. After whole news, that order is given again if need be.
+	if p.State == pilot.Leaving && status.Cause == "" && !whole {
+		status.State, status.Cause = p.State, p.Cause
+	}
+	p.stand(nil)
+	if p.Status, p.closesAt = status, (time.Time{}); status.Granted.Walltime > 0 {
+		p.closesAt = now.Add(status.Left)
+	}
+	switch status.State {
+	case pilot.Running:
+		if p.startedAt.IsZero() {
+			p.startedAt, f.doubted = now, f.doubted && !p.sent()
+		}
+		p.stand(g.crewOf(s, p))
+	case pilot.Ended:
+		if f.ground(p); known {
+			f.learn(now, p)
+			f.ended = slices.Insert(f.ended[:min(len(f.ended), recentEnds-1)], 0, p)
+		}
+	default:
+	}
+}
+
+// ground takes a pilot off the list of the living.
+func (f *fleet) ground(p *flyer) {
+	p.stand(nil)
+	p.State, f.live = pilot.Ended, slices.DeleteFunc(f.live, func(other *flyer) bool { return other == p })
+	f.tidy(p)
+}
+
+// Discharge returns the order that has a pilot leave, and gives it no more tasks.
+func (g *Grid) Discharge(name string, id job.PilotID, gently bool) (job.Order, error) {
+	s := g.site(name)
+	switch p := s.fleet.byID[id]; {
+	case p == nil || p.State == pilot.Ended:
+		return job.Order{}, fmt.Errorf("%s has no pilot %s; see gw pilot list", name, id)
+	case s.link != linkUp:
+		return job.Order{}, fmt.Errorf("%s is out of reach; its pilots leave by themselves once they are idle", name)
+	default:
+		return s.discharge(p, gently), nil
+	}
+}
+
+func (s *site) discharge(p *flyer, gently bool) job.Order {
+	p.stand(nil)
+	p.State, p.Cause = pilot.Leaving, cmp.Or(p.Cause, pilot.Stopped)
+	return job.Order{Verb: job.Discharge, Site: s.Name, Pilot: &job.PilotOrder{ID: p.ID, Gently: gently}}
+}
+
+// bouncePause is how long a pilot gets no tasks after it has turned one down.
+const bouncePause = time.Second
+
+// Bounced notes that a pilot has given a task back unstarted and unasked.
+func (g *Grid) Bounced(now time.Time, at Place) {
+	f := &g.site(at.Site).fleet
+	if p := f.byID[at.Pilot]; p != nil {
+		p.restUntil, f.rested = now.Add(bouncePause), now.Add(bouncePause)
+	}
+}

@@ -1,0 +1,276 @@
+package scheduler
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
+)
+
+const (
+	// overdue is how long a pilot may be queued before its site's starts count as slow.
+	overdue = 30 * time.Second
+	// surplusFor is how long queued pilots outlast the work for them, if more may follow.
+	surplusFor = 5 * time.Second
+)
+
+// The greedy rule of Glatard, Montagnat and Camarasu-Pop.
+const (
+	greedyFirst, greedyMost  = 10, 300
+	greedyPause, greedyExtra = 400 * time.Second, 5 * time.Second
+)
+
+// A Demand is jobs of one class that could start, and have found no room.
+type Demand struct {
+	Class *Class
+	Jobs  int
+	// Typical is how long their like have run, or 0.
+	Typical time.Duration
+}
+
+// A tender is one site's part in a round of provisioning. Its figures count pilots, and a
+// job is a fraction of one.
+type tender struct {
+	*site
+	// coming counts those that are on their way. room is the most that may be, and quick
+	// how many of them would start at once.
+	coming, room, quick int
+	// soon is the work that is given to those, and late that which has to queue.
+	soon, late float64
+	// useful is the work that the site could do if there were no other, which is of so many
+	// jobs. The shortest takes span.
+	useful float64
+	jobs   int
+	span   time.Duration
+}
+
+// PilotSlots bounds the jobs that all the pilots which may be sent could run at once. It is 0
+// only if [Grid.Provision] has nothing to do.
+func (g *Grid) PilotSlots() (n int) {
+	for _, s := range g.sites {
+		if n += len(s.fleet.live); s.Pilots.Greedy {
+			n += greedyMost
+		}
+		n += s.Pilots.Max * s.fleet.shape.Cores
+	}
+	return n
+}
+
+// Provision returns the orders that bring the pilots of all sites in line with the demand,
+// and when to ask again if nothing happens. With over, no more jobs are to come.
+func (g *Grid) Provision(now time.Time, demands []Demand, over bool) (orders []job.Order, wake time.Time) {
+	g.queues()
+	var tenders []*tender
+	for _, s := range g.sites {
+		if s.link == linkUp && s.fleet.able && s.Pilots.Max+len(s.fleet.live) > 0 {
+			tenders = append(tenders, s.tender(now))
+		}
+	}
+	for _, d := range demands {
+		g.apportion(now, d, tenders)
+	}
+	for _, t := range tenders {
+		orders = append(orders, t.trim(now, over)...)
+		for range t.launches(now) {
+			orders = append(orders, t.launch(now))
+		}
+		wake = soonest(now, wake, t.due(now))
+	}
+	return orders, wake
+}
+
+func (s *site) tender(now time.Time) *tender {
+	f, t := &s.fleet, &tender{site: s, room: s.Pilots.Max}
+	if s.MaxJobs > 0 {
+		t.room = min(t.room, s.MaxJobs-s.all.jobs())
+	}
+	for _, p := range f.live {
+		switch f.review(now, p); {
+		case !p.sent():
+		case !p.coming():
+			t.room--
+		case p.State == pilot.Silent:
+			t.coming, t.quick = t.coming+1, t.quick+1
+		default:
+			t.coming, f.doubted = t.coming+1, f.doubted || now.Sub(p.sentAt) >= overdue
+		}
+	}
+	if f.prompt() {
+		t.quick += f.target.free() / f.shape.Cores
+	}
+	t.room = max(0, t.room)
+	t.quick = min(t.quick, t.room)
+	return t
+}
+
+// prompt reports whether a pilot that was sent now would start at once.
+func (f *fleet) prompt() bool {
+	return f.target != nil && !f.doubted && !f.refused && f.strikes == 0 && f.target.hasIdle(f.shape.Cores)
+}
+
+// slotsToCome returns how many jobs that take r would fit in the pilots that could start at once.
+func (s *site) slotsToCome(now time.Time, r job.Resources) int {
+	f := &s.fleet
+	if !f.prompt() || s.Pilots.Greedy || now.Before(f.pausedUntil) {
+		return 0
+	}
+	return min(s.Pilots.Max-f.sum().Running, f.target.free()/f.shape.Cores) * f.perPilot(r)
+}
+
+// open reports whether the site may be sent pilots, now or after a pause.
+func (t *tender) open(now time.Time) bool {
+	return t.health(now) == Up && t.fleet.target != nil && t.fleet.target.closed == "" && !t.fleet.refused
+}
+
+// apportion gives a demand to the best sites that have idle cores for it. What is left goes
+// to all sites alike, since nobody knows whose queue will move first.
+func (g *Grid) apportion(now time.Time, d Demand, all []*tender) {
+	type bid struct {
+		*tender
+		per, score float64
+	}
+	var bids []bid
+	var field []candidate
+	span, shun := d.Class.need.span(d.Typical), g.shunned(now, d.Class)
+	for _, t := range all {
+		if t.all.drained || t.site == shun || !t.fleet.covers(d.Class, span) {
+			continue
+		}
+		per := float64(t.fleet.perPilot(d.Class.need.Resources))
+		if t.jobs == 0 || span < t.span {
+			t.span = span
+		}
+		if t.useful, t.jobs = t.useful+float64(d.Jobs)/per, t.jobs+d.Jobs; t.open(now) {
+			bids, field = append(bids, bid{tender: t, per: per}), append(field, candidate{queue: t.fleet.prospect, rank: d.Class.fit(t.fleet.prospect).rank})
+		}
+	}
+	scale := g.fieldOf(now, field)
+	for i := range bids {
+		bids[i].score = scale.score(bids[i].site, field[i].rank).Total()
+	}
+	left := float64(d.Jobs)
+	slices.SortStableFunc(bids, func(a, b bid) int { return cmp.Compare(b.score, a.score) })
+	for _, b := range bids {
+		taken := min(left, (float64(b.quick)-b.soon)*b.per)
+		b.soon, left = b.soon+taken/b.per, left-taken
+	}
+	spare := func(b bid) float64 { return max(0, float64(b.room)-b.soon-b.late) * b.per }
+	slices.SortStableFunc(bids, func(a, b bid) int { return cmp.Compare(spare(a), spare(b)) })
+	for i, b := range bids {
+		taken := min(left/float64(len(bids)-i), spare(b))
+		b.late, left = b.late+taken/b.per, left-taken
+	}
+}
+
+// whole rounds up, but not for an error of rounding.
+func whole(pilots float64) int { return int(math.Ceil(pilots - 1e-6)) }
+
+// toSpare returns how many pilots to add to n that have to queue. The number that has started
+// by the median wait is binomial, and this is its standard deviation.
+func toSpare(n int) int {
+	if n < 2 {
+		return 0
+	}
+	return whole(math.Sqrt(float64(n)) / 2)
+}
+
+// launches returns how many pilots the site is to be sent now.
+func (t *tender) launches(now time.Time) int {
+	f := &t.fleet
+	if len(f.live) == 0 && t.jobs == 0 {
+		f.nextRound = time.Time{}
+	}
+	if !t.open(now) || t.jobs == 0 || now.Before(f.pausedUntil) || t.Pilots.Greedy && now.Before(f.nextRound) {
+		return 0
+	}
+	n := whole(t.soon+t.late) + toSpare(whole(t.late)) - t.coming
+	if t.Pilots.Greedy && f.nextRound.IsZero() {
+		n = greedyFirst
+	} else if t.Pilots.Greedy {
+		n = min(t.jobs, greedyMost)
+	}
+	n = max(0, min(n, t.room-t.coming))
+	// One pilot at a time finds out whether the trouble has passed, or the shape will do.
+	if f.strikes > 0 || f.unfit && !slices.ContainsFunc(f.crews, func(q *queue) bool { return q.crew.asked == f.shape }) {
+		if n = min(n, 1); slices.ContainsFunc(f.live, func(p *flyer) bool { return !p.proven && p.sentAt.After(f.struckAt) }) {
+			n = 0
+		}
+	}
+	if t.Pilots.Greedy {
+		f.nextRound = now.Add(greedyPause + time.Duration(n)*greedyExtra)
+	}
+	return n
+}
+
+func (t *tender) launch(now time.Time) job.Order {
+	f := &t.fleet
+	f.serial++
+	p := f.flyer(pilot.Sent(f.serial))
+	p.State, p.Queue, p.Asked, p.sentAt = pilot.Queued, f.target.name, f.shape, now
+	if f.live = append(f.live, p); f.strikes == 0 {
+		f.trouble = ""
+	}
+	return job.Order{Verb: job.Launch, Site: t.Name, Pilot: &job.PilotOrder{ID: p.ID, Queue: p.Queue, Resources: p.Asked, Avoid: f.avoid(now)}}
+}
+
+// trim discharges the pilots that are of no use, newest first. Queued ones keep their place
+// for as long as any work could use them, even if other sites have been given that.
+func (t *tender) trim(now time.Time, over bool) (orders []job.Order) {
+	f := &t.fleet
+	useful := whole(t.useful) + toSpare(whole(t.useful))
+	if t.Pilots.Greedy && t.jobs > 0 {
+		useful = t.coming
+	}
+	surplus, excess := t.coming-useful, -t.Pilots.Max
+	if surplus <= 0 {
+		f.surplusAt = time.Time{}
+	} else if f.surplusAt = cmp.Or(f.surplusAt, now); !over && now.Sub(f.surplusAt).Abs() < surplusFor {
+		surplus = 0
+	}
+	for _, p := range f.live {
+		if p.sent() && p.State != pilot.Leaving {
+			excess++
+		}
+	}
+	for _, p := range slices.Backward(f.live) {
+		switch queued := p.State == pilot.Queued; {
+		case !p.sent() || p.State == pilot.Leaving:
+			continue
+		case excess > 0, queued && surplus > 0:
+		case queued && (f.target == nil || p.Queue != f.target.name || p.Asked != f.shape || f.refused):
+		case p.State == pilot.Running && p.usage.jobs() == 0 && t.jobs > 0 && !p.lasts(now, t.span) && p.queue.crew.outlasts(t.span):
+			// It is too near its end for the work that waits, and takes the place of one that is not.
+		default:
+			continue
+		}
+		if excess--; p.coming() {
+			t.coming, t.room, surplus = t.coming-1, t.room-1, surplus-1
+		}
+		orders = append(orders, t.discharge(p, true))
+	}
+	return orders
+}
+
+// due returns when time alone next bears on the site's pilots, or zero.
+func (t *tender) due(now time.Time) (next time.Time) {
+	f := &t.fleet
+	if !f.surplusAt.IsZero() {
+		next = soonest(now, next, f.surplusAt.Add(surplusFor))
+	}
+	if t.jobs == 0 {
+		return next
+	}
+	next = soonest(now, soonest(now, next, f.pausedUntil), f.nextRound)
+	for _, p := range f.live {
+		switch {
+		case p.State == pilot.Queued && !f.doubted:
+			next = soonest(now, next, p.sentAt.Add(overdue))
+		case p.State == pilot.Running && !p.proven && f.strikes > 0:
+			next = soonest(now, next, p.startedAt.Add(probation))
+		}
+	}
+	return next
+}
