@@ -9,7 +9,6 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
-	"github.com/shirou/gopsutil/v4/process"
 )
 
 // badgerVariable makes the test binary an idle badger in the directory that it names.
@@ -21,10 +20,7 @@ func idle(b *bench) {
 	const memoryLimit, cpuLimit = 50, 0.1
 	watch := 20 * time.Second / time.Duration(b.shrink)
 	daemon, store := b.newRig(local).status().PID, b.idleBadger()
-	children, err := (&process.Process{Pid: int32(daemon)}).ChildrenWithContext(b.Context())
-	b.must(err)
-	b.expect("agents", len(children), 1)
-	agent := int(children[0].Pid)
+	agent := b.agentOf(daemon)
 
 	time.Sleep(watch / 10) // for the clean-up after the rig's first job
 	ours, baseline := b.cpu(daemon)+b.cpu(agent), b.cpu(store)

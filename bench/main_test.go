@@ -42,6 +42,9 @@ var groups = []group{
 	{"flow-pipelining", pipelining},
 	{"flow-grouping", grouping},
 	{"flow-dag", largeDAG},
+	{"pilots-cold", coldPilots},
+	{"pilots-up", runningPilots},
+	{"pilots-simulated", simulatedPilots},
 }
 
 func TestMain(m *testing.M) {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,9 +113,37 @@ func (b *bench) cpu(pid int) time.Duration {
 	return time.Duration(used.Nano())
 }
 
+// metered adds to used the CPU time that a process takes during each run of a trial.
+func (b *bench) metered(pid int, used *sample, work trial) trial {
+	return func() time.Duration {
+		before := b.cpu(pid)
+		defer func() { *used = append(*used, b.cpu(pid)-before) }()
+		return work()
+	}
+}
+
 // resident returns the resident memory of a process, in MB.
 func (b *bench) resident(pid int) float64 {
 	memory, err := (&process.Process{Pid: int32(pid)}).MemoryInfoWithContext(b.Context())
 	b.must(err)
 	return float64(memory.RSS) / 1e6
+}
+
+// peak returns the most resident memory that a process has had, in MB.
+func (b *bench) peak(pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	b.must(err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	b.must(err)
+	return kibibytes * 1024 / 1e6
+}
+
+// agentOf returns the process ID of a daemon's only agent.
+func (b *bench) agentOf(daemon int) (pid int) {
+	children, err := (&process.Process{Pid: int32(daemon)}).ChildrenWithContext(b.Context())
+	b.must(err)
+	b.expect("agents", len(children), 1)
+	return int(children[0].Pid)
 }

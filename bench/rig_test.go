@@ -26,6 +26,14 @@ type site struct {
 	SSH         string   `json:"ssh,omitempty"`
 	SSHOptions  []string `json:"ssh_options,omitempty"`
 	SharedPaths []string `json:"shared_paths,omitempty"`
+	Pilots      pilots   `json:"pilots,omitzero"`
+}
+
+// pilots are those that a site is to be sent.
+type pilots struct {
+	Max    int    `json:"max"`
+	Cores  int    `json:"cores"`
+	Listen string `json:"listen,omitempty"`
 }
 
 var local = site{Name: "local", Slots: slots}

@@ -65,13 +65,8 @@ func (b *bench) xargs(n int) trial {
 
 func (v variant) locally(b *bench) {
 	r, n := b.newRig(local), b.size(fullTasks)
-	daemon := r.status().PID
 	var used sample
-	ours, xargs := interleave(b.rounds, func() time.Duration {
-		before := b.cpu(daemon)
-		defer func() { used = append(used, b.cpu(daemon)-before) }()
-		return v.tasks(r, n)()
-	}, b.xargs(n))
+	ours, xargs := interleave(b.rounds, b.metered(r.status().PID, &used, v.tasks(r, n)), b.xargs(n))
 	b.add(compare(fmt.Sprintf("%s `/bin/true` on %d local slots, %s", count(n), slots, v.name), ours, xargsName, xargs).within(v.factor))
 
 	cpu := compare("The daemon's own CPU for each of those tasks", used.per(n), "the wall time of `xargs` for each", xargs.per(n))

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/testbed"
+	"github.com/gridwright/gridwright/mad/simnode"
+)
+
+const (
+	fullNodes     = 1000
+	fullNodeTasks = 100_000
+)
+
+// A simulation is a real daemon and relay, whose pilots this process plays.
+type simulation struct {
+	*rig
+	daemon, relay int
+	nodes         errgroup.Group
+	// These hold the CPU time of each trial.
+	ofDaemon, ofRelay, ofNodes sample
+}
+
+// simulate returns once so many pilots are connected, each with the cores of a local site.
+func (b *bench) simulate(nodes int, taskLength time.Duration) *simulation {
+	s := &simulation{rig: b.newRig(local)}
+	s.daemon = s.status().PID
+	s.relay = b.agentOf(s.daemon)
+	dirs, err := filepath.Glob(filepath.Join(s.home, "work", "*", local.Name))
+	b.must(err)
+	b.expect("directories of agents", len(dirs), 1)
+	for i := range nodes {
+		node := simnode.Node{Site: dirs[0], Number: i, Cores: slots, TaskLength: taskLength}
+		b.must(node.Enrol())
+		s.nodes.Go(func() error { return node.Run(b.Context()) })
+	}
+	_, err = s.api.Reconnect(b.Context(), local.Name) // or the relay would find them only at its next poll
+	b.must(err)
+	testbed.Eventually(b, "every pilot is connected", func() bool {
+		return len(slices.DeleteFunc(s.pilots(), func(p client.Pilot) bool { return p.State != client.PilotRunning })) == nodes
+	})
+	return s
+}
+
+// tasks runs an array of n, which its requirements keep off the site's own slots.
+func (s *simulation) tasks(n int) trial {
+	v := variant{flags: append([]string{"--requirements", "QUEUE_PILOT = 1"}, discarded.flags...)}
+	work := s.metered(s.daemon, &s.ofDaemon, s.metered(s.relay, &s.ofRelay, s.metered(os.Getpid(), &s.ofNodes, v.tasks(s.rig, n))))
+	return s.inPilots(byNetwork, n, work)
+}
+
+// end fails if any pilot has lost its connection.
+func (s *simulation) end() {
+	s.stopPilots()
+	s.must(s.nodes.Wait())
+}
+
+// report adds the rows of the trials, of n tasks each. The first is given, but for its goal.
+func (s *simulation) report(first row, took sample, n int) {
+	const rateGoal, memoryLimit = 10_000, 500
+	rate := int(float64(n) / took.median().Seconds())
+	first.measured += fmt.Sprintf("; %s a second", count(rate))
+	s.add(first.against(goal{fmt.Sprintf("≥ %s a second", count(rateGoal)), rate >= rateGoal}))
+	s.add(memoryRow("… the daemon's peak memory", s.peak(s.daemon), "the relay's", s.peak(s.relay), memoryLimit))
+	cpu := compare("… the daemon's CPU for each task", s.ofDaemon.per(n), "the relay's", s.ofRelay.per(n))
+	cpu.baseline += fmt.Sprint("; the simulator's: ", s.ofNodes.per(n))
+	s.add(cpu)
+}
+
+func simulatedPilots(b *bench) {
+	const length = 100 * time.Millisecond
+	if err := testbed.Private(); err != nil {
+		b.Skip("a relay listens on every address, and there is ", err)
+	}
+	nodes, n := b.size(fullNodes), b.size(fullNodeTasks)
+	work := fmt.Sprintf("Simulated nodes: %s tasks in %s pilots of %d cores, each taking ", count(n), count(nodes), slots)
+
+	all, tenth := b.simulate(nodes, 0), b.simulate(nodes/10, 0)
+	took, baseline := interleave(b.rounds, all.tasks(n), tenth.tasks(n))
+	all.report(compare(work+"no time", took, "in "+count(nodes/10), baseline), took, n)
+	all.end()
+	tenth.end()
+
+	slow := b.simulate(nodes, length)
+	took = repeat(b.rounds, slow.tasks(n))
+	least := sample{length * time.Duration(n) / time.Duration(nodes*slots)}
+	slow.report(compare(work+span(length), took, "with no core ever idle", least), took, n)
+	slow.end()
+}
