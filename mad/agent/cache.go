@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -199,6 +200,18 @@ func (c *cache) place(root *os.Root, in wire.Input) error {
 
 // place makes an input. A file gets the content of source, or with none, its own.
 func place(root *os.Root, in wire.Input, source string) error {
+	if source == "" || in.Link != "" || in.Mode.IsDir() {
+		return placeFrom(root, in, bytes.NewReader(in.Content))
+	}
+	content, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return placeFrom(root, in, content)
+}
+
+func placeFrom(root *os.Root, in wire.Input, content io.Reader) error {
 	if in.Mode.IsDir() {
 		return root.MkdirAll(in.Name, 0o777)
 	}
@@ -212,14 +225,6 @@ func place(root *os.Root, in wire.Input, source string) error {
 	if in.Link != "" {
 		return root.Symlink(in.Link, in.Name)
 	}
-	if source == "" {
-		return root.WriteFile(in.Name, in.Content, in.Mode.Perm())
-	}
-	content, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
 	file, err := root.OpenFile(in.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, in.Mode.Perm())
 	if err != nil {
 		return err
@@ -289,6 +294,11 @@ func removeOlder(dir string, limit time.Time) {
 func (a *agent) keep(t *attempt) (string, error) {
 	if a.site.current().Remote() {
 		return a.carrier.keep(t.token)
+	}
+	if t.errand != nil {
+		if err := a.unstow(t); err != nil {
+			slog.Warn("unpack a job's files", "error", err) // their archives are kept all the same
+		}
 	}
 	path := filepath.Join(a.kept(), string(t.token))
 	if err := os.MkdirAll(a.kept(), 0o700); err != nil {

@@ -115,9 +115,11 @@ func (p *pilotAgent) serve() farewell {
 	p.change(func() { p.busyAt = time.Now() })
 	for evicted := p.granted.Done(); ; {
 		var idle <-chan time.Time
-		// An attempt that begins after the pilot is known to be leaving starts nothing.
-		f, until := p.standing()
-		switch busy := p.count(func(t *attempt) bool { return !t.over() }) > 0; {
+		// An attempt that begins after the pilot is known to be leaving starts nothing, and
+		// one that has ended has put off the time to leave. Hence the order.
+		f := p.reason()
+		busy := p.count((*attempt).needsAgent) > 0
+		switch until := p.staysUntil(); {
 		case busy:
 		case f.Cause != "":
 			return f
@@ -140,17 +142,27 @@ func (p *pilotAgent) serve() farewell {
 	}
 }
 
-// standing returns why the pilot is leaving, if it is, and until when it stays if no task
-// comes, which is zero for as long as a relay does.
-func (p *pilotAgent) standing() (_ farewell, until time.Time) {
+// reason returns why the pilot is leaving, if it is.
+func (p *pilotAgent) reason() farewell {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.IdleTimeout > 0 {
-		until = p.busyAt.Add(p.IdleTimeout)
-	} else if p.outbox == nil {
-		until = slices.MaxFunc([]time.Time{p.busyAt, p.linkedAt}, time.Time.Compare).Add(forsaken)
+	return farewell{p.status.Cause, p.status.Note}
+}
+
+// staysUntil returns when the pilot leaves if no task comes. That is zero if it stays for as
+// long as its relay does.
+func (p *pilotAgent) staysUntil() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.IdleTimeout > 0:
+		return p.busyAt.Add(p.IdleTimeout)
+	case p.outbox != nil:
+		return time.Time{}
+	case p.linkedAt.After(p.busyAt):
+		return p.linkedAt.Add(forsaken)
 	}
-	return farewell{p.status.Cause, p.status.Note}, until
+	return p.busyAt.Add(forsaken)
 }
 
 // leave has the pilot start no more tasks. The first reason given stands.

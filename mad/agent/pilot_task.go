@@ -33,6 +33,7 @@ func (p *pilotAgent) start(ctx context.Context, task *wire.Task) {
 			r = p.stow(ctx, t, task, r)
 		}
 		p.direct.journal.note(entry{Token: t.token, Result: &r})
+		p.change(func() { p.busyAt = time.Now() })
 		return r
 	})
 	p.mu.Lock()
@@ -54,7 +55,6 @@ func (p *pilotAgent) run(ctx context.Context, t *attempt, task *wire.Task, turn 
 	if err != nil || !p.fits(task.Resources) {
 		return unstarted
 	}
-	defer p.change(func() { p.busyAt = time.Now() })
 	p.narrow(&o, gpus)
 
 	var l liaison
@@ -97,7 +97,7 @@ func (p *pilotAgent) stow(ctx context.Context, t *attempt, task *wire.Task, r wi
 // judge returns a result as the daemon is to have it. What is the pilot's doing, or its
 // node's, is not held against the task.
 func (p *pilotAgent) judge(r wire.Result) wire.Result {
-	switch ended, _ := p.standing(); {
+	switch ended := p.reason(); {
 	case r.Vacated && p.wanted.Err() != nil:
 		return givenBack(r, ended)
 	case r.Cancelled, r.Move != nil:

@@ -30,6 +30,8 @@ type relay struct {
 	// Guarded by the agent's mutex.
 	wards  map[job.PilotID]*ward
 	serial int
+	// briefing is nil until the site has been set up.
+	briefing *wire.Briefing
 	// launched is closed once the latest launch has been answered.
 	launched chan struct{}
 	// refusals counts the launches that the batch system has turned down.
@@ -56,13 +58,23 @@ type ward struct {
 	// launching is set until the batch system has answered, and settled once no task of its
 	// can run any more.
 	launching, settled bool
+	// stuck is set if its directory could not be removed.
+	stuck bool
 }
 
 func (w *ward) sent() bool { return pilot.Serial(w.dir.id()) > 0 }
 
-// needsAgent reports whether a pilot might be left in a queue, or at work, if the agent left now.
+// needsAgent reports whether a pilot might be left in a queue, at work or on the disk if the
+// agent left now.
 func (w *ward) needsAgent() bool {
-	return w.launching || w.discharge != nil && (!w.discharge.Gently || w.sent() && w.outbox == nil) && w.status.State != pilot.Ended
+	switch {
+	case w.status.State == pilot.Ended:
+		return len(w.errands) == 0 && !w.stuck
+	case w.discharge == nil:
+		return w.launching
+	}
+	// One that is in touch has heard, and may take hours to finish its tasks.
+	return !w.discharge.Gently || w.sent() && w.outbox == nil
 }
 
 func (w *ward) send(r wire.Request) {

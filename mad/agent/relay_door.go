@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"time"
 
@@ -35,15 +36,31 @@ func (r *relay) openDoor() (err error) {
 	return nil
 }
 
-// inCharge reports whether a pilot that lives would come to this relay, and a daemon hear of it.
-func (r *relay) inCharge() (yes bool) {
-	r.locked(func() { yes = r.agent.outbox != nil })
+// inCharge reports whether a pilot that lives would come to this relay.
+func (r *relay) inCharge() bool {
 	r.doorMu.Lock()
 	defer r.doorMu.Unlock()
-	return yes && r.door != nil && r.door.Current()
+	return r.door != nil && r.door.Current()
 }
 
+// close hangs up once the daemon's last orders are out.
 func (r *relay) close() {
+	var sent []<-chan struct{}
+	r.locked(func() {
+		for _, w := range r.wards {
+			if w.outbox != nil {
+				sent = append(sent, w.outbox.Close())
+			}
+		}
+	})
+	patience, cancel := context.WithTimeout(r.life, lastWords)
+	defer cancel()
+	for _, done := range sent {
+		select {
+		case <-done:
+		case <-patience.Done():
+		}
+	}
 	r.doorMu.Lock()
 	defer r.doorMu.Unlock()
 	if r.door != nil {
@@ -51,18 +68,13 @@ func (r *relay) close() {
 	}
 }
 
-// briefing waits for the site's first set-up.
-func (r *relay) briefing() wire.Request {
-	ready, _ := r.agent.site.await(r.life) // which never ends
-	return wire.Request{Brief: &wire.Briefing{Settings: r.agent.site.current(), Login: ready.env.login, SetUp: ready.env.setUp}}
-}
-
 // brief tells the pilots of a new set-up.
 func (r *relay) brief() {
-	briefing := r.briefing()
+	ready, _ := r.agent.site.await(r.life) // which has just ended
 	r.locked(func() {
+		r.briefing = &wire.Briefing{Settings: r.agent.site.current(), Login: ready.env.login, SetUp: ready.env.setUp}
 		for _, w := range r.wards {
-			w.send(briefing)
+			w.send(wire.Request{Brief: r.briefing})
 		}
 	})
 }
@@ -76,13 +88,12 @@ func (r *relay) converse(conn tether.Conn) {
 	if impatient.Stop(); err != nil || !pilot.Valid(m.Pilot.ID) {
 		return
 	}
-	w, briefing := r.enrol(m.Pilot.ID), r.briefing()
+	w := r.enrol(m.Pilot.ID)
 	outbox := wire.NewOutbox(conn)
 	defer outbox.Close()
 	var admitted bool
 	r.locked(func() {
 		if admitted = w != nil && !w.settled && m.Version == wire.Version; admitted {
-			wire.Send(outbox, briefing)
 			r.link(w, conn, outbox, m)
 		}
 	})
@@ -113,7 +124,10 @@ func (r *relay) link(w *ward, conn tether.Conn, outbox *wire.Outbox, m wire.Must
 	if w.conn != nil {
 		go w.conn.Close() //nolint:errcheck // the pilot has given it up
 	}
-	w.conn, w.outbox = conn, outbox
+	// A set-up that fails or hangs must not keep out the pilots that have tasks already.
+	if w.conn, w.outbox = conn, outbox; r.briefing != nil {
+		w.send(wire.Request{Brief: r.briefing})
+	}
 	s, own := &w.status, m.Pilot
 	s.Handle, s.Queue = cmp.Or(s.Handle, own.Handle), cmp.Or(s.Queue, own.Queue)
 	s.Node, s.Link, s.Granted, s.Attributes = own.Node, conn.Link(), own.Granted, own.Attributes

@@ -60,10 +60,12 @@ func (r *relay) start(task *wire.Task) {
 		}
 		w := r.wardFor(task.Pilot)
 		t := r.enter(w, task.Token)
-		if t.ahead = task.Ahead; w.outbox != nil && w.status.State == pilot.Running {
+		switch t.ahead = task.Ahead; {
+		case w.outbox != nil && w.status.State == pilot.Running:
 			w.send(wire.Request{Start: task})
-		} else {
+		case w.status.Link != "" || w.settled:
 			r.conclude(t, unstarted)
+		default: // it may have had the task from an earlier relay, and its muster will tell
 		}
 	})
 }

@@ -17,7 +17,7 @@ import (
 
 // launch sends a pilot, unless one has its ID. It is called with the lock held.
 func (r *relay) launch(o job.PilotOrder) {
-	if r.wards[o.ID] != nil || !pilot.Valid(o.ID) {
+	if r.wards[o.ID] != nil || !pilot.Valid(o.ID) || pilot.Serial(o.ID) == 0 {
 		return
 	}
 	name := fmt.Sprintf("gw-pilot-%s-%.8s", o.ID, strings.ToLower(rand.Text()))

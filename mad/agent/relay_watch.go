@@ -98,11 +98,20 @@ func (r *relay) watch(w *ward, v vigil) {
 			<-w.wake
 		}
 	}
-	if err := tree.Remove(string(w.dir)); err != nil {
-		slog.Warn("clean up", "error", err)
-		return // the ward stays, or it would be taken up again and again
+	err := tree.Remove(string(w.dir))
+	if err != nil { // the pilot may have been writing the last of its line of files
+		time.Sleep(2 * lastWords)
+		err = tree.Remove(string(w.dir))
 	}
-	r.locked(func() { delete(r.wards, w.dir.id()) })
+	if err != nil {
+		slog.Warn("clean up", "error", err)
+	}
+	r.locked(func() {
+		if w.stuck = err != nil; !w.stuck { // else it would be taken up again and again
+			delete(r.wards, w.dir.id())
+		}
+	})
+	poke(r.agent.idle)
 }
 
 func (r *relay) follow(w *ward, v *vigil) {
@@ -117,7 +126,7 @@ func (r *relay) follow(w *ward, v *vigil) {
 		r.look(w, v, l)
 		f := v.finding(time.Now())
 		if f.Note == "" && (f.Cause == pilot.Failed || f.Cause == pilot.Killed && !v.held) {
-			f.Note = w.dir.lastWords(f.Cause)
+			f.Note = w.dir.output(f.Cause)
 		}
 		if f.settled && !settled {
 			settled = r.inherit(w, f.farewell)
@@ -205,8 +214,8 @@ func (r *relay) inherit(w *ward, f farewell) bool {
 	return true
 }
 
-// lastWords returns the end of what a pilot's batch job has printed.
-func (d pilotDir) lastWords(cause pilot.Cause) string {
+// output returns the end of what a pilot's batch job has printed.
+func (d pilotDir) output(cause pilot.Cause) string {
 	var said bytes.Buffer
 	path := d.batchJob().file(batch.OutputFile)
 	_, _ = copyFrom(&said, path, max(0, sizeOf(path)-longestBrief)) // it is only a detail

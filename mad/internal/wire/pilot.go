@@ -9,8 +9,8 @@ import (
 )
 
 // A pilot and the agent on the login node, its relay, have one stream between them. The
-// pilot sends a [Muster] and then [News]. The relay sends [Request]s, the first of which
-// is a [Briefing]. Bulk data goes by the shared file system.
+// pilot sends a [Muster] and then [News]. The relay sends [Request]s, and no task starts
+// before a [Briefing] among them. Bulk data goes by the shared file system.
 
 // PilotsDir, in an agent's directory, has a directory for each pilot, named by its ID.
 const PilotsDir = "pilots"
