@@ -17,6 +17,9 @@ import (
 const (
 	fullNodes     = 1000
 	fullNodeTasks = 100_000
+	// wave is how many nodes join at once. A thousand, on the relay's own cores, can keep
+	// each other waiting until some give the network up and use files.
+	wave = 50
 )
 
 // A simulation is a real daemon and relay, whose pilots this process plays.
@@ -36,17 +39,24 @@ func (b *bench) simulate(nodes int, taskLength time.Duration) *simulation {
 	dirs, err := filepath.Glob(filepath.Join(s.home, "work", "*", local.Name))
 	b.must(err)
 	b.expect("directories of agents", len(dirs), 1)
-	for i := range nodes {
-		node := simnode.Node{Site: dirs[0], Number: i, Cores: slots, TaskLength: taskLength}
-		b.must(node.Enrol())
-		s.nodes.Go(func() error { return node.Run(b.Context()) })
+	for joined := 0; joined < nodes; {
+		for range min(wave, nodes-joined) {
+			node := simnode.Node{Site: dirs[0], Number: joined, Cores: slots, TaskLength: taskLength}
+			b.must(node.Enrol())
+			s.nodes.Go(func() error { return node.Run(b.Context()) })
+			joined++
+		}
+		if joined <= wave { // the relay would otherwise open its door at its next poll
+			_, err = s.api.Reconnect(b.Context(), local.Name)
+			b.must(err)
+		}
+		testbed.Eventually(b, "every pilot is linked by the network", func() bool { return s.linked() == joined })
 	}
-	_, err = s.api.Reconnect(b.Context(), local.Name) // or the relay would find them only at its next poll
-	b.must(err)
-	testbed.Eventually(b, "every pilot is connected", func() bool {
-		return len(slices.DeleteFunc(s.pilots(), func(p client.Pilot) bool { return p.State != client.PilotRunning })) == nodes
-	})
 	return s
+}
+
+func (s *simulation) linked() int {
+	return len(slices.DeleteFunc(s.pilots(), func(p client.Pilot) bool { return p.State != client.PilotRunning || p.Link != byNetwork.name }))
 }
 
 // tasks runs an array of n, which its requirements keep off the site's own slots.
