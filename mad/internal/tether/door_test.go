@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,7 +129,10 @@ func TestReachable(t *testing.T) {
 }
 
 func TestThousandPilotsAtOnce(t *testing.T) {
-	const count = 1000
+	count := 1000
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		count = 100 // the detector makes each handshake cost ten times as much
+	}
 	s := newSite(t)
 	d := s.open(t, "127.0.0.1")
 	var pilots errgroup.Group
