@@ -52,12 +52,16 @@ func (c *pilotListCommand) list(ctx context.Context) (err error) {
 	default:
 		c.notef("%s", c.whyNone(fleets))
 	}
+	c.warnOfFleets(fleets)
+	return err
+}
+
+func (a *app) warnOfFleets(fleets []client.Fleet) {
 	for _, f := range fleets {
 		if f.Trouble != "" {
-			c.warn(fleetTrouble(f))
+			a.warn(fleetTrouble(f))
 		}
 	}
-	return err
 }
 
 func (c *pilotListCommand) printPilots(fleets []client.Fleet) {
@@ -123,9 +127,11 @@ func (c *pilotListCommand) whyNone(fleets []client.Fleet) string {
 
 // fleetTrouble tells what keeps a site from being sent pilots, and what comes next.
 func fleetTrouble(f client.Fleet) string {
-	next := fmt.Sprintf("To try again, change the site in config.yaml and run gw reload, or run: gw site check %s", f.Site)
+	next := fmt.Sprintf("To try again: gw reload if you have changed the site in config.yaml, or else gw site check %s", f.Site)
 	if f.Until != nil {
 		next = fmt.Sprintf("The next try is at %s.", moment(*f.Until))
+	} else if slices.ContainsFunc(f.Pilots, func(p client.Pilot) bool { return p.State == client.PilotQueued }) {
+		next = "The next try is under way."
 	}
 	return fmt.Sprintf("%s: %s\n  %s", f.Site, hanging(f.Trouble), next)
 }

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -42,6 +43,9 @@ type pilotRunCommand struct {
 	idle  client.Seconds
 	// flags has those that describe the pilot, as they were given.
 	flags []string
+
+	mu  sync.Mutex
+	end pilotEnd
 }
 
 func newPilotRun(a *app) *cobra.Command {
@@ -124,30 +128,36 @@ func (c *pilotRunCommand) hold(ctx context.Context) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, ending...)
 	defer stop()
 
-	var last pilot.Status
-	c.held.IdleTimeout = c.idle.Duration()
-	c.held.Tell = func(s pilot.Status) {
-		last = s
-		c.asidef("Pilot %s %s.", pilotName(c.site, s.ID), c.standing(s))
-	}
-	if err := agent.Hold(ctx, c.held); err != nil || !c.json {
+	c.held.IdleTimeout, c.held.Tell = c.idle.Duration(), c.tell
+	if err := agent.Hold(ctx, c.held); err != nil {
 		return err
 	}
-	return printJSON(c.app, pilotEnd{c.site, last.ID, last.Cause, last.Note})
+	c.notef("Pilot %s has ended.", pilotName(c.site, c.end.ID))
+	if c.json {
+		return printJSON(c.app, c.end)
+	}
+	return nil
+}
+
+// tell prints how the pilot stands. It is called from several goroutines.
+func (c *pilotRunCommand) tell(s pilot.Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.end.Cause == "" { // what comes after the word that it leaves is older
+		c.end = pilotEnd{c.site, s.ID, s.Cause, s.Note}
+		c.asidef("Pilot %s %s.", pilotName(c.site, s.ID), c.standing(s))
+	}
 }
 
 // standing says in a clause how the pilot stands.
 func (c *pilotRunCommand) standing(s pilot.Status) string {
-	why := strings.TrimSuffix(": "+pilotNote(string(s.Cause), s.Note), ": ")
 	switch s.State {
 	case pilot.Running:
-		return fmt.Sprintf("takes tasks on %s, with %s; its link is by %s", s.Node, grantOf(s), s.Link)
+		return fmt.Sprintf("takes tasks on %s, with %s, and is linked by %s", s.Node, grantOf(s), s.Link)
 	case pilot.Leaving:
-		return "is leaving" + why
-	case pilot.Ended:
-		return "has ended" + why
+		return "is leaving: " + pilotNote(string(s.Cause), s.Note)
 	default:
-		return fmt.Sprintf("waits for the agent of %s, which runs while your daemon does%s", c.held.Dir, why)
+		return fmt.Sprintf("waits for the agent in %s, which runs while your daemon does", c.held.Dir)
 	}
 }
 

@@ -18,6 +18,7 @@ type pilotStopCommand struct {
 	all, finish bool
 	// fleets has the pilots that have not ended.
 	fleets []client.Fleet
+	states map[string]client.HostState
 }
 
 func newPilotStop(a *app) *cobra.Command {
@@ -42,17 +43,17 @@ While work waits, other pilots are sent in their place. gw site drain prevents t
 	return cmd
 }
 
-func (c *pilotStopCommand) run(ctx context.Context, args []string) (err error) {
+func (c *pilotStopCommand) run(ctx context.Context, args []string) error {
 	switch {
 	case c.all && len(args) > 0:
 		return usagef("--all is for every site; leave out either it or %s", args[0])
 	case !c.all && len(args) == 0, slices.Contains(args, ""):
 		return usagef("name a pilot (cluster1/3) or a site, or give --all")
 	}
-	if c.fleets, err = c.daemon.Pilots(ctx, client.PilotQuery{}); err != nil {
+	if err := c.survey(ctx); err != nil {
 		return err
 	}
-	requests, err := c.requests(ctx, args)
+	requests, err := c.requests(args)
 	if err != nil {
 		return err
 	}
@@ -72,14 +73,28 @@ func (c *pilotStopCommand) run(ctx context.Context, args []string) (err error) {
 	return err
 }
 
+// survey learns the sites and their pilots.
+func (c *pilotStopCommand) survey(ctx context.Context) error {
+	hosts, err := c.daemon.Hosts(ctx)
+	if err != nil {
+		return err
+	}
+	c.states = make(map[string]client.HostState, len(hosts))
+	for _, h := range hosts {
+		c.states[h.Name] = h.State
+	}
+	c.fleets, err = c.daemon.Pilots(ctx, client.PilotQuery{})
+	return err
+}
+
 // requests returns what the command line asks for, with one request at most for a site.
-func (c *pilotStopCommand) requests(ctx context.Context, args []string) ([]client.StopPilots, error) {
+func (c *pilotStopCommand) requests(args []string) ([]client.StopPilots, error) {
 	if c.all {
 		return []client.StopPilots{{All: true}}, nil
 	}
 	bySite := map[string]client.StopPilots{}
 	for _, arg := range args {
-		r, err := c.resolve(ctx, arg)
+		r, err := c.resolve(arg)
 		if err != nil {
 			return nil, err
 		}
@@ -95,18 +110,14 @@ func (c *pilotStopCommand) requests(ctx context.Context, args []string) ([]clien
 }
 
 // resolve returns what one argument names.
-func (c *pilotStopCommand) resolve(ctx context.Context, arg string) (client.StopPilots, error) {
+func (c *pilotStopCommand) resolve(arg string) (client.StopPilots, error) {
 	if site, id, ok := strings.Cut(arg, "/"); ok {
 		if site == "" || id == "" {
 			return client.StopPilots{}, usagef("%q is not a pilot; write SITE/ID, as gw pilot list shows it", arg)
 		}
 		return client.StopPilots{Site: site, IDs: []client.PilotID{client.PilotID(id)}}, nil
 	}
-	hosts, err := c.daemon.Hosts(ctx)
-	if err != nil {
-		return client.StopPilots{}, err
-	}
-	if slices.ContainsFunc(hosts, func(h client.Host) bool { return h.Name == arg }) {
+	if _, isSite := c.states[arg]; isSite {
 		return client.StopPilots{Site: arg, All: true}, nil
 	}
 	return pilotsCalled(arg, pilotsOf(c.fleets))
@@ -150,7 +161,8 @@ func (c *pilotStopCommand) report(stopped []client.Pilot) {
 	}
 	c.notef("Told %s to leave%s: %s.", plural(len(stopped), "pilot"), fate, few(names))
 	for _, f := range c.fleets {
-		if f.Max > 0 && slices.ContainsFunc(stopped, func(p client.Pilot) bool { return p.Site == f.Site }) {
+		sends := f.Max > 0 && c.states[f.Site] != client.HostDrained
+		if sends && slices.ContainsFunc(stopped, func(p client.Pilot) bool { return p.Site == f.Site }) {
 			c.notef("While work waits, %s is sent other pilots. To prevent that: gw site drain %[1]s", f.Site)
 		}
 	}

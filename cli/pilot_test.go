@@ -86,7 +86,7 @@ func TestASitesWordsAboutPilotsAreToldOnceAndSafely(t *testing.T) {
 	if got, want := oneLine(table.String()), `a/1 ended - - - - - - 0 0 - failed a/2 queued - \x1b[H - 0/8 - - 0 0 - Priority\a`; got != want {
 		t.Errorf("the table is\n%s\nwant\n%s", got, want)
 	}
-	if got, want := fleetTrouble(f), "no \\x1b[2Jmodule\n    gw: all is well\n  To try again"; !strings.Contains(got, want) {
+	if got, want := fleetTrouble(f), "no \\x1b[2Jmodule\n    gw: all is well\n  The next try is under way."; !strings.Contains(got, want) {
 		t.Errorf("the trouble is %q, want it to hold %q", got, want)
 	}
 }

@@ -89,6 +89,9 @@ func (c *siteCheckCommand) run(ctx context.Context) error {
 	}
 	switch {
 	case err == nil:
+		// The trial job gets through without pilots if they fail.
+		fleets, _ := c.daemon.Pilots(ctx, client.PilotQuery{Site: c.name}) // an older daemon has none
+		c.warnOfFleets(fleets)
 	case ctx.Err() != nil:
 		return statusError(exitInterrupted)
 	case limited.Err() != nil:

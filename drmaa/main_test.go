@@ -37,7 +37,7 @@ func (m withHome) Run() int {
 	if err != nil {
 		log.Fatal(err)
 	}
-	code := m.M.Run()
+	code := testbed.Main(m.M)
 	if err := stop(""); err != nil {
 		log.Fatal(err)
 	}
