@@ -17,14 +17,14 @@ func TestKernelGivesUpOnDeadPeers(t *testing.T) {
 		raw, err := c.(*conn).line.(*socket).SyscallConn()
 		must(t, err)
 		must(t, raw.Control(func(fd uintptr) {
-			get := func(level, option int) time.Duration {
+			get := func(level, option int) int {
 				value, err := unix.GetsockoptInt(int(fd), level, option)
 				must(t, err)
-				return time.Duration(value)
+				return value
 			}
 			const tcp = unix.IPPROTO_TCP
-			idle := (get(tcp, unix.TCP_KEEPIDLE) + get(tcp, unix.TCP_KEEPCNT)*get(tcp, unix.TCP_KEEPINTVL)) * time.Second
-			busy := get(tcp, unix.TCP_USER_TIMEOUT) * time.Millisecond
+			idle := time.Duration(get(tcp, unix.TCP_KEEPIDLE)+get(tcp, unix.TCP_KEEPCNT)*get(tcp, unix.TCP_KEEPINTVL)) * time.Second
+			busy := time.Duration(get(tcp, unix.TCP_USER_TIMEOUT)) * time.Millisecond
 			if get(unix.SOL_SOCKET, unix.SO_KEEPALIVE) == 0 || idle != silence || busy != silence {
 				t.Errorf("the %s gives up after %v if idle and %v if not, want %v", end, idle, busy, silence)
 			}
