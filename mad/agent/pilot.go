@@ -16,8 +16,13 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
-// forsaken is how long a pilot with no idle timeout stays with no task and no relay.
-const forsaken = 10 * time.Minute
+const (
+	// forsaken is how long a pilot with no idle timeout stays with no task and no relay.
+	forsaken = 10 * time.Minute
+	// firstContact is the least that a pilot waits for its first connection, which takes
+	// seconds behind a firewall that drops packets.
+	firstContact = 10 * time.Second
+)
 
 // A pilotAgent is an agent inside an allocation. It runs tasks as its own children, and
 // takes its orders from a relay in place of a daemon.
@@ -155,6 +160,8 @@ func (p *pilotAgent) staysUntil() time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
+	case p.IdleTimeout > 0 && p.status.Link == "":
+		return p.busyAt.Add(max(p.IdleTimeout, firstContact))
 	case p.IdleTimeout > 0:
 		return p.busyAt.Add(p.IdleTimeout)
 	case p.outbox != nil:

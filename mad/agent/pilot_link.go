@@ -45,6 +45,9 @@ func (p *pilotAgent) converse(ctx context.Context, conn tether.Conn) {
 	outbox := wire.NewOutbox(conn)
 	defer outbox.Close()
 	p.change(func() {
+		if p.status.Link == "" { // until now it could have had no task
+			p.busyAt = time.Now()
+		}
 		if p.status.Link = conn.Link(); p.status.Cause == "" {
 			p.status.State = pilot.Running
 		}
