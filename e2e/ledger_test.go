@@ -19,8 +19,11 @@ func (u *user) recorded(body string) string {
 }
 
 // gate returns a line of sh that waits for openGate, or the end of the test.
-func (u *user) gate() string {
-	return fmt.Sprintf("while [ ! -e %s ] && [ -d %s ]; do sleep 0.1; done", words.Quote(u.path("open")), words.Quote(u.dir))
+func (u *user) gate() string { return u.until("open") }
+
+// until returns a line of sh that waits for a file, or the end of the test. name may hold variables.
+func (u *user) until(name string) string {
+	return fmt.Sprintf("while [ ! -e %[1]s/%[2]s ] && [ -d %[1]s ]; do sleep 0.1; done", words.Quote(u.dir), name)
 }
 
 func (u *user) openGate() { u.write("open", "") }
