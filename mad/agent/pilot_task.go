@@ -87,9 +87,10 @@ func (p *pilotAgent) stow(ctx context.Context, t *attempt, task *wire.Task, r wi
 	case err == nil:
 	case errors.Is(context.Cause(ctx), errCancelled):
 		r.Cancelled = true
-	default:
+	case ctx.Err() != nil || p.granted.Err() != nil:
+		return givenBack(r, p.reason())
+	default: // as likely as not a file that the task has made unreadable, so the pilot stays
 		r.Fault = job.NewFault(job.BlameSite, "cannot save the output", err)
-		return p.judge(r)
 	}
 	return r
 }
