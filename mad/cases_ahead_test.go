@@ -41,7 +41,7 @@ func aheadInOrder(r *rig) {
 func aheadOutOfTouch(r *rig) {
 	first := r.fill()
 	a := r.sendAhead(sh(note))
-	testbed.Eventually(r, "the agent has the task", func() bool { return len(find(r.atSite(""), "*"+string(a.token))) > 0 })
+	testbed.Eventually(r, "the agent has the task", func() bool { return len(a.directories()) > 0 })
 	r.restart(first, a)
 	a.wantVacated()
 	r.openGate()

@@ -8,9 +8,12 @@ func preWrapper(r *rig) {
 	r.write(files{"input": "staged\n", "bin/prepare": "#!/bin/sh\ncat input; printf '%s\\n' \"$@\" \"${SLURM_JOB_ID:-outside}\" >&2; exit 9\n"})
 	t := sh(`cat stdout.pre_wrapper stderr.pre_wrapper`)
 	t.InputFiles, t.PreWrapper, t.PreWrapperArguments = transfers("input"), "bin/prepare", `'a b' $GW_RESTARTED`
-	a := r.start(t)
-	a.wantOutput("staged\na b\n0\noutside\n")
-	a.next().wantOutput("staged\na b\n1\noutside\n")
+	a, where := r.start(t), "outside"
+	if r.piloted {
+		where = r.pilot().status().Handle
+	}
+	a.wantOutput("staged\na b\n0\n" + where + "\n")
+	a.next().wantOutput("staged\na b\n1\n" + where + "\n")
 
 	t.PreWrapper = "absent"
 	r.start(t).wantFault(job.BlameJob, "missing input", "absent")

@@ -202,7 +202,11 @@ func unwritableTarget(r *rig) {
 		a.wantFault(job.BlameJob, "cannot write an output", "stay for a week")
 		_, kept, _ := strings.Cut(a.end().Fault.Detail, "on there, in ")
 		a.tell(job.Forget)
-		r.start(sh("cat " + quote(filepath.Join(kept, "work", "out")))).wantOutput("precious\n")
+		out := "/work/out"
+		if r.piloted { // of a directory on its node, only the outputs are left
+			out = "/outputs/0/*"
+		}
+		r.start(sh("cat " + quote(kept) + out)).wantOutput("precious\n")
 	}
 	r.wantFiles(".", files{"file": "", "directory/": "", "runs": "ran\nran\n"})
 }

@@ -31,7 +31,7 @@ func (a *try) wantDoneOnce() {
 
 func (a *try) awaitCleanUp() {
 	a.Helper()
-	testbed.Eventually(a, "the attempt's directory is gone", func() bool { return len(find(a.atSite("attempts"), string(a.token))) == 0 })
+	testbed.Eventually(a, "the attempt's directory is gone", func() bool { return len(a.directories()) == 0 })
 }
 
 func cancelBeforeStart(r *rig) {
@@ -53,7 +53,7 @@ func (r *rig) queued() (a *try) {
 		r.site.Slots = 1
 		r.start(sh(gate)).reach(job.PhaseRunning)
 		a = r.start(sh(note))
-		testbed.Eventually(r, "the agent has the job", func() bool { return len(find(r.atSite("attempts"), string(a.token))) > 0 })
+		testbed.Eventually(r, "the agent has the job", func() bool { return len(a.directories()) > 0 })
 	}
 	return a
 }
@@ -149,7 +149,7 @@ func unknownToDaemon(r *rig) {
 }
 
 func agentKilled(r *rig) {
-	if r.isBatch() {
+	if r.runsApart() {
 		a := r.gated()
 		r.must(r.agent().Kill())
 		r.openGate()
@@ -207,6 +207,9 @@ func restlessConnection(r *rig) {
 		}
 	}
 	for _, a := range r.tries {
+		for r.piloted && a.end().Cancelled { // a task that never reached its pilot is not sent again
+			a = a.next()
+		}
 		a.wantSuccess()
 	}
 	r.wantFiles("out", want)
@@ -223,6 +226,7 @@ func changeOfSite(r *rig) {
 	a.wantDoneOnce()
 	a.tell(job.Forget)
 	testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
+	r.awaitNoPilots()
 }
 
 // wrap has the site's set-up put a script in front of a command, which it knows

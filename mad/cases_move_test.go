@@ -140,6 +140,9 @@ func vacateTooLate(r *rig) {
 	r.stop()
 	r.openGate()
 	testbed.Eventually(r, "the job has ended", func() bool {
+		if r.piloted { // which clears a task's directory once it has the outputs
+			return len(find(r.atSite("pilots"), "outputs.tar")) > 0
+		}
 		return r.agent() == nil && (!r.isBatch() || len(find(r.atSite("attempts"), "exit")) > 0)
 	})
 	r.restart(a)

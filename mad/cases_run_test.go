@@ -18,7 +18,7 @@ func exitCodeAndSignal(r *rig) {
 	code.wantExit(job.Exit{Code: 3})
 	high.wantExit(job.Exit{Code: 137})
 	signal.wantExit(job.Exit{Code: 137, Signal: "SIGKILL"})
-	r.equal("has a handle", code.latest().Handle != "", r.isBatch())
+	r.equal("has a handle", code.latest().Handle != "", r.runsApart())
 }
 
 func coreDump(r *rig) {
@@ -167,5 +167,5 @@ func description(r *rig) {
 	a := r.prepare(t)
 	script, err := r.set.Script(r.Context(), r.site.Site, a.token, &a.work)
 	r.must(err)
-	r.equal("the script asks for the cores", strings.Contains(script, "--cpus-per-task=2"), r.isBatch())
+	r.equal("the script asks for the cores", strings.Contains(script, "--cpus-per-task=2"), r.runsApart())
 }

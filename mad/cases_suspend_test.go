@@ -152,7 +152,7 @@ func agentKilledWhileSuspended(r *rig) {
 	a := r.prepare(sh(clan)).counting(3)
 	a.tell(job.Freeze).wantSuspended()
 	r.must(r.agent().Kill())
-	if !r.isBatch() {
+	if !r.runsApart() {
 		a.wantFault(job.BlameLost, "lost", "was stopped")
 		testbed.Eventually(r, "the processes have ended", func() bool { return r.countersAre(process.Zombie) })
 		return

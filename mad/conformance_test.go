@@ -107,16 +107,27 @@ var cases = []conformanceCase{
 	{"locality", locality},
 }
 
-// directCases is what must hold as well where the agent runs tasks itself.
+// directCases is what must hold as well where the agent or a pilot runs tasks itself.
 var directCases = []conformanceCase{
 	{"ahead in order", aheadInOrder},
 	{"ahead out of touch", aheadOutOfTouch},
 }
 
+// notInPilots names the cases that make no sense there, and says why.
+var notInPilots = map[string]string{
+	"failing setup":              noSetUp,
+	"cancel before start":        noSetUp,
+	"revoke before start":        noSetUp,
+	"resume unknown to the site": "a task is sent to a pilot only once; TestPilots has what comes in its place",
+	"suspend through a launcher": "MPI jobs go to the batch system directly",
+}
+
+const noSetUp = "no pilot is sent before its site is set up"
+
 func TestConformance(t *testing.T) {
 	for _, kind := range []struct {
-		name              string
-		ssh, slurm, child bool
+		name                     string
+		ssh, slurm, child, pilot bool
 	}{
 		{name: "local"},
 		{name: "ssh", ssh: true},
@@ -124,6 +135,7 @@ func TestConformance(t *testing.T) {
 		{name: "slurm over ssh", ssh: true, slurm: true},
 		{name: "local in a child", child: true},
 		{name: "slurm over ssh in a child", ssh: true, slurm: true, child: true},
+		{name: "pilot", slurm: true, pilot: true},
 	} {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
@@ -140,17 +152,26 @@ func TestConformance(t *testing.T) {
 				site.SSH, site.SSHOptions = server.Destination, server.Options
 			}
 			cases := cases
-			if kind.slurm {
+			switch {
+			case kind.pilot:
+				site.Batch, site.ToolEnv = "slurm", testbed.Slurm(t, "alpha", sharedQueue).Env
+			case kind.slurm:
 				site.Batch, site.ToolEnv = "slurm", testbed.Slurm(t, "alpha").Env
-			} else {
+			}
+			if !kind.slurm || kind.pilot {
 				cases = slices.Concat(cases, directCases)
 			}
 			for _, c := range cases {
 				t.Run(c.name, func(t *testing.T) {
 					t.Parallel()
-					if kind.child {
+					switch {
+					case kind.pilot && notInPilots[c.name] != "":
+						t.Log("left out:", notInPilots[c.name]) // a skip means that a server is missing
+					case kind.pilot:
+						c.run(newPilotRig(t, site))
+					case kind.child:
 						c.run(newRigFor(t, account, site))
-					} else {
+					default:
 						c.run(newRig(t, site))
 					}
 				})

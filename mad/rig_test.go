@@ -38,7 +38,7 @@ const daemonVariable = "OF_THE_DAEMON"
 
 func TestMain(m *testing.M) {
 	// The drivers copy the running program to each site, as its agent.
-	roles := map[string]func() error{"agent": func() error { return agent.Main(os.Args[2:]) }, child.Command: child.Main}
+	roles := map[string]func() error{"agent": func() error { return agent.Main(os.Args[2:]) }, child.Command: child.Main, "hold": holdMain}
 	if len(os.Args) > 1 && roles[os.Args[1]] != nil {
 		if err := roles[os.Args[1]](); err != nil {
 			fmt.Fprintln(os.Stderr, err)
@@ -76,6 +76,10 @@ type rig struct {
 
 	// account, if set, has the drivers in a child process, and owns the jobs' files.
 	account *testbed.Account
+
+	// piloted is set if the jobs go to the latest of the flights.
+	piloted bool
+	flights []*flight
 
 	options mad.Options
 	set     drivers
@@ -156,6 +160,7 @@ func (r *rig) tearDown() {
 		a.tell(job.Forget)
 	}
 	testbed.Eventually(r, "no fetched files are left", func() bool { return len(find(r.home, ".gw-rig*")) == 0 })
+	r.land()
 	r.stop()
 	if !r.Failed() {
 		testbed.Eventually(r, "the agent has left", func() bool { return r.agent() == nil })
@@ -244,7 +249,11 @@ func (r *rig) awaitOutage() *host.Outage {
 	return r.heard(down).Outage
 }
 
-func (r *rig) isBatch() bool { return r.site.Batch != "" }
+// isBatch reports whether each job is one of a batch system's.
+func (r *rig) isBatch() bool { return r.site.Batch != "" && !r.piloted }
+
+// runsApart reports whether the jobs can do without the site's agent.
+func (r *rig) runsApart() bool { return r.site.Batch != "" }
 
 // atSite returns a path in the agent's directory.
 func (r *rig) atSite(name string) string {
@@ -256,11 +265,13 @@ func (r *rig) atSite(name string) string {
 }
 
 // agent returns the process that serves the rig's site, or nil.
-func (r *rig) agent() *process.Process {
+func (r *rig) agent() *process.Process { return r.agentIn("serve", r.atSite("")) }
+
+func (r *rig) agentIn(mode, dir string) *process.Process {
 	all, err := process.Processes()
 	r.must(err)
 	for _, p := range all {
-		if argv, _ := p.CmdlineSlice(); len(argv) == 4 && argv[2] == "serve" && argv[3] == r.atSite("") {
+		if argv, _ := p.CmdlineSlice(); len(argv) == 4 && argv[2] == mode && argv[3] == dir {
 			return p
 		}
 	}
@@ -425,6 +436,9 @@ func (r *rig) start(t job.Template) *try { return r.prepare(t).start() }
 func (a *try) start() *try {
 	if a.set == nil {
 		a.open()
+	}
+	if a.piloted && a.work.Pilot == "" {
+		a.work.Pilot = a.pilot().id
 	}
 	return a.tell(job.Run)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad"
 )
 
@@ -94,17 +95,20 @@ func TestMisbehaviour(t *testing.T) {
 		act  func(*mock)
 		want string
 	}{
-		"another site":   {says(mad.Event{Site: "there", Host: &host.Host{Name: "there"}}), "was not given"},
-		"another's name": {says(mad.Event{Site: here.Site, Host: &host.Host{Name: "there"}}), "calls itself"},
-		"no news":        {says(mad.Event{Site: here.Site}), "neither up nor down"},
-		"two in one":     {says(mad.Event{Site: here.Site, Host: up.Host, Report: &job.Report{}}), "at once"},
-		"another job":    {says(reportOf(job.Report{Job: 1, Phase: job.PhaseRunning})), "another job's"},
-		"no outcome":     {says(ended(nil)), "no outcome"},
-		"many values":    {says(ended(&job.Outcome{Passed: make([]job.Passed, maxItems)})), "values"},
-		"a long message": {sends(maxNews+1, nil), "the limit is"},
-		"no CBOR":        {sends(1, []byte{0xff}), "cbor"},
-		"a ping":         {func(m *mock) { _, _ = m.mux.Ping() }, errUnasked.Error()},
-		"a stream":       {func(m *mock) { _, _ = m.mux.Open() }, errUnasked.Error()},
+		"another site":     {says(mad.Event{Site: "there", Host: &host.Host{Name: "there"}}), "was not given"},
+		"another's name":   {says(mad.Event{Site: here.Site, Host: &host.Host{Name: "there"}}), "calls itself"},
+		"no news":          {says(mad.Event{Site: here.Site}), "neither up nor down"},
+		"two in one":       {says(mad.Event{Site: here.Site, Host: up.Host, Report: &job.Report{}}), "at once"},
+		"pilots and more":  {says(mad.Event{Site: here.Site, Host: up.Host, Pilots: &pilot.News{}}), "at once"},
+		"pilots elsewhere": {says(mad.Event{Site: "there", Pilots: &pilot.News{}}), "was not given"},
+		"no such pilot":    {says(mad.Event{Site: here.Site, Pilots: &pilot.News{Pilots: []pilot.Status{{ID: "../1", State: pilot.Queued}}}}), "no pilot"},
+		"another job":      {says(reportOf(job.Report{Job: 1, Phase: job.PhaseRunning})), "another job's"},
+		"no outcome":       {says(ended(nil)), "no outcome"},
+		"many values":      {says(ended(&job.Outcome{Passed: make([]job.Passed, maxItems)})), "values"},
+		"a long message":   {sends(maxNews+1, nil), "the limit is"},
+		"no CBOR":          {sends(1, []byte{0xff}), "cbor"},
+		"a ping":           {func(m *mock) { _, _ = m.mux.Ping() }, errUnasked.Error()},
+		"a stream":         {func(m *mock) { _, _ = m.mux.Open() }, errUnasked.Error()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := linkedMock(t)
@@ -129,6 +133,19 @@ func TestNewsThatIsNotCurrent(t *testing.T) {
 		}
 		synctest.Wait()
 		equal(t, "events", m.all(), []mad.Event{running, up})
+	})
+}
+
+func TestNewsOfPilots(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, m *mock) {
+		told := func(cores int) mad.Event {
+			s := pilot.Status{ID: "1", State: pilot.Running, Granted: job.Resources{Cores: cores}}
+			return mad.Event{Site: here.Site, Pilots: &pilot.News{Pilots: []pilot.Status{s}}}
+		}
+		m.set.Reconnect(here.Site)
+		_, _ = m.control.Write(frame(news{told(-1), 0})) // from before that
+		synctest.Wait()
+		equal(t, "events", m.all(), []mad.Event{told(0)})
 	})
 }
 
