@@ -72,6 +72,7 @@ func (w *world) audit() {
 		books := e.Grid(job.Self).Site(w.now(), s.Name)
 		w.require(books.Waiting == 0 && books.Running == 0 && books.Cores == 0, "room is still taken at %s", s.Name)
 		w.require(len(s.tasks) == 0 && len(w.drivers.links[i].attempts) == 0, "attempts are left at %s", s.Name)
+		w.auditPilots(s)
 	}
 	for _, t := range w.all {
 		w.require(!t.fetched || t.orphaned, "the hidden outputs of %s are left at home", t.token)

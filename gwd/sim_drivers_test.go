@@ -99,6 +99,10 @@ func (d *simDrivers) Do(o job.Order) {
 	if o.Site == "" {
 		return
 	}
+	if o.Pilot != nil {
+		d.link(o.Site).command(o)
+		return
+	}
 	d.w.logf("order: %s %s at %s", o.Verb, o.Token, o.Site)
 	d.w.checkOrder(o)
 	l := d.link(o.Site)
@@ -160,6 +164,7 @@ func (l *simLink) reconcile() {
 			l.session.request(job.Forget, t.token, nil)
 		}
 	}
+	l.emit(mad.Event{Site: l.site.Name, Pilots: l.site.roll()})
 	l.pokeAll()
 }
 
@@ -225,7 +230,10 @@ func (a *simAttempt) sleep(d time.Duration, next func()) {
 
 func (a *simAttempt) execute() {
 	if a.session != nil && a.status == nil && a.offeredTo != a.session {
-		a.offered = false
+		if a.offered = a.offered && a.work.Pilot != ""; a.offered {
+			a.offeredTo = a.session
+			a.session.request(trace, a.token, &a.work)
+		}
 	}
 	switch {
 	case a.status != nil && a.status.result != nil:

@@ -21,6 +21,8 @@ type ledger struct {
 	// asks numbers the users' controls in the order in which the loop makes them.
 	asks     int
 	lastTurn time.Time
+	// barren counts the pilots sent since a program or the daemon started.
+	barren int
 }
 
 type jobFacts struct {
@@ -38,6 +40,7 @@ type jobFacts struct {
 type try struct {
 	token job.Token
 	site  string
+	pilot job.PilotID
 	order *simOrder
 	id    job.ID
 	ahead bool
@@ -194,6 +197,7 @@ func (w *world) noteStart(token job.Token) {
 		}
 	}
 	t.starts, t.alive, t.wiped = t.starts+1, true, false
+	w.barren = 0
 }
 
 func (w *world) noteExit(token job.Token, o job.Outcome) {

@@ -32,7 +32,7 @@ func (w *world) checkOrder(o job.Order) {
 	t := w.try(o.Token)
 	if t == nil && o.Verb == job.Run {
 		t = &try{token: o.Token, site: o.Site, order: w.orders[o.Work.Template.Name], id: o.Work.Variables.JobID}
-		t.ahead, t.forgottenAt = o.Work.Ahead, math.MaxInt
+		t.ahead, t.pilot, t.forgottenAt = o.Work.Ahead, o.Work.Pilot, math.MaxInt
 	}
 	w.require(t != nil && t.site == o.Site, "%s was never sent to %s", o.Token, o.Site)
 	task := w.stored(t.id)
@@ -48,7 +48,9 @@ func (w *world) checkOrder(o job.Order) {
 		if w.try(o.Token) == nil {
 			w.checkWork(t, o)
 			w.checkPast(t, task, o.Work.Spare)
-			w.admit(t, over)
+			if w.admit(t, over); t.pilot != "" {
+				w.checkGrant(t)
+			}
 		}
 	case job.Publish:
 		w.require(a != nil && a.Outcome != nil, "%s is to publish, and has not won on disk", o.Token)
@@ -190,4 +192,5 @@ func (w *world) checkRecovery() {
 	for _, s := range w.sites {
 		w.site(s.Name).down, w.site(s.Name).absent = false, 0
 	}
+	w.barren = 0
 }

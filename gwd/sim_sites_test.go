@@ -21,6 +21,7 @@ type simSite struct {
 	tasks   []*simTask // in the order of their arrival
 	// describing is set while a description is on the agenda.
 	describing bool
+	simRelay
 }
 
 type simStatus struct {
@@ -55,9 +56,12 @@ func (w *world) buildSites() {
 	for _, name := range []string{"ash", "elm", "oak"}[:oneOf(w, 1, 2, 2, 3, 3)] {
 		s := &simSite{w: w, lag: min(oneOf(w, time.Millisecond, 50*time.Millisecond), w.storm/20)}
 		s.Site = config.Site{Name: name, Priority: 1, Driver: config.SSH, SSH: name, SharedPaths: []string{"/"}, Slots: oneOf(w, 2, 2, 4)}
-		if w.chance(0.35) {
+		if w.chance(0.45) {
 			s.Driver, s.MaxJobs, s.MaxQueued = config.Slurm, 8, 3
 			s.wait = oneOf(w, w.storm/100, w.storm)
+			if w.chance(0.5) {
+				s.allowPilots()
+			}
 		}
 		w.sites, w.config.Sites = append(w.sites, s), append(w.config.Sites, s.Site)
 		w.sometimes(2, func() { oneOf(w, s.vanish, s.vanish, s.killAgent, s.losePower)() })
@@ -135,7 +139,7 @@ func (s *simSite) tell(news func(*simLink)) {
 func (s *simSite) describe() {
 	queue := host.Queue{Name: "main", Attributes: host.Attributes{
 		host.QueueNodeCount:     host.Number(s.Slots),
-		host.QueueFreeNodeCount: host.Number(s.free()),
+		host.QueueFreeNodeCount: host.Number(s.free("")),
 	}}
 	h := host.Host{Name: s.Name, Attributes: host.Attributes{host.CPUMHz: host.Number(int(s.Name[0]))}, Queues: []host.Queue{queue}, RoundTrip: s.lag, TakesAhead: true}
 	s.tell(func(l *simLink) { l.hearHost(h) })
@@ -143,10 +147,14 @@ func (s *simSite) describe() {
 
 func (s *simSite) batch() bool { return s.Driver == config.Slurm }
 
-func (s *simSite) free() int {
+// free returns the idle cores of a pilot, or with "" those of the site itself.
+func (s *simSite) free(id job.PilotID) int {
 	free := s.Slots
+	if id != "" {
+		free = s.pilot(id).Granted.Cores
+	}
 	for _, t := range s.tasks {
-		if t.alive {
+		if t.alive && t.work.Pilot == id {
 			free -= t.work.Resources.Cores
 		}
 	}
@@ -188,18 +196,27 @@ func (s *simSite) losePower() {
 	}
 }
 
+// trace asks after an attempt that may have been sent to a pilot.
+const trace job.Verb = "trace"
+
 func (s *simSite) serve(verb job.Verb, token job.Token, work *job.Work) {
 	i := slices.IndexFunc(s.tasks, func(t *simTask) bool { return t.token == token })
 	if i < 0 {
-		if verb == job.Run {
+		switch verb {
+		case job.Run:
 			s.take(&simTask{token: token, work: *work, simStatus: simStatus{phase: job.PhaseStageIn}})
+		case trace:
+			s.w.meet("traced to no pilot", token)
+			s.tasks = append(s.tasks, &simTask{token: token, work: *work})
+			s.finish(s.tasks[len(s.tasks)-1], job.Outcome{Cancelled: true})
+		default:
 		}
 		return
 	}
 	t := s.tasks[i]
 	t.forgotten = t.forgotten || verb == job.Forget
 	switch {
-	case verb == job.Run:
+	case verb == job.Run, verb == trace:
 	case t.result != nil:
 		s.sweep()
 	case t.waits():
@@ -223,6 +240,8 @@ func (s *simSite) take(t *simTask) {
 	w := s.w
 	s.tasks = append(s.tasks, t)
 	switch {
+	case t.work.Pilot != "":
+		s.takeIntoPilot(t)
 	case w.unlucky(w.odds.site):
 		blame := job.BlameSite
 		if s.batch() {
@@ -233,19 +252,19 @@ func (s *simSite) take(t *simTask) {
 		s.amend(t, func() { t.phase = job.PhaseQueued })
 		w.after(w.upTo(s.wait), func() {
 			t.eligible = true
-			s.fill()
+			s.fill("")
 		})
 	default:
 		t.eligible = true
-		s.fill()
+		s.fill("")
 	}
 }
 
-// fill starts the tasks that wait, in order, while they fit.
-func (s *simSite) fill() {
+// fill starts the tasks that wait in a pilot, or outside any, in order and while they fit.
+func (s *simSite) fill(id job.PilotID) {
 	for _, t := range s.tasks {
-		if t.eligible && t.waits() {
-			if t.work.Resources.Cores > s.free() {
+		if t.eligible && t.waits() && t.work.Pilot == id {
+			if t.work.Resources.Cores > s.free(id) {
 				return
 			}
 			s.start(t)
@@ -311,7 +330,10 @@ func (s *simSite) finish(t *simTask, o job.Outcome) {
 	}
 	s.amend(t, func() { t.phase, t.result = job.PhaseStageOut, &o })
 	s.sweep()
-	s.fill()
+	s.fill(t.work.Pilot)
+	if p := s.pilot(t.work.Pilot); p != nil && p.Granted.Cores > 0 {
+		s.idle(p)
+	}
 }
 
 func (s *simSite) sweep() {

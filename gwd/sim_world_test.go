@@ -204,6 +204,9 @@ func (w *world) turn() {
 	w.exitOn(err)
 	w.endTurn()
 	w.passAnswers()
+	for _, s := range w.sites {
+		s.startPilots()
+	}
 	if out.Wake.IsZero() {
 		w.alarm = 0
 		return

@@ -45,7 +45,9 @@ type Departure struct {
 // An Offer is a queue that matches the job and has room for it.
 type Offer struct {
 	Site, Queue string
-	Rank        float64
+	// Pilot is set if the room is in a pilot, which has left the queue's line behind.
+	Pilot job.PilotID
+	Rank  float64
 	// Wait is how long a job sent there now is likely to wait.
 	Wait time.Duration
 	// Full is set on a batch queue that has room only in its line. Its Wait is then
@@ -78,7 +80,7 @@ func (a Attempt) shuns(o Offer, reason job.Reason) bool {
 		case d.Site != o.Site:
 			return false
 		case d.Reason == job.ReasonSuspension:
-			return d.Queue == o.Queue && d.Ago < awayFromQueue
+			return d.Queue == o.Queue && o.Pilot == "" && d.Ago < awayFromQueue
 		case d.Reason == job.ReasonTimeLimit, d.Reason == job.ReasonStop:
 			return false
 		}

@@ -66,6 +66,8 @@ func TestSuspension(t *testing.T) {
 		{"running", func(a *Attempt) { a.Running = true }, there, ""},
 		{"nowhere to go", waited(time.Hour), nil, ""},
 		{"its own queue", nil, []Offer{{Site: "here", Queue: "main"}}, ""},
+		{"a pilot from its own queue", nil, []Offer{{Site: "here", Queue: "main", Pilot: "1"}}, "here"},
+		{"a pilot from a queue that it has left", left(job.ReasonSuspension, second), []Offer{{Site: "there", Pilot: "1"}}, "there"},
 		{"another queue of its site", nil, here, "here"},
 		{"not much sooner", nil, []Offer{{Site: "there", Wait: 31 * second}}, ""},
 		{"a line", nil, full, ""},

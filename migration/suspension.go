@@ -26,7 +26,7 @@ func Suspension(a Attempt, offers []Offer) (Decision, bool) {
 		return Decision{}, false
 	}
 	to, ok := best(offers, byRank, func(o Offer) bool {
-		elsewhere := o.Site != a.Site || o.Queue != a.Queue
+		elsewhere := o.Site != a.Site || o.Queue != a.Queue || o.Pilot != ""
 		return elsewhere && (overdue || !o.Full) && 2*o.Wait < a.Waited && !a.shuns(o, job.ReasonSuspension)
 	})
 	if !ok {

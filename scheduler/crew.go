@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -122,18 +123,19 @@ func (q *queue) count(p *flyer, sign int) {
 func (q *queue) surveyCrew(now time.Time) (open bool) {
 	c := q.crew
 	if round := q.grid.pool.round + 1; c.round != round {
-		c.round, c.free, c.early, c.stocked, q.widest = round, nil, nil, false, 0
+		c.round, c.free, c.early, c.stocked, q.widest = round, c.free[:0], c.early[:0], false, 0
 		for _, p := range c.members {
 			if p.reserved = (usage{}); now.Before(p.restUntil) {
 				continue
 			}
-			if p.idle() > 0 {
+			idle, widest := p.idle(), q.widestIn(now, p)
+			if idle > 0 {
 				c.free = append(c.free, p)
 			}
-			if widest := q.widestIn(now, p); widest > max(0, p.idle()) {
+			if widest > max(0, idle) {
 				c.early = append(c.early, p)
 			}
-			c.stocked, q.widest = c.stocked || p.idle() < 0, max(q.widest, q.widestIn(now, p))
+			c.stocked, q.widest = c.stocked || idle < 0, max(q.widest, widest)
 		}
 	}
 	for len(c.free) > 0 && c.free[0].idle() <= 0 {
@@ -147,6 +149,9 @@ func (q *queue) surveyCrew(now time.Time) (open bool) {
 
 // idle returns the pilot's free cores. It is negative if tasks wait there.
 func (p *flyer) idle() int { return p.Granted.Cores - p.usage.cores }
+
+// coresInUse leaves out those of the tasks that wait, if the pilot has said what it has.
+func (p *flyer) coresInUse() int { return min(p.usage.cores, cmp.Or(p.Granted.Cores, p.usage.cores)) }
 
 func (q *queue) widestIn(now time.Time, p *flyer) int {
 	return p.idle() + p.pace.ahead(now, q.site.lead())
@@ -191,12 +196,39 @@ func (q *queue) lineIn(now time.Time, r job.Resources, span time.Duration) *flye
 // aheadSlack leaves an unknown span unknown.
 func aheadSlack(span time.Duration) time.Duration { return min(span, LongestLead) }
 
-// hopeIn returns the pilot in which a task would fit soonest, or nil.
-func (c *crew) hopeIn(now time.Time, span time.Duration) (hope *flyer) {
+// hopeIn returns the pilot that is nearest to having room for a task, or nil if none has the
+// time. What is kept there for the task only brings it nearer, so the task's turn comes.
+func (c *crew) hopeIn(now time.Time, r job.Resources, span time.Duration) (hope *flyer) {
+	least := math.Inf(1)
 	for _, p := range c.members {
-		if p.lasts(now, span) && (hope == nil || p.idle()-p.reserved.cores > hope.idle()-hope.reserved.cores) {
-			hope = p
+		if short := p.shortOf(r); short < least && p.lasts(now, span) {
+			hope, least = p, short
 		}
 	}
 	return hope
+}
+
+// shortOf sums the parts of the pilot's cores, GPUs and memory that must yet come free for r.
+func (p *flyer) shortOf(r job.Resources) float64 {
+	part := func(asked, taken, granted int) float64 {
+		if asked == 0 {
+			return 0
+		}
+		return fraction(float64(max(0, asked+taken-granted)), float64(granted))
+	}
+	taken := p.usage
+	taken.join(p.reserved, +1)
+	return part(r.Cores, taken.cores, p.Granted.Cores) + part(r.GPUs, taken.gpus, p.Granted.GPUs) +
+		part(int(r.Memory), int(taken.memory), int(p.Granted.Memory))
+}
+
+// obstacle returns what keeps a task from all of the crew's pilots.
+func (c *crew) obstacle(now time.Time, r job.Resources, span time.Duration) obstacle {
+	switch {
+	case roomIn(c.members, now, r, span) != nil:
+		return none
+	case c.hopeIn(now, r, span) == nil:
+		return noTime
+	}
+	return pilotsFull
 }

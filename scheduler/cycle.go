@@ -15,6 +15,8 @@ type cycle struct {
 	round   int
 	settled bool
 	open    []*queue // in the order of Grid.queues
+	// piloted is set if one of them was a crew.
+	piloted bool
 	// seen is how much of the pool's sentTo open takes account of.
 	seen int
 }
@@ -27,7 +29,7 @@ func (g *Grid) openQueues(now time.Time) []*queue {
 		*c = cycle{round: g.pool.round + 1, settled: g.Settled(now), open: c.open[:0], seen: len(sentTo)}
 		for _, q := range g.queues() {
 			if q.survey(now) {
-				c.open = append(c.open, q)
+				c.open, c.piloted = append(c.open, q), c.piloted || q.crew != nil
 			}
 		}
 	}
@@ -71,7 +73,7 @@ func (q *queue) survey(now time.Time) (open bool) {
 func (g *Grid) keep(now time.Time, q *queue, r job.Resources, span time.Duration) Place {
 	at := q.place()
 	if q.crew != nil {
-		if p := q.crew.hopeIn(now, span); p != nil {
+		if p := q.crew.hopeIn(now, r, span); p != nil {
 			p.reserved.add(waiting, r, +1)
 			at.Pilot = p.ID
 		}

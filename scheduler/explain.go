@@ -26,7 +26,9 @@ type Verdict struct {
 
 // Explain returns a verdict for each queue, and one with no queue for each site
 // that has told of none.
-func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
+func (g *Grid) Explain(now time.Time, c *Class) []Verdict { return g.explain(now, c, c.need.span(0)) }
+
+func (g *Grid) explain(now time.Time, c *Class, span time.Duration) []Verdict {
 	var verdicts []Verdict
 	shun := g.shunned(now, c)
 	var matches []candidate
@@ -45,7 +47,7 @@ func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 			if !q.shown() {
 				continue
 			}
-			v := c.verdict(now, q)
+			v := c.verdict(now, q, span)
 			if v.Match && s.Unreachable == "" {
 				v.Score = field.score(s, v.Rank)
 			}
@@ -61,22 +63,28 @@ func (g *Grid) Explain(now time.Time, c *Class) []Verdict {
 // shown leaves out the crews of pilots that have all gone.
 func (q *queue) shown() bool { return !q.vacant() || q == q.site.fleet.prospect && q.site.fleet.able }
 
-func (c *Class) verdict(now time.Time, q *queue) Verdict {
-	f := c.fit(q)
-	v := Verdict{Place: q.place(), Match: f.match, Rank: c.rank.Value(q.scope), Free: q.free()}
-	switch fleet, span := &q.site.fleet, c.need.span(0); {
-	case f.match && q == fleet.prospect:
-		if v.Match, v.Reason = fleet.covers(c, span), q.site.outlook(now); !v.Match {
-			v.Reason = "the site's pilots are too short for the job, or land on nodes that do not suit it"
-		}
-	case f.match && q.batch() && fleet.diverts(c, span):
+// suits reports whether q could ever run the class's jobs.
+func (c *Class) suits(q *queue, span time.Duration) bool {
+	if f := &q.site.fleet; q == f.prospect {
+		return f.covers(c, span)
+	}
+	return c.fit(q).match
+}
+
+func (c *Class) verdict(now time.Time, q *queue, span time.Duration) Verdict {
+	q.update()
+	v := Verdict{Place: q.place(), Match: c.suits(q, span), Rank: c.rank.Value(q.scope), Free: q.free()}
+	switch fleet, r := &q.site.fleet, c.need.Resources; {
+	case v.Match && (q == fleet.prospect || q.batch() && fleet.diverts(c, span)):
 		v.Reason = q.site.outlook(now)
-	case f.match:
-		v.Reason = q.describe(now, q.obstacle(now, c.need.Resources), c.need.Resources)
+	case v.Match && q.crew != nil:
+		v.Reason = q.describe(now, cmp.Or(q.barrier(now), q.crew.obstacle(now, r, span)), r)
+	case v.Match:
+		v.Reason = q.describe(now, q.obstacle(now, r), r)
 	case !c.requirements.Match(q.scope):
 		v.Reason = "REQUIREMENTS: " + c.requirements.Unmet(q.scope)
 	default:
-		v.Reason = q.misfit(c.need)
+		v.Reason = cmp.Or(q.misfit(c.need), "the site's pilots are too short for the job, or land on nodes that do not suit it")
 	}
 	return v
 }
@@ -84,16 +92,17 @@ func (c *Class) verdict(now time.Time, q *queue) Verdict {
 // Matches reports whether any known queue could ever run the class's jobs.
 func (g *Grid) Matches(c *Class) bool {
 	for _, q := range g.queues() {
-		if q.site.Unreachable == "" && q.shown() && c.fit(q).match {
+		if q.site.Unreachable == "" && q.shown() && c.suits(q, c.need.span(0)) {
 			return true
 		}
 	}
 	return false
 }
 
-// Waits says in a line why the class's jobs are not at a site.
-func (g *Grid) Waits(now time.Time, c *Class) string {
-	verdicts := g.Explain(now, c)
+// Waits says in a line why the class's jobs are not at a site. typical is how long their like
+// have run, or 0.
+func (g *Grid) Waits(now time.Time, c *Class, typical time.Duration) string {
+	verdicts := g.explain(now, c, c.need.span(typical))
 	matching := slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return !v.Match || g.site(v.Site).Unreachable != "" })
 	switch {
 	case len(verdicts) == 0:
@@ -145,7 +154,7 @@ func (g *Grid) Warnings(now time.Time, c *Class) []string {
 		}
 	}
 	if !g.Matches(c) {
-		warnings = append(warnings, g.Waits(now, c))
+		warnings = append(warnings, g.Waits(now, c, 0))
 	}
 	var blind []string
 	for _, s := range g.sites {

@@ -36,6 +36,9 @@ type fleet struct {
 	serial  int
 	command []string
 
+	// quick is how many more pilots would start at once, as of the cycle quickRound.
+	quick, quickRound int
+
 	plan
 	setbacks
 }
@@ -64,6 +67,16 @@ func (p *flyer) coming() bool {
 	return p.sent() && (p.State == pilot.Queued || p.State == pilot.Silent)
 }
 
+// sent counts the pilots that max bounds.
+func (f *fleet) sent() (n int) {
+	for _, p := range f.live {
+		if p.sent() {
+			n++
+		}
+	}
+	return n
+}
+
 func (f *fleet) flyer(id job.PilotID) *flyer {
 	if f.byID[id] == nil {
 		if f.byID == nil {
@@ -84,14 +97,11 @@ func (f *fleet) tidy(p *flyer) {
 // advance moves one of a pilot's tasks from one standing to another.
 func (s *site) advance(id job.PilotID, r job.Resources, was, is standing) {
 	p := s.fleet.flyer(id)
-	move := func(books *usage) {
-		books.add(was, r, -1)
-		books.add(is, r, +1)
+	for _, books := range [...]*usage{&p.usage, &s.fleet.usage, &s.all.piloted} {
+		books.move(r, was, is)
 	}
-	move(&p.usage)
-	move(&s.fleet.usage)
-	if move(&s.all.piloted); p.queue != nil {
-		move(&p.queue.load.all.usage)
+	if p.queue != nil {
+		p.queue.load.all.move(r, was, is)
 		p.queue.load.all.changes++
 	}
 	s.fleet.tidy(p)
@@ -108,11 +118,7 @@ func (g *Grid) HearPilots(now time.Time, name string, news pilot.News) (trouble 
 		for _, status := range news.Pilots {
 			listed[status.ID] = true
 		}
-		for _, p := range slices.Clone(f.live) {
-			if !listed[p.ID] {
-				f.ground(p)
-			}
-		}
+		s.groundAllBut(listed)
 	}
 	for _, status := range news.Pilots {
 		if len(f.live) < 2*pilot.MaxPerSite || f.byID[status.ID] != nil {
@@ -128,18 +134,22 @@ func (g *Grid) HearPilots(now time.Time, name string, news pilot.News) (trouble 
 func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool) {
 	f := &s.fleet
 	p := f.flyer(status.ID)
-	known := p.State != pilot.Ended
+	was, known := p.Status, p.State != pilot.Ended
 	if !known {
 		p.sentAt, p.proven = now.Add(-status.Age), true // whatever it has met with, that was not our doing
-		f.live, f.serial = append(f.live, p), max(f.serial, pilot.Serial(p.ID))
+		s.enlist(p)
 	}
 	// News may have crossed the order to leave. After whole news, that order is given again if need be.
-	if p.State == pilot.Leaving && status.Cause == "" && !whole {
-		status.State, status.Cause = p.State, p.Cause
+	if was.State == pilot.Leaving && status.State != pilot.Ended && status.Cause == "" && !whole {
+		status.State, status.Cause = was.State, was.Cause
 	}
 	p.stand(nil)
 	if p.Status, p.closesAt = status, (time.Time{}); status.Granted.Walltime > 0 {
 		p.closesAt = now.Add(status.Left)
+	}
+	// Its batch job may take long to end, and no other must follow it blindly meanwhile.
+	if known && p.Cause != was.Cause {
+		f.learn(now, p)
 	}
 	switch status.State {
 	case pilot.Running:
@@ -148,19 +158,37 @@ func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool
 		}
 		p.stand(g.crewOf(s, p))
 	case pilot.Ended:
-		if f.ground(p); known {
-			f.learn(now, p)
+		if s.ground(p); known {
 			f.ended = slices.Insert(f.ended[:min(len(f.ended), recentEnds-1)], 0, p)
 		}
 	default:
 	}
 }
 
-// ground takes a pilot off the list of the living.
-func (f *fleet) ground(p *flyer) {
-	p.stand(nil)
+// enlist puts a pilot on the list of the living.
+func (s *site) enlist(p *flyer) {
+	f := &s.fleet
+	if f.live = append(f.live, p); p.sent() {
+		f.serial, s.all.pilots = max(f.serial, pilot.Serial(p.ID)), s.all.pilots+1
+	}
+}
+
+// ground takes it off again.
+func (s *site) ground(p *flyer) {
+	f := &s.fleet
+	if p.stand(nil); p.sent() {
+		s.all.pilots--
+	}
 	p.State, f.live = pilot.Ended, slices.DeleteFunc(f.live, func(other *flyer) bool { return other == p })
 	f.tidy(p)
+}
+
+func (s *site) groundAllBut(kept map[job.PilotID]bool) {
+	for _, p := range slices.Clone(s.fleet.live) {
+		if !kept[p.ID] {
+			s.ground(p)
+		}
+	}
 }
 
 // Discharge returns the order that has a pilot leave, and gives it no more tasks.

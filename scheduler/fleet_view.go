@@ -47,7 +47,7 @@ func (g *Grid) Fleet(now time.Time, name string) FleetView {
 	}
 	for _, p := range slices.Concat(f.live, f.ended) {
 		pv := PilotView{Status: p.Status, Scope: p.Attributes, Tasks: p.usage.jobs(), Done: p.done}
-		pv.Used = job.Resources{Cores: min(p.usage.cores, p.Granted.Cores), GPUs: p.usage.gpus, Memory: p.usage.memory}
+		pv.Used = job.Resources{Cores: p.coresInUse(), GPUs: p.usage.gpus, Memory: p.usage.memory}
 		if pv.Age, pv.Left = now.Sub(p.sentAt), 0; p.State != pilot.Ended {
 			pv.Left = max(0, p.closesAt.Sub(now))
 		}
@@ -87,12 +87,9 @@ func (f *fleet) sum() (sum FleetSum) {
 
 // outlook says how things stand for a job that waits for another pilot.
 func (s *site) outlook(now time.Time) string {
-	f, sent, note := &s.fleet, 0, ""
-	queued := f.sum().Queued
+	f, note := &s.fleet, ""
+	sent, queued := f.sent(), f.sum().Queued
 	for _, p := range f.live {
-		if p.sent() {
-			sent++
-		}
 		if p.State == pilot.Queued && note == "" && p.Note != "" {
 			note = "; " + p.Note
 		}
@@ -100,7 +97,7 @@ func (s *site) outlook(now time.Time) string {
 	switch {
 	case s.health(now) != Up:
 		return s.view(now).Complaint(now)
-	case f.refused, f.trouble != "" && queued == 0:
+	case f.refused, f.trouble != "" && queued == 0 && sent < s.Pilots.Max:
 		return f.trouble
 	case f.target.closed != "":
 		return "the pilots' queue is " + f.target.closed
@@ -108,6 +105,10 @@ func (s *site) outlook(now time.Time) string {
 		return fmt.Sprintf("%d of its pilots wait in the batch queue%s", queued, note)
 	case sent >= s.Pilots.Max:
 		return fmt.Sprintf("it has its max of %d pilots", s.Pilots.Max)
+	case reached(s.jobs(), s.OwnJobs):
+		return f.target.describe(now, tooManyOwn, f.shape)
+	case reached(s.all.batchJobs(), s.MaxJobs):
+		return f.target.describe(now, tooManyJobs, f.shape)
 	case s.Pilots.Greedy && now.Before(f.nextRound):
 		return fmt.Sprintf("the greedy rule sends more pilots in %s", job.Seconds(f.nextRound.Sub(now)/time.Second+1))
 	}

@@ -83,6 +83,9 @@ func (g *Grid) Configure(now time.Time, terms []Terms) {
 		if sites[i] = g.site(t.Name); !sites[i].configured && t.Unreachable == "" {
 			sites[i].expect(now)
 		}
+		if sites[i].Pilots != t.Pilots {
+			sites[i].fleet.setbacks = setbacks{}
+		}
 		sites[i].Terms = t
 		g.replan(sites[i])
 	}
@@ -161,6 +164,7 @@ func (g *Grid) Lose(name string, outage host.Outage) {
 func (g *Grid) Disconnect() {
 	for _, s := range g.byName {
 		s.link, s.outages = linkUnknown, s.outages+1
+		s.groundAllBut(nil) // nobody would tell of their end, and they count against other users
 	}
 }
 
@@ -208,8 +212,7 @@ func (g *Grid) Advance(p Place, r job.Resources, from, to job.Phase) {
 	}
 	l := s.load(p.Queue)
 	for _, books := range [...]*usage{&s.usage, &l.usage, &s.all.usage, &l.all.usage} {
-		books.add(was, r, -1)
-		books.add(is, r, +1)
+		books.move(r, was, is)
 	}
 	if l.all.changes++; was == waiting && to != job.PhaseEnded {
 		l.doubted, l.window = false, min(l.window+1, max(firstWindow, s.MaxQueued))

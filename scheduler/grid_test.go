@@ -268,7 +268,7 @@ func TestWarnings(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", need, got, want)
 		}
 	}
-	if got := NewPool().NewGrid().Waits(epoch, classOf(t, Need{})); got != "no site is configured" {
+	if got := NewPool().NewGrid().Waits(epoch, classOf(t, Need{}), 0); got != "no site is configured" {
 		t.Errorf("with no sites: %q", got)
 	}
 }

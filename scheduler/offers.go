@@ -12,20 +12,20 @@ type Offer struct {
 
 // Offers returns where a job that is already at a site could go instead, in the
 // order of the configuration. It keeps nothing free. No pilot is sent for such a job, so the
-// batch queues are open to it.
-func (g *Grid) Offers(now time.Time, c *Class) (offers []Offer) {
+// batch queues are open to it. typical is how long its like have run, or 0.
+func (g *Grid) Offers(now time.Time, c *Class, typical time.Duration) (offers []Offer) {
+	var piloted *site
 	for _, q := range g.openQueues(now) {
 		f, r := c.fit(q), c.need.Resources
-		// A site's pilots come before its own queues, and are the better offer.
-		if last := len(offers) - 1; !f.match || last >= 0 && offers[last].Pilot != "" && offers[last].Site == q.site.Name && q.crew == nil {
-			continue
-		}
-		if q.crew == nil && q.obstacle(now, r) == none {
-			offers = append(offers, Offer{candidate{queue: q, rank: f.rank}.choice(0), q.site.Batch, q.hasIdle(r.Cores)})
-		} else if q.crew != nil {
-			if p := roomIn(q.crew.free, now, r, c.need.span(0)); p != nil {
-				offers = append(offers, Offer{Choice: candidate{queue: q, pilot: p, rank: f.rank}.choice(0), Idle: true})
+		switch this := (candidate{queue: q, rank: f.rank}); {
+		case !f.match:
+		case q.crew != nil:
+			if this.pilot = roomIn(q.crew.free, now, r, c.need.span(typical)); this.pilot != nil {
+				offers, piloted = append(offers, Offer{Choice: this.choice(0), Idle: true}), q.site
 			}
+		// A site's pilots come before its own queues, and are the better offer.
+		case q.site != piloted && q.obstacle(now, r) == none:
+			offers = append(offers, Offer{this.choice(0), q.site.Batch, q.hasIdle(r.Cores)})
 		}
 	}
 	for i := range offers {

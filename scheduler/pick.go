@@ -113,7 +113,8 @@ func (g *Grid) try(now time.Time, c *candidate, class *Class, span time.Duration
 	if f := &q.site.fleet; f.diverts(class, span) {
 		// A job that would have chosen this queue still may, if its pilot would start at once.
 		piloted := len(g.roomy) > 0 && g.roomy[len(g.roomy)-1].queue.site == q.site
-		if c.awaited = q == f.target && !piloted && len(g.sites) > 1 && ask.Behind < q.site.slotsToCome(now, r); c.awaited {
+		if c.awaited = q == f.target && !piloted && len(g.sites) > 1 && ask.Behind < g.slotsToCome(now, q.site, r); c.awaited {
+			c.rank = f.rank(class) // as the site's bid for the pilot will have it
 			return roomy
 		}
 		return barred
@@ -138,7 +139,23 @@ func (c *candidate) tryCrew(now time.Time, r job.Resources, span time.Duration, 
 			return early
 		}
 	}
-	return hopeful
+	if slices.ContainsFunc(c.queue.crew.members, func(p *flyer) bool { return p.lasts(now, span) }) {
+		return hopeful
+	}
+	return barred
+}
+
+// TakesShorter reports whether a pilot has room for a job of the class, and the time for
+// some such jobs but not for one whose like have run for typical.
+func (g *Grid) TakesShorter(now time.Time, c *Class, typical time.Duration) bool {
+	open := g.openQueues(now)
+	return typical > 0 && g.cycle.piloted && slices.ContainsFunc(open, func(q *queue) bool {
+		if q.crew == nil || !c.fit(q).match {
+			return false
+		}
+		p := roomIn(q.crew.free, now, c.need.Resources, c.need.span(time.Nanosecond))
+		return p != nil && !p.lasts(now, c.need.span(typical))
+	})
 }
 
 func (c candidate) choice(among int) Choice {

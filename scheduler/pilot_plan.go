@@ -89,26 +89,31 @@ func (p plan) expected() job.Resources {
 // covers reports whether the pilots that the site is sent could run a class's jobs. Those
 // that have run tell better than the plan.
 func (f *fleet) covers(c *Class, span time.Duration) bool {
-	takes := func(q *queue) bool { return c.fit(q).match && q.crew.outlasts(span) }
-	if f.prospect == nil || !f.able || f.target.denied != "" || !takes(f.prospect) {
+	if f.prospect == nil || !f.able || f.target.denied != "" {
 		return false
 	}
-	seen := false
+	takes, seen := func(q *queue) bool { return c.fit(q).match && q.crew.outlasts(span) }, false
 	for _, q := range f.crews {
-		if q.name == f.target.name && q.crew.asked == f.shape {
+		if f.planned(q) {
 			if seen = true; takes(q) {
 				return true
 			}
 		}
 	}
-	return !seen
+	return !seen && takes(f.prospect)
 }
+
+// planned reports whether a crew's pilots were sent as the next would be.
+func (p *plan) planned(q *queue) bool { return q.name == p.target.name && q.crew.asked == p.shape }
 
 // diverts reports whether a class's jobs wait for the site's pilots, and keep out of its
 // batch queues.
 func (f *fleet) diverts(c *Class, span time.Duration) bool {
-	return f.prospect != nil && !f.hopeless() && f.covers(c, span)
+	return f.prospect != nil && !f.hopeless() && f.target.closed == "" && f.covers(c, span)
 }
+
+// rank returns a class's rank of a pilot that has yet to start.
+func (p *plan) rank(c *Class) float64 { return c.rank.Value(p.prospect.scope) }
 
 // perPilot returns how many jobs that take r fit in one pilot.
 func (f *fleet) perPilot(r job.Resources) int {

@@ -21,6 +21,8 @@ const (
 	avoidFor, maxAvoided = time.Hour, 16
 )
 
+const tooShort = "a pilot started with too little time left for the work"
+
 // setbacks are what has lately gone wrong with a site's pilots. A fresh set-up clears them.
 type setbacks struct {
 	trouble string
@@ -46,12 +48,13 @@ type avoidance struct {
 
 func (s *setbacks) hopeless() bool { return s.refused || s.strikes >= hopelessStrikes }
 
-// learn takes what the end of a pilot says about the next.
-func (s *setbacks) learn(now time.Time, p *flyer) {
+// learn takes what the cause of a pilot's end says about the next.
+func (f *fleet) learn(now time.Time, p *flyer) {
+	s := &f.setbacks
 	s.review(now, p)
 	switch {
 	case !p.sent():
-	case p.Cause == pilot.Refused:
+	case p.Cause == pilot.Refused && p.Asked == f.shape:
 		s.refused, s.trouble = true, "the batch system refuses its pilots: "+p.Note
 	case p.Cause == pilot.Busy:
 		s.pausedUntil, s.trouble = now.Add(busyPause), "the batch system takes no more pilots for now: "+p.Note
@@ -59,6 +62,8 @@ func (s *setbacks) learn(now time.Time, p *flyer) {
 		s.strike(now, p, "a pilot has failed")
 	case p.Cause == pilot.Killed && !p.proven:
 		s.strike(now, p, "a pilot was killed before it had done any work")
+	case p.Cause == pilot.Time && !p.proven:
+		s.strike(now, p, tooShort)
 	case p.Cause == pilot.Idle:
 		s.prove(p)
 	}

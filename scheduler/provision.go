@@ -31,6 +31,15 @@ type Demand struct {
 	Typical time.Duration
 }
 
+// A Backlog is the work that a user has for pilots.
+type Backlog struct {
+	Demands []Demand
+	// Following counts the jobs that wait for others which are under way.
+	Following int
+	// Over is set if no jobs at all are left.
+	Over bool
+}
+
 // A tender is one site's part in a round of provisioning. Its figures count pilots, and a
 // job is a fraction of one.
 type tender struct {
@@ -40,6 +49,8 @@ type tender struct {
 	coming, room, quick int
 	// soon is the work that is given to those, and late that which has to queue.
 	soon, late float64
+	// allowed is how many more of the user's jobs the site may be given.
+	allowed int
 	// useful is the work that the site could do if there were no other, which is of so many
 	// jobs. The shortest takes span.
 	useful float64
@@ -59,9 +70,9 @@ func (g *Grid) PilotSlots() (n int) {
 	return n
 }
 
-// Provision returns the orders that bring the pilots of all sites in line with the demand,
-// and when to ask again if nothing happens. With over, no more jobs are to come.
-func (g *Grid) Provision(now time.Time, demands []Demand, over bool) (orders []job.Order, wake time.Time) {
+// Provision returns the orders that bring the pilots of all sites in line with the backlog,
+// and when to ask again if nothing happens.
+func (g *Grid) Provision(now time.Time, b Backlog) (orders []job.Order, wake time.Time) {
 	g.queues()
 	var tenders []*tender
 	for _, s := range g.sites {
@@ -69,11 +80,11 @@ func (g *Grid) Provision(now time.Time, demands []Demand, over bool) (orders []j
 			tenders = append(tenders, s.tender(now))
 		}
 	}
-	for _, d := range demands {
+	for _, d := range b.Demands {
 		g.apportion(now, d, tenders)
 	}
 	for _, t := range tenders {
-		orders = append(orders, t.trim(now, over)...)
+		orders = append(orders, t.trim(now, b)...)
 		for range t.launches(now) {
 			orders = append(orders, t.launch(now))
 		}
@@ -83,9 +94,14 @@ func (g *Grid) Provision(now time.Time, demands []Demand, over bool) (orders []j
 }
 
 func (s *site) tender(now time.Time) *tender {
-	f, t := &s.fleet, &tender{site: s, room: s.Pilots.Max}
+	f, t := &s.fleet, &tender{site: s, room: s.Pilots.Max, allowed: math.MaxInt}
+	if s.all.drained {
+		t.allowed = 0
+	} else if s.OwnJobs > 0 {
+		t.allowed = s.OwnJobs - s.jobs()
+	}
 	if s.MaxJobs > 0 {
-		t.room = min(t.room, s.MaxJobs-s.all.jobs())
+		t.room = min(t.room, s.MaxJobs-s.all.batchJobs()+f.sent())
 	}
 	for _, p := range f.live {
 		switch f.review(now, p); {
@@ -112,12 +128,15 @@ func (f *fleet) prompt() bool {
 }
 
 // slotsToCome returns how many jobs that take r would fit in the pilots that could start at once.
-func (s *site) slotsToCome(now time.Time, r job.Resources) int {
+func (g *Grid) slotsToCome(now time.Time, s *site, r job.Resources) int {
 	f := &s.fleet
+	if f.quickRound != g.cycle.round {
+		f.quick, f.quickRound = s.tender(now).quick, g.cycle.round
+	}
 	if !f.prompt() || s.Pilots.Greedy || now.Before(f.pausedUntil) {
 		return 0
 	}
-	return min(s.Pilots.Max-f.sum().Running, f.target.free()/f.shape.Cores) * f.perPilot(r)
+	return f.quick * f.perPilot(r)
 }
 
 // open reports whether the site may be sent pilots, now or after a pause.
@@ -125,26 +144,34 @@ func (t *tender) open(now time.Time) bool {
 	return t.health(now) == Up && t.fleet.target != nil && t.fleet.target.closed == "" && !t.fleet.refused
 }
 
+// A bid is what a site can do for one demand. It takes per jobs in each pilot, and no more
+// than most.
+type bid struct {
+	*tender
+	per, most, score float64
+}
+
+// spare returns the jobs that the site has room for yet.
+func (b *bid) spare() float64 { return min(b.most, max(0, float64(b.room)-b.soon-b.late)*b.per) }
+
 // apportion gives a demand to the best sites that have idle cores for it. What is left goes
 // to all sites alike, since nobody knows whose queue will move first.
 func (g *Grid) apportion(now time.Time, d Demand, all []*tender) {
-	type bid struct {
-		*tender
-		per, score float64
-	}
-	var bids []bid
+	var bids []*bid
 	var field []candidate
 	span, shun := d.Class.need.span(d.Typical), g.shunned(now, d.Class)
 	for _, t := range all {
-		if t.all.drained || t.site == shun || !t.fleet.covers(d.Class, span) {
+		jobs := min(d.Jobs, t.allowed-t.jobs)
+		if jobs <= 0 || t.site == shun || !t.fleet.covers(d.Class, span) {
 			continue
 		}
 		per := float64(t.fleet.perPilot(d.Class.need.Resources))
 		if t.jobs == 0 || span < t.span {
 			t.span = span
 		}
-		if t.useful, t.jobs = t.useful+float64(d.Jobs)/per, t.jobs+d.Jobs; t.open(now) {
-			bids, field = append(bids, bid{tender: t, per: per}), append(field, candidate{queue: t.fleet.prospect, rank: d.Class.fit(t.fleet.prospect).rank})
+		if t.useful, t.jobs = t.useful+float64(jobs)/per, t.jobs+jobs; t.open(now) {
+			bids = append(bids, &bid{tender: t, per: per, most: float64(jobs)})
+			field = append(field, candidate{queue: t.fleet.prospect, rank: t.fleet.rank(d.Class)})
 		}
 	}
 	scale := g.fieldOf(now, field)
@@ -152,15 +179,14 @@ func (g *Grid) apportion(now time.Time, d Demand, all []*tender) {
 		bids[i].score = scale.score(bids[i].site, field[i].rank).Total()
 	}
 	left := float64(d.Jobs)
-	slices.SortStableFunc(bids, func(a, b bid) int { return cmp.Compare(b.score, a.score) })
+	slices.SortStableFunc(bids, func(a, b *bid) int { return cmp.Compare(b.score, a.score) })
 	for _, b := range bids {
-		taken := min(left, (float64(b.quick)-b.soon)*b.per)
-		b.soon, left = b.soon+taken/b.per, left-taken
+		taken := min(left, b.most, (float64(b.quick)-b.soon)*b.per)
+		b.soon, b.most, left = b.soon+taken/b.per, b.most-taken, left-taken
 	}
-	spare := func(b bid) float64 { return max(0, float64(b.room)-b.soon-b.late) * b.per }
-	slices.SortStableFunc(bids, func(a, b bid) int { return cmp.Compare(spare(a), spare(b)) })
+	slices.SortStableFunc(bids, func(a, b *bid) int { return cmp.Compare(a.spare(), b.spare()) })
 	for i, b := range bids {
-		taken := min(left/float64(len(bids)-i), spare(b))
+		taken := min(left/float64(len(bids)-i), b.spare())
 		b.late, left = b.late+taken/b.per, left-taken
 	}
 }
@@ -194,7 +220,7 @@ func (t *tender) launches(now time.Time) int {
 	}
 	n = max(0, min(n, t.room-t.coming))
 	// One pilot at a time finds out whether the trouble has passed, or the shape will do.
-	if f.strikes > 0 || f.unfit && !slices.ContainsFunc(f.crews, func(q *queue) bool { return q.crew.asked == f.shape }) {
+	if f.strikes > 0 || f.unfit && !slices.ContainsFunc(f.crews, f.planned) {
 		if n = min(n, 1); slices.ContainsFunc(f.live, func(p *flyer) bool { return !p.proven && p.sentAt.After(f.struckAt) }) {
 			n = 0
 		}
@@ -207,51 +233,76 @@ func (t *tender) launches(now time.Time) int {
 
 func (t *tender) launch(now time.Time) job.Order {
 	f := &t.fleet
-	f.serial++
-	p := f.flyer(pilot.Sent(f.serial))
+	p := f.flyer(pilot.Sent(f.serial + 1))
 	p.State, p.Queue, p.Asked, p.sentAt = pilot.Queued, f.target.name, f.shape, now
-	if f.live = append(f.live, p); f.strikes == 0 {
+	if t.enlist(p); f.strikes == 0 {
 		f.trouble = ""
 	}
 	return job.Order{Verb: job.Launch, Site: t.Name, Pilot: &job.PilotOrder{ID: p.ID, Queue: p.Queue, Resources: p.Asked, Avoid: f.avoid(now)}}
 }
 
-// trim discharges the pilots that are of no use, newest first. Queued ones keep their place
-// for as long as any work could use them, even if other sites have been given that.
-func (t *tender) trim(now time.Time, over bool) (orders []job.Order) {
+// trim discharges the pilots that are of no use: queued ones first, and newest first.
+func (t *tender) trim(now time.Time, b Backlog) (orders []job.Order) {
 	f := &t.fleet
-	useful := whole(t.useful) + toSpare(whole(t.useful))
-	if t.Pilots.Greedy && t.jobs > 0 {
-		useful = t.coming
-	}
-	surplus, excess := t.coming-useful, -t.Pilots.Max
-	if surplus <= 0 {
-		f.surplusAt = time.Time{}
-	} else if f.surplusAt = cmp.Or(f.surplusAt, now); !over && now.Sub(f.surplusAt).Abs() < surplusFor {
-		surplus = 0
-	}
-	for _, p := range f.live {
-		if p.sent() && p.State != pilot.Leaving {
-			excess++
-		}
-	}
+	surplus, excess := t.surplus(now, b), -t.Pilots.Max
+	var queued, started []*flyer
 	for _, p := range slices.Backward(f.live) {
-		switch queued := p.State == pilot.Queued; {
+		switch {
 		case !p.sent() || p.State == pilot.Leaving:
 			continue
-		case excess > 0, queued && surplus > 0:
-		case queued && (f.target == nil || p.Queue != f.target.name || p.Asked != f.shape || f.refused):
-		case p.State == pilot.Running && p.usage.jobs() == 0 && t.jobs > 0 && !p.lasts(now, t.span) && p.queue.crew.outlasts(t.span):
-			// It is too near its end for the work that waits, and takes the place of one that is not.
+		case p.State == pilot.Queued:
+			queued = append(queued, p)
 		default:
-			continue
+			started = append(started, p)
 		}
+		excess++
+	}
+	dismiss := func(p *flyer) {
 		if excess--; p.coming() {
 			t.coming, t.room, surplus = t.coming-1, t.room-1, surplus-1
 		}
 		orders = append(orders, t.discharge(p, true))
 	}
+	for _, p := range queued {
+		if excess > 0 || surplus > 0 || f.refused || f.target == nil || p.Queue != f.target.name || p.Asked != f.shape {
+			dismiss(p)
+		}
+	}
+	for _, p := range started {
+		if excess > 0 {
+			dismiss(p)
+		} else if t.spent(now, p) {
+			if !p.proven { // the next may be no better
+				f.strike(now, p, tooShort)
+			}
+			dismiss(p)
+		}
+	}
 	return orders
+}
+
+// surplus returns how many queued pilots are to go. They keep their place for as long as
+// any work could use them, even if other sites have been given that.
+func (t *tender) surplus(now time.Time, b Backlog) int {
+	f := &t.fleet
+	surplus := t.coming - whole(t.useful) - toSpare(whole(t.useful))
+	if !t.all.drained {
+		surplus -= b.Following
+	}
+	if surplus <= 0 || t.Pilots.Greedy && t.jobs > 0 {
+		f.surplusAt = time.Time{}
+		return 0
+	}
+	if f.surplusAt = cmp.Or(f.surplusAt, now); !b.Over && now.Sub(f.surplusAt).Abs() < surplusFor {
+		return 0
+	}
+	return surplus
+}
+
+// spent reports whether a pilot is too near its end for the work that waits, and takes the
+// place of one that is not.
+func (t *tender) spent(now time.Time, p *flyer) bool {
+	return p.State == pilot.Running && p.usage.jobs() == 0 && t.jobs > 0 && !p.lasts(now, t.span) && p.queue.crew.outlasts(t.span)
 }
 
 // due returns when time alone next bears on the site's pilots, or zero.

@@ -213,7 +213,7 @@ func (q *queue) barrier(now time.Time) obstacle {
 		return closed
 	case s.strikes > 0 && s.usage.waiting > 0:
 		return probing
-	case reached(s.all.jobs(), s.MaxJobs):
+	case reached(s.all.batchJobs(), s.MaxJobs):
 		return tooManyJobs
 	case reached(s.jobs(), s.OwnJobs):
 		return tooManyOwn
@@ -248,7 +248,7 @@ func reached(n, limit int) bool { return limit > 0 && n >= limit }
 func (q *queue) shortfall(now time.Time, r job.Resources) obstacle {
 	s := q.site
 	if q.crew != nil {
-		return q.crewShortfall(now, r)
+		return none // that is each pilot's own
 	}
 	if len(s.refusals) > 0 {
 		if _, ok := s.refused(now, q.name, r); ok {
@@ -266,16 +266,6 @@ func (q *queue) shortfall(now time.Time, r job.Resources) obstacle {
 		return kept
 	}
 	return short
-}
-
-func (q *queue) crewShortfall(now time.Time, r job.Resources) obstacle {
-	switch span := r.Walltime.Duration(); {
-	case roomIn(q.crew.members, now, r, span) != nil:
-		return none
-	case q.crew.hopeIn(now, span) == nil:
-		return noTime
-	}
-	return pilotsFull
 }
 
 // inOrder reports whether the queue lacks nothing but room to take r.

@@ -145,6 +145,12 @@ func (u *usage) add(s standing, r job.Resources, sign int) {
 	u.memory += job.Megabytes(sign) * r.Memory
 }
 
+// move takes a job that takes r from one standing to another.
+func (u *usage) move(r job.Resources, was, is standing) {
+	u.add(was, r, -1)
+	u.add(is, r, +1)
+}
+
 // join adds another's figures, or takes them away.
 func (u *usage) join(other usage, sign int) {
 	u.waiting, u.running = u.waiting+sign*other.waiting, u.running+sign*other.running
@@ -269,7 +275,7 @@ func (s *site) view(now time.Time) SiteView {
 		v.Until = s.fullUntil
 	}
 	for _, p := range s.fleet.live {
-		v.Cores += min(0, p.idle())
+		v.Cores -= p.usage.cores - p.coresInUse()
 	}
 	for i, q := range s.queues {
 		v.Cores -= q.load.all.cores - q.coresInUse()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/scheduler"
 )
 
@@ -20,6 +21,8 @@ type ledger struct {
 	// of retries that its submission had seen when the attempt was sent.
 	published map[[2]int]bool
 	drained   map[string]bool
+	// pilots holds all that there have been, in order.
+	pilots []*berth
 }
 
 // A visit is an attempt that a site has not been told to forget.
@@ -51,10 +54,13 @@ type holding struct {
 	job.Resources
 }
 
-func (l *ledger) holding(site string) (h holding) {
+// A spot picks out attempts by their user and where they are.
+type spot func(job.UID, scheduler.Place) bool
+
+func (l *ledger) holding(at spot) (h holding) {
 	for _, v := range l.open {
 		switch {
-		case v.Site != site || job.PhaseRunning.Before(v.phase):
+		case !at(v.User, scheduler.Place{Site: v.Site, Pilot: v.Work.Pilot}) || job.PhaseRunning.Before(v.phase):
 			continue
 		case v.phase == job.PhaseRunning:
 			h.running++
@@ -72,11 +78,11 @@ func (h *holding) take(r job.Resources) {
 
 // booked adds to a site's holding the room kept there for attempts that are leaving
 // other sites. Orders do not say where a job goes, so that is taken from the engine.
-func (w *world) booked(site string) holding {
-	h := w.holding(site)
+func (w *world) booked(at spot) holding {
+	h := w.holding(at)
 	for _, t := range w.engine.active {
 		for _, a := range t.live() {
-			if a.Move != nil && a.Move.To != nil && a.Move.To.Site == site && w.open[a.Token].leaving && !a.Stranded {
+			if a.Move != nil && a.Move.To != nil && at(w.open[a.Token].User, a.Move.To.Place) && w.open[a.Token].leaving && !a.Stranded {
 				h.waiting++
 				h.take(a.Resources)
 			}
@@ -89,6 +95,10 @@ func (w *world) enter(o job.Order) {
 	v := w.open[o.Token]
 	switch {
 	case o.Verb == job.Retire:
+	case o.Verb == job.Launch:
+		w.admitPilot(o)
+	case o.Verb == job.Discharge:
+		w.dischargePilot(o)
 	case o.Verb == job.Run && o.Work.Reached == "":
 		w.admit(o)
 	case v == nil || v.Site != o.Site:
@@ -124,7 +134,11 @@ func (w *world) admit(o job.Order) {
 	w.sent, w.open[o.Token] = append(w.sent, o.Token), entry
 
 	requirements := cmp.Or(w.disk.read(id)[0].Requirements, o.Work.Template.Requirements)
-	site, h := w.hosts[o.Site], w.holding(o.Site)
+	if o.Work.Pilot != "" {
+		w.admitToPilot(o, requirements)
+		return
+	}
+	site, h := w.hosts[o.Site], w.holding(outsidePilots(o.Site))
 	scope := site.Scope(0)
 	terms := w.termsOf(o.Site)
 	rivalUsers := len(w.grants) - 1 // each may send one job to idle cores past max_queued
@@ -132,7 +146,7 @@ func (w *world) admit(o job.Order) {
 	switch {
 	case !must(host.CompileRequirements(requirements)).Match(scope):
 		w.fatalf("%s goes to %s against its REQUIREMENTS", o.Token, o.Site)
-	case over(h.waiting+h.running, terms.MaxJobs), over(h.waiting-rivalUsers, terms.MaxQueued),
+	case over(w.batchJobs(o.Site), terms.MaxJobs), over(h.waiting-rivalUsers, terms.MaxQueued),
 		!terms.Batch && (h.Cores > has(host.QueueNodeCount) && !o.Work.Ahead || h.GPUs > has(host.QueueNodeGPUs) || over(int(h.Memory), has(host.QueueNodeMemMB))):
 		w.fatalf("%s takes %s past a limit: %+v", o.Token, o.Site, h)
 	}
@@ -171,7 +185,12 @@ func (w *world) audit() {
 		}
 	}
 	for _, s := range e.Grid(job.Self).Sites(w.now) {
-		h := w.booked(s.Name)
+		h := w.booked(func(_ job.UID, p scheduler.Place) bool { return p.Site == s.Name })
+		for _, p := range e.Grid(job.Self).Fleet(w.now, s.Name).Pilots {
+			if p.State != pilot.Ended && p.Granted.Cores > 0 {
+				h.Cores -= max(0, w.booked(w.berth(job.Self, s.Name, p.ID).holds).Cores-p.Granted.Cores)
+			}
+		}
 		if len(s.Queues) > 0 && !w.termsOf(s.Name).Batch {
 			h.Cores = min(h.Cores, s.Queues[0].Slots) // the rest were sent ahead
 		}

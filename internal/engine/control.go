@@ -258,5 +258,5 @@ func (e *Engine) warnUnmatched(now time.Time, g *group, i int) []string {
 	if !g.user.grid.Settled(now) || g.user.grid.Matches(class) {
 		return nil
 	}
-	return []string{fmt.Sprintf("job %d: %s", g.id(i), g.user.grid.Waits(now, class))}
+	return []string{fmt.Sprintf("job %d: %s", g.id(i), g.user.grid.Waits(now, class, 0))}
 }

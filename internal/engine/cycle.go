@@ -37,10 +37,11 @@ func (e *Engine) dispatch(now time.Time) (wake time.Time) {
 	for bidders := e.bidders(now); len(bidders) > 0; {
 		b := e.winner(now, bidders)
 		l := heap.Pop(&b.fronts).(*lane)
-		goesOn, until := e.offer(now, l)
-		if !until.IsZero() { // the room is for the lanes behind it
+		result, until := e.offer(now, l)
+		if result == standsAside {
 			aside, wake = append(aside, heap.Pop(&l.line.lanes).(*lane)), earlier(wake, until)
 		}
+		goesOn := result != sitsOut
 		if front := l.line.front(); goesOn && front != nil {
 			heap.Push(&b.fronts, front)
 		}
@@ -105,27 +106,41 @@ func (e *Engine) winner(now time.Time, bidders []*bidder) *bidder {
 	return leader
 }
 
-// offer sends the first job of a lane, if there is room. goesOn is false if the lane's line
-// is to sit out, and until is set if the job waits for the site that has its inputs.
-func (e *Engine) offer(now time.Time, l *lane) (goesOn bool, until time.Time) {
+// A turn is what becomes of a lane that was offered.
+type turn int
+
+const (
+	carriesOn   turn = iota
+	standsAside      // the room is for the lanes behind it
+	sitsOut          // with its whole line
+)
+
+// offer sends the first job of a lane, if there is room. until is set if the job waits for
+// the site that has its inputs.
+func (e *Engine) offer(now time.Time, l *lane) (_ turn, until time.Time) {
 	g := l.group
 	// Another lane of the same array may have used up its cap meanwhile.
 	if !l.sendable() {
-		return true, until
+		return carriesOn, until
 	}
 	if !e.affords(now, l) {
-		return false, until
+		return sitsOut, until
 	}
 	p := l.place(now)
 	if !p.until.IsZero() {
-		return true, p.until
+		return standsAside, p.until
 	}
 	if !p.found || p.Ahead {
 		e.makeWay(p.Place, l.priority)
 	}
-	if p.found {
+	switch {
+	case p.found:
 		e.set(g, p.index, stagingIn)
 		e.send(now, g, e.record(g, p.index), p.Choice, "")
+		return carriesOn, until
+	// Lanes of one class differ in how long their jobs run, and so in which pilots can take them.
+	case len(l.line.lanes) > 1 && g.user.grid.TakesShorter(now, l.line.class, g.progress.MeanRun):
+		return standsAside, until
 	}
-	return p.found, until
+	return sitsOut, until
 }

@@ -38,7 +38,7 @@ func (e *Engine) end(now time.Time, g *group, t *Task, a *Attempt, o *job.Outcom
 	}
 	e.close(now, g, t, a, o)
 	survives := sitesFault(o) && !won && !a.Killed && e.blame(now, g, t, a, tried)
-	if !o.Cancelled && !sitesFault(o) && o.Exit != nil {
+	if !o.Cancelled && !sitesFault(o) && o.Exit != nil && a.Reason() != job.ReasonPilot {
 		g.user.grid.Succeed(now, a.Site, a.DispatchedAt)
 		g.user.grid.Ran(now, a.Place, a.Resources, o.Ran)
 	}

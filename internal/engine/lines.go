@@ -76,8 +76,8 @@ func (g *group) senior() *group {
 	return g
 }
 
-// A line holds the lanes of one class. If its first job finds no room, none of
-// the others would, so a cycle costs one question for each line.
+// A line holds the lanes of one class. If its first job finds no room, none of the others
+// would, save in a pilot that lacks the time. So a cycle costs one question for each line.
 type line struct {
 	class  *scheduler.Class
 	serial int

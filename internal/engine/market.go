@@ -16,8 +16,14 @@ type rule func(migration.Attempt, []migration.Offer) (migration.Decision, bool)
 type market struct {
 	engine *Engine
 	now    time.Time
-	// offers are kept for each class until some room is taken.
-	offers map[*scheduler.Class][]scheduler.Offer
+	// offers are kept until some room is taken.
+	offers map[likeness][]scheduler.Offer
+}
+
+// A likeness is shared by the jobs that get the same offers.
+type likeness struct {
+	class   *scheduler.Class
+	typical time.Duration
 }
 
 // decide applies a rule to an attempt, and returns the queue that it chose. The
@@ -37,19 +43,18 @@ func (m *market) decide(s subject, decide rule) (d migration.Decision, to schedu
 	if d, ok = decide(facts, priced); !ok {
 		return d, to, false
 	}
-	chosen := slices.IndexFunc(offers, func(o scheduler.Offer) bool { return o.Site == d.To.Site && o.Queue == d.To.Queue })
-	return d, offers[chosen].Choice, true
+	return d, offers[slices.Index(priced, d.To)].Choice, true
 }
 
 func (m *market) offersFor(s subject) []scheduler.Offer {
-	class := s.class(m.engine)
+	like := likeness{s.class(m.engine), s.g.progress.MeanRun}
 	if m.offers == nil {
-		m.offers = map[*scheduler.Class][]scheduler.Offer{}
+		m.offers = map[likeness][]scheduler.Offer{}
 	}
-	if _, known := m.offers[class]; !known {
-		m.offers[class] = s.g.user.grid.Offers(m.now, class)
+	if _, known := m.offers[like]; !known {
+		m.offers[like] = s.g.user.grid.Offers(m.now, like.class, like.typical)
 	}
-	return m.offers[class]
+	return m.offers[like]
 }
 
 // move starts an attempt's move, if the rule finds it somewhere to go.
@@ -97,7 +102,7 @@ func (s subject) raced() bool {
 func (u *user) price(offers []scheduler.Offer) []migration.Offer {
 	priced := make([]migration.Offer, len(offers))
 	for i, o := range offers {
-		priced[i] = migration.Offer{Site: o.Site, Queue: o.Queue, Rank: o.Rank}
+		priced[i] = migration.Offer{Site: o.Site, Queue: o.Queue, Pilot: o.Pilot, Rank: o.Rank}
 		if o.Batch {
 			priced[i].Wait, priced[i].Full = u.paces[o.Place].Wait(o.Idle), !o.Idle
 		}

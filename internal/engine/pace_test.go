@@ -36,7 +36,7 @@ func (c cluster) advance(w *world, since map[job.Token]time.Time) {
 			news = "queued"
 		case v.phase == job.PhaseQueued && v.leaving:
 			news = "ended cancelled=yes"
-		case v.phase == job.PhaseQueued && !c.stuck && age >= startDelay && w.holding(c.name).running < cores:
+		case v.phase == job.PhaseQueued && !c.stuck && age >= startDelay && w.holding(outsidePilots(c.name)).running < cores:
 			news = "running"
 		case v.phase == job.PhaseRunning && age >= runTime:
 			news = "ended"
@@ -47,7 +47,7 @@ func (c cluster) advance(w *world, since map[job.Token]time.Time) {
 		w.do("report %s %s", news, attemptName(token))
 	}
 	if w.now.Sub(epoch)%(10*time.Second) == 0 {
-		w.do("site %s batch=yes max-queued=10 slots=%d idle=%d SPEED=%d", c.name, cores, cores-w.holding(c.name).running, c.speed)
+		w.do("site %s batch=yes max-queued=10 slots=%d idle=%d SPEED=%d", c.name, cores, cores-w.holding(outsidePilots(c.name)).running, c.speed)
 	}
 }
 

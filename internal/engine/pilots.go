@@ -45,7 +45,11 @@ func (e *Engine) provision(now time.Time, u *user) (wake time.Time) {
 		return u.provisionedAt.Add(provisionGap)
 	}
 	u.provisionedAt = now
-	orders, wake := u.grid.Provision(now, e.demand(now, u, slots), u.unfinished() == 0)
+	backlog := scheduler.Backlog{Demands: e.demand(now, u, slots), Over: u.unfinished() == 0}
+	if u.meter.attempts > 0 {
+		backlog.Following = int(u.counts[waiting])
+	}
+	orders, wake := u.grid.Provision(now, backlog)
 	for _, o := range orders {
 		o.User = u.id
 		e.orders = append(e.orders, o)

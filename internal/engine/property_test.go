@@ -26,11 +26,13 @@ func TestMain(m *testing.M) {
 // TestAnyStory has the audit watch a random story. Then all sites behave, and
 // every job must settle and leave. Told again, the story gives the same output.
 func TestAnyStory(t *testing.T) {
-	t.Run("personal", func(t *testing.T) { checkStories(t, 1) })
-	t.Run("shared", func(t *testing.T) { checkStories(t, 3) })
+	t.Run("personal", func(t *testing.T) { checkStories(t, 1, false) })
+	t.Run("shared", func(t *testing.T) { checkStories(t, 3, false) })
+	t.Run("personal with pilots", func(t *testing.T) { checkStories(t, 1, true) })
+	t.Run("shared with pilots", func(t *testing.T) { checkStories(t, 3, true) })
 }
 
-func checkStories(t *testing.T, users int) {
+func checkStories(t *testing.T, users int, pilots bool) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := &story{T: t, world: newWorld(t.Fatalf)}
 		for id := range users {
@@ -38,11 +40,16 @@ func checkStories(t *testing.T, users int) {
 		}
 		s.tell("site desk slots=2 memory=4G SPEED=1")
 		s.tell("site box slots=4 gpus=2 memory=8G max-jobs=3 SPEED=2")
-		s.tell("site cluster batch=yes slots=16 idle=2 gpus=2 max-jobs=4 max-queued=3 SPEED=3")
-		s.tell("site other batch=yes slots=8 idle=4 max-queued=2 QUEUE_MAXTIME=60 SPEED=4")
+		s.tell(clusterSite)
+		s.tell(otherSite)
 		s.tell("config lost-after=1m", s.oneOf("", "waiting=1", "deadline=1"))
 		s.submit()
 		moves := []func(){s.submit, s.control, s.control, s.report, s.report, s.progress, s.progress, s.progress, s.upset, s.wait, s.race, s.strand, s.rush, s.grant}
+		if pilots {
+			s.tell(clusterSite, s.pilotTerms())
+			s.tell(otherSite, s.pilotTerms())
+			moves = append(moves, s.pilotNews, s.pilotProgress, s.pilotProgress, s.pilotProgress, s.pilotUpset, s.pilotRush)
+		}
 		for range rapid.IntRange(20, 100).Draw(t, "length") {
 			moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 			// The daemon takes all that has come in one step.
@@ -61,6 +68,11 @@ func checkStories(t *testing.T, users int) {
 		}
 	})
 }
+
+const (
+	clusterSite = "site cluster batch=yes slots=16 idle=2 gpus=2 max-jobs=4 max-queued=3 SPEED=3"
+	otherSite   = "site other batch=yes slots=8 idle=4 max-queued=2 QUEUE_MAXTIME=60 SPEED=4"
+)
 
 // A story makes up the lines of a scenario as it goes.
 type story struct {
@@ -142,7 +154,8 @@ func (s *story) report() {
 	news := s.oneOf("publish", "ended", "ended blame=site", "ended exit=1", "publish exit=1", "running", "queued", "queued note=stuck",
 		"stage_out", "running starved=yes", "running checkpoints=1", "running suspended=yes", "running restless=old", "ended cancelled=yes",
 		"ended blame=job", "ended blame=lost", "ended blame=busy", "ended blame=unfit", "publish exit=137 blame=job cause=out_of_memory",
-		"ended move=self", "ended move=self requirements=SPEED>1", "ended move=self rank=((", "ended move=time_limit", "ended move=performance")
+		"ended move=self", "ended move=self requirements=SPEED>1", "ended move=self rank=((", "ended move=time_limit", "ended move=performance",
+		"ended move=pilot exit=143 ran=10m")
 	s.tell("report", news, attemptName(rapid.SampledFrom(tokens).Draw(s.T, "attempt")))
 }
 
@@ -244,8 +257,13 @@ func (s *story) settle() {
 	}
 	s.tell("user release", strings.Join(jobs, " "))
 	s.tell("user resume", strings.Join(jobs, " "))
-	for s.tell("after 2h"); len(w.open) > 0; {
-		s.finishAll()
+	for rounds := 0; ; rounds++ {
+		if s.tell("after 2h"); len(w.open) == 0 && len(w.living()) == 0 {
+			break
+		} else if rounds > 200 {
+			s.Fatalf("pilots come and go for ever")
+		}
+		s.servePilots()
 	}
 	for id := range w.engine.Counters().Job {
 		if v, t := w.inspect(id); !v.Settled(id) {
@@ -258,4 +276,5 @@ func (s *story) settle() {
 	if left := len(e.singles) + len(e.arrays) + len(e.tasks) + len(w.disk.live()); left > 0 {
 		s.Fatalf("with every job finished, the engine still holds %+v", e)
 	}
+	s.checkBooksAreEmpty()
 }

@@ -18,6 +18,8 @@ var checks = map[string]func(w *world, words []string) (got, want []string){
 	"refused": (*world).checkRefused,
 	"job":     (*world).checkJob,
 	"history": (*world).checkHistory,
+	"trouble": (*world).checkTrouble,
+	"asleep":  (*world).checkAsleep,
 }
 
 // TestScenarios runs the stories in testdata. A line is one of events, after
@@ -61,9 +63,14 @@ func TestScenarios(t *testing.T) {
 func (w *world) checkOrders(want []string) (got, _ []string) {
 	for _, o := range w.orders {
 		text := fmt.Sprintf("%s %s %s", o.Verb, attemptName(o.Token), o.Site)
+		if o.Work != nil && o.Work.Pilot != "" {
+			text += "/" + string(o.Work.Pilot)
+		}
 		switch {
 		case o.Verb == job.Forget:
 			continue
+		case o.Pilot != nil:
+			text = strings.TrimSuffix(fmt.Sprintf("%s %s/%s avoiding %s", o.Verb, o.Site, o.Pilot.ID, strings.Join(o.Pilot.Avoid, ",")), " avoiding ")
 		case o.Verb == job.Retire:
 			text = fmt.Sprint("retire ", o.Submission)
 		case o.Work != nil && o.Work.Reached != "":
@@ -89,6 +96,20 @@ func (w *world) checkOrders(want []string) (got, _ []string) {
 func (w *world) checkRefused(want []string) (got, _ []string) {
 	got, w.refusals = w.refusals, nil
 	return got, want
+}
+
+// trouble WORDS... lists what the daemon was to log about pilots since it was last used.
+func (w *world) checkTrouble(want []string) (got, _ []string) {
+	got, w.troubles = w.troubles, nil
+	return got, want
+}
+
+// asleep checks that the engine has asked for no further step.
+func (w *world) checkAsleep([]string) (got, want []string) {
+	if !w.wake.IsZero() {
+		got = []string{"it wakes in " + w.wake.Sub(w.now).String()}
+	}
+	return got, nil
 }
 
 // job ID STATE [REASON] checks a job's state, and its reason if one is given.

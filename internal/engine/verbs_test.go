@@ -28,6 +28,8 @@ var events = map[string]func(*world, arguments){
 	"drain":   (*world).drain,
 	"config":  (*world).config,
 	"grant":   (*world).grant,
+	"pilot":   (*world).pilot,
+	"stop":    (*world).stop,
 	"restart": func(w *world, a arguments) { w.restart(a.span("down")) },
 }
 
@@ -79,22 +81,29 @@ func (a arguments) memory() job.Megabytes {
 	return must(job.ParseMemory(cmp.Or(a.text("memory"), "0")))
 }
 
+// attributes reads the options in capitals.
+func (a arguments) attributes() host.Attributes {
+	attributes := host.Attributes{}
+	for key := range maps.Keys(a.options) {
+		if key == strings.ToUpper(key) {
+			attributes[key] = host.ParseValue(a.text(key))
+		}
+	}
+	return attributes
+}
+
 // site NAME configures a site with one queue, which then answers. Options in
 // capitals are attributes.
 func (w *world) site(a arguments) {
 	t := scheduler.Terms{Name: a.names[0], Batch: a.yes("batch"), MaxJobs: a.number("max-jobs"), MaxQueued: a.number("max-queued")}
-	t.SharedPaths = []string{"/home"}
+	t.SharedPaths, t.OwnJobs, t.Pilots = []string{"/home"}, a.number("own-jobs"), a.pilotTerms()
 	attributes := host.Attributes{
 		host.QueueNodeCount:     host.Number(a.number("slots")),
 		host.QueueFreeNodeCount: host.Number(a.number("idle")),
 		host.QueueNodeGPUs:      host.Number(a.number("gpus")),
 		host.QueueNodeMemMB:     host.Number(a.memory()),
 	}
-	for key := range maps.Keys(a.options) {
-		if key == strings.ToUpper(key) {
-			attributes[key] = host.ParseValue(a.text(key))
-		}
-	}
+	maps.Copy(attributes, a.attributes())
 	w.hosts[t.Name] = host.Host{Name: t.Name, RoundTrip: a.span("round-trip"), TakesAhead: !a.yes("old-agent"), Queues: []host.Queue{{Name: "main", Attributes: attributes}}}
 	if i := slices.IndexFunc(w.terms, func(old scheduler.Terms) bool { return old.Name == t.Name }); i >= 0 {
 		w.terms[i] = t
@@ -111,6 +120,7 @@ func (w *world) up(a arguments) {
 		h := w.hosts[name]
 		h.TakesAhead = h.TakesAhead && len(w.grants) == 1
 		for id := range w.grants {
+			w.muster(job.UID(id), name)
 			w.engine.Grid(job.UID(id)).Observe(h)
 		}
 	}

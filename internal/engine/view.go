@@ -203,7 +203,7 @@ func (v *View) whyPending(i int) string {
 		v.waits = map[*scheduler.Class]string{}
 	}
 	if _, ok := v.waits[class]; !ok {
-		v.waits[class] = v.group.user.grid.Waits(v.now, class)
+		v.waits[class] = v.group.user.grid.Waits(v.now, class, v.group.progress.MeanRun)
 	}
 	return v.waits[class]
 }

@@ -30,9 +30,9 @@ type world struct {
 	lostAfter time.Duration
 	steps     int
 	ledger
-	// orders and refusals hold what no scenario has looked at yet.
-	orders   []job.Order
-	refusals []string
+	// These hold what no scenario has looked at yet.
+	orders             []job.Order
+	refusals, troubles []string
 	// history is the encoding of every output so far.
 	history []byte
 }
