@@ -125,10 +125,17 @@ func (g *Grid) HearPilots(now time.Time, name string, news pilot.News) (trouble 
 			g.hearPilot(now, s, status, news.Whole)
 		}
 	}
+	if len(f.live) > 0 && !slices.Contains(g.piloted, s) {
+		g.findPiloted()
+	}
 	if f.trouble == before {
 		return ""
 	}
 	return f.trouble
+}
+
+func (g *Grid) findPiloted() {
+	g.piloted = slices.DeleteFunc(slices.Clone(g.sites), func(s *site) bool { return s.Pilots.Max+len(s.fleet.live) == 0 })
 }
 
 func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool) {

@@ -44,6 +44,8 @@ type Grid struct {
 	pool   *Pool
 	sites  []*site // the configured ones, in their order
 	byName map[string]*site
+	// piloted holds those of sites that want or have pilots, so that the rest pay nothing for them.
+	piloted []*site
 	// layout holds the queues of sites, if laidOut is set.
 	layout  []*queue
 	laidOut bool
@@ -96,6 +98,7 @@ func (g *Grid) Configure(now time.Time, terms []Terms) {
 		s.configured = true
 	}
 	g.sites, g.laidOut = sites, false
+	g.findPiloted()
 }
 
 // queues returns those of the configured sites, in order. Numbering them afresh voids
@@ -252,11 +255,13 @@ func (g *Grid) Wake(now time.Time) time.Time {
 	var next time.Time
 	consider := func(t time.Time) { next = soonest(now, next, t) }
 	consider(g.hostsDue)
+	for _, s := range g.piloted {
+		consider(s.fleet.restUntil)
+		consider(s.fleet.rested)
+	}
 	for _, s := range g.sites {
 		consider(s.bannedUntil)
 		consider(s.fullUntil)
-		consider(s.fleet.restUntil)
-		consider(s.fleet.rested)
 		if s.link == linkConnecting {
 			consider(s.awaitedUntil)
 		}

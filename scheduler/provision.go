@@ -61,7 +61,7 @@ type tender struct {
 // PilotSlots bounds the jobs that all the pilots which may be sent could run at once. It is 0
 // only if [Grid.Provision] has nothing to do.
 func (g *Grid) PilotSlots() (n int) {
-	for _, s := range g.sites {
+	for _, s := range g.piloted {
 		if n += len(s.fleet.live); s.Pilots.Greedy {
 			n += greedyMost
 		}
@@ -75,8 +75,8 @@ func (g *Grid) PilotSlots() (n int) {
 func (g *Grid) Provision(now time.Time, b Backlog) (orders []job.Order, wake time.Time) {
 	g.queues()
 	var tenders []*tender
-	for _, s := range g.sites {
-		if s.link == linkUp && s.fleet.able && s.Pilots.Max+len(s.fleet.live) > 0 {
+	for _, s := range g.piloted {
+		if s.link == linkUp && s.fleet.able {
 			tenders = append(tenders, s.tender(now))
 		}
 	}

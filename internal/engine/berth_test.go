@@ -84,6 +84,7 @@ func (w *world) admitToPilot(o job.Order, requirements string) {
 	b := w.berth(o.User, o.Site, o.Work.Pilot)
 	if b == nil {
 		w.fatalf("%s goes to a pilot that its user does not have", o.Token)
+		return
 	}
 	site, h := w.hosts[o.Site], w.holding(b.holds)
 	scope := site.Scope(0)
