@@ -43,6 +43,7 @@ func TestPilots(t *testing.T) {
 		"held and killed outright":      func(r *rig) { killedOutright(r.hold(0)) },
 		"a task's own end":              ownEnd,
 		"a product that cannot go home": productKept,
+		"the site's files are purged":   purged,
 		"a broken node":                 brokenNode,
 
 		"results wait for a relay":   resultsWait,
@@ -402,6 +403,14 @@ func (r *rig) roll() (news *pilot.News) {
 		return news != nil
 	})
 	return news
+}
+
+func purged(r *rig) {
+	r.pilot().discharge(false)
+	r.awaitNoPilots()
+	r.must(os.RemoveAll(r.atSite("pilots")))
+	r.launch(job.Resources{Cores: 1})
+	r.start(sh("echo $GW_PILOT")).wantOutput("2\n")
 }
 
 func answerLost(r *rig) {

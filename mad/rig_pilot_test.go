@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +28,16 @@ const sharedQueue = "PartitionName=shared Nodes=n1 Default=YES MaxTime=60 OverSu
 
 // newPilotRig returns a rig whose jobs go to a pilot, which it sends when the first starts.
 func newPilotRig(t *testing.T, site mad.Site) *rig {
-	site.Pilots = mad.PilotSettings{Max: 4, IdleTimeout: time.Hour, Scratch: tempDir(t)}
-	site.Pilots.Scratch = strings.ReplaceAll(site.Pilots.Scratch, "$", "") // it may hold variables
+	site.Pilots = mad.PilotSettings{Max: 4, IdleTimeout: time.Hour, Scratch: filepath.Join(t.TempDir(), "it's [a] dir")}
+	// What a pilot prints goes with its directory.
+	races := t.TempDir()
+	site.ToolEnv = append(slices.Clip(site.ToolEnv), fmt.Sprintf("GORACE=log_path=%q", races+"/race"))
+	t.Cleanup(func() {
+		for _, name := range find(races, "*") {
+			said, _ := os.ReadFile(filepath.Join(races, name))
+			t.Errorf("a pilot has raced:\n%s", said)
+		}
+	})
 	r := newRig(t, site)
 	r.piloted = true
 	return r
@@ -80,7 +89,7 @@ func (r *rig) hold(walltime int) *flight {
 	self, err := os.Executable()
 	r.must(err)
 	cmd := exec.CommandContext(context.WithoutCancel(r.Context()), self, "hold", r.atSite(""), fmt.Sprint(r.site.Slots, walltime))
-	cmd.Stderr = os.Stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), r.site.ToolEnv...), os.Stderr
 	said, err := cmd.StdoutPipe()
 	r.must(err)
 	r.must(cmd.Start())

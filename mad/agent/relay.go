@@ -105,12 +105,7 @@ func (r *relay) resume(s wire.Settings) {
 	}
 	serial, _ := load[int](r.agent.pilotSerial()) // absent until the first launch
 	r.locked(func() { r.serial = max(r.serial, serial) })
-	r.doorMu.Lock()
-	if r.door != nil && (r.listen != s.Pilots.Listen || !r.door.Current()) {
-		_ = r.door.Close() // its pilots come to the next
-		r.door = nil
-	}
-	r.doorMu.Unlock()
+	r.closeStaleDoor()
 	r.muster()
 }
 

@@ -36,6 +36,17 @@ func (r *relay) openDoor() (err error) {
 	return nil
 }
 
+// closeStaleDoor makes way for a new door if pilots would not find this one, or the site is
+// to listen elsewhere. Only word from the daemon calls for it, or two relays would vie.
+func (r *relay) closeStaleDoor() {
+	r.doorMu.Lock()
+	defer r.doorMu.Unlock()
+	if r.door != nil && (r.listen != r.agent.site.current().Pilots.Listen || !r.door.Current()) {
+		_ = r.door.Close() // its pilots come to the next
+		r.door = nil
+	}
+}
+
 // inCharge reports whether a pilot that lives would come to this relay.
 func (r *relay) inCharge() bool {
 	r.doorMu.Lock()

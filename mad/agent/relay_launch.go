@@ -66,7 +66,12 @@ func (r *relay) submit(w *ward, avoid []string) (batch.Handle, error) {
 	if ready.system == nil {
 		return "", &job.Fault{Blame: job.BlameUnfit, Cause: "the site has no batch system"}
 	}
-	err := cmp.Or(os.MkdirAll(dir, 0o700), save(a.pilotSerial(), pilot.Serial(w.dir.id())), save(w.dir.charter(), w.charter), r.openDoor())
+	// A centre's purge of old files may have taken the terms and the door.
+	r.closeStaleDoor()
+	err := cmp.Or(
+		a.postTerms(a.site.current()), r.openDoor(), save(a.pilotSerial(), pilot.Serial(w.dir.id())),
+		os.MkdirAll(dir, 0o700), save(w.dir.charter(), w.charter),
+	)
 	if err != nil {
 		return "", setUpFault(job.BlameSite, "cannot make the pilot's directory", err)
 	}
