@@ -21,6 +21,8 @@ type ledger struct {
 	// of retries that its submission had seen when the attempt was sent.
 	published map[[2]int]bool
 	drained   map[string]bool
+	// left holds the step in which each job last left a site as it was told to.
+	left map[job.ID]int
 	// pilots holds all that there have been, in order.
 	pilots []*berth
 }
@@ -36,7 +38,7 @@ type visit struct {
 func (v *visit) key() [2]int { return [2]int{int(v.Work.Variables.JobID), v.Work.Generation} }
 
 func newLedger() ledger {
-	return ledger{open: map[job.Token]*visit{}, published: map[[2]int]bool{}, drained: map[string]bool{}}
+	return ledger{open: map[job.Token]*visit{}, published: map[[2]int]bool{}, drained: map[string]bool{}, left: map[job.ID]int{}}
 }
 
 func (l *ledger) count(match func(*visit) bool) (n int) {
@@ -104,7 +106,9 @@ func (w *world) enter(o job.Order) {
 	case v == nil || v.Site != o.Site:
 		w.fatalf("%s of %s, which %s does not have", o.Verb, o.Token, o.Site)
 	case o.Verb == job.Forget:
-		delete(w.open, o.Token)
+		if delete(w.open, o.Token); v.leaving {
+			w.left[v.Work.Variables.JobID] = w.steps
+		}
 	case o.Verb == job.Publish:
 		if w.published[v.key()] {
 			w.fatalf("%s is its job's second attempt to publish", o.Token)
@@ -154,9 +158,11 @@ func (w *world) admit(o job.Order) {
 
 func over(n, limit int) bool { return limit > 0 && n > limit }
 
-// continues reports whether an order's attempt follows one that has moved.
+// continues reports whether an order's attempt follows one that has moved. One that was sent
+// ahead is in no history then.
 func (w *world) continues(o job.Order) bool {
-	return slices.ContainsFunc(w.disk.read(o.Work.Variables.JobID)[0].Attempts, (*Attempt).Moved)
+	id := o.Work.Variables.JobID
+	return w.left[id] == w.steps || slices.ContainsFunc(w.disk.read(id)[0].Attempts, (*Attempt).Moved)
 }
 
 func (w *world) termsOf(site string) scheduler.Terms {

@@ -90,8 +90,13 @@ func (w *world) admitToPilot(o job.Order, requirements string) {
 	scope := site.Scope(0)
 	maps.Copy(scope, b.Attributes)
 	scope[host.QueuePilot] = host.Number(1)
+	for _, v := range w.open {
+		if v.Work.Ahead && !job.PhaseRunning.Before(v.phase) && b.holds(v.User, scheduler.Place{Site: v.Site, Pilot: v.Work.Pilot}) {
+			h.Cores -= v.Work.Resources.Cores // its pilot has it wait for them
+		}
+	}
 	switch {
-	case h.Cores > b.Granted.Cores && !o.Work.Ahead, h.GPUs > b.Granted.GPUs, over(int(h.Memory), int(b.Granted.Memory)):
+	case h.Cores > b.Granted.Cores, h.GPUs > b.Granted.GPUs, over(int(h.Memory), int(b.Granted.Memory)):
 		w.fatalf("%s takes %s past its grant of %+v: %+v", o.Token, b.name(), b.Granted, h)
 	case !must(host.CompileRequirements(requirements)).Match(scope):
 		w.fatalf("%s goes to %s against its REQUIREMENTS", o.Token, b.name())
