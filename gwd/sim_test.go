@@ -6,6 +6,7 @@ package gwd
 //	sim_world_test.go    time, chance, and the daemon's life and death
 //	sim_drivers_test.go  a model of package mad, which dies with the daemon
 //	sim_sites_test.go    a model of the agents, which do not
+//	sim_pilots_test.go   a model of their pilots
 //	sim_users_test.go    clients, who call the real handlers
 //	sim_ledger_test.go   what really happened
 //	sim_rules_test.go    what the daemon may do, given that
@@ -73,6 +74,9 @@ func musts() []string {
 		"kill", "hold", "release", "retry", "migrate", "stop", "resume", "drain", "purge", "parent kept from a purge",
 		"ended by exit", "ended by kill", "ended by error", "ended by lost", "ended by user", "ended by stop",
 		"ended by suspension", "ended by discovery", "ended by performance", "ended by self", "ended by speculation",
+		"task in a pilot", "ahead in a pilot", "turned down by a pilot", "traced to no pilot", "ended by pilot",
+		"order about a pilot dropped", "pilot cancelled in the queue", "pilot stopped by its user",
+		"pilot ended: idle", "pilot ended: time", "pilot ended: killed", "pilot ended: failed", "pilot ended: refused", "pilot ended: busy",
 	}
 	for _, stage := range []store.Stage{store.Whole, store.Record, store.Part, store.Drop} {
 		list = append(list, crashAt(stage, false), crashAt(stage, true))
