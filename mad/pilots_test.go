@@ -14,6 +14,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/internal/testbed"
@@ -252,7 +253,7 @@ func relayNotSetUp(r *rig) {
 	r.awaitNoRelay()
 	r.site.Setup = "false"
 	r.restart(a)
-	r.awaitOutage()
+	r.equal("step", r.awaitOutage().Step, host.StepSetup)
 	r.openGate()
 	a.wantDoneOnce()
 	r.site.Setup = ""

@@ -194,12 +194,16 @@ func startFor(t *testing.T, a *testbed.Account, dir string) (*Set, *heard) {
 	return s, h
 }
 
+func (h *heard) timesUp() int {
+	return len(slices.DeleteFunc(h.all(), func(e mad.Event) bool { return e.Host == nil }))
+}
+
 // connected returns a set whose site is up, and its process.
 func connected(t *testing.T) (*Set, *heard, *process.Process) {
 	ann := testbed.Accounts(t, "ann")[0]
 	s, h := startFor(t, ann, filepath.Join(testbed.OpenDir(t), "ann"))
 	equal(t, "fresh at first", s.Configure([]mad.Site{here}), []string{here.Site})
-	testbed.Eventually(t, "the site is up", func() bool { return len(h.all()) == 1 })
+	testbed.Eventually(t, "the site is up", func() bool { return h.timesUp() == 1 })
 	return s, h, running(ann, Command)
 }
 
@@ -241,7 +245,7 @@ func TestASiteThatIsCalledFreshSaysSoAgain(t *testing.T) {
 	s.mu.Unlock()
 	equal(t, "fresh by an amendment", s.Amend([]mad.Site{here}), nil)
 	equal(t, "fresh while down", s.Configure([]mad.Site{here}), []string{here.Site})
-	testbed.Eventually(t, "the site is up again", func() bool { return len(h.all()) == 2 && h.all()[1].Host != nil })
+	testbed.Eventually(t, "the site is up again", func() bool { return h.timesUp() == 2 })
 }
 
 func TestAStoppedChild(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // pilot sends a [Muster] and then [News]. The relay sends [Request]s, and no task starts
 // before a [Briefing] among them. Bulk data goes by the shared file system.
 
-// PilotsDir, in an agent's directory, has a directory for each pilot, named by its ID.
+// PilotsDir lies in an agent's directory, and has a directory for each pilot, named by its ID.
 const PilotsDir = "pilots"
 
 // PilotSettings are the part of [Settings] that bears on pilots.
