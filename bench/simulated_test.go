@@ -17,9 +17,6 @@ import (
 const (
 	fullNodes     = 1000
 	fullNodeTasks = 100_000
-	// wave is how many nodes join at once. A thousand, on the relay's own cores, can keep
-	// each other waiting until some give the network up and use files.
-	wave = 50
 )
 
 // A simulation is a real daemon and relay, whose pilots this process plays.
@@ -39,19 +36,14 @@ func (b *bench) simulate(nodes int, taskLength time.Duration) *simulation {
 	dirs, err := filepath.Glob(filepath.Join(s.home, "work", "*", local.Name))
 	b.must(err)
 	b.expect("directories of agents", len(dirs), 1)
-	for joined := 0; joined < nodes; {
-		for range min(wave, nodes-joined) {
-			node := simnode.Node{Site: dirs[0], Number: joined, Cores: slots, TaskLength: taskLength}
-			b.must(node.Enrol())
-			s.nodes.Go(func() error { return node.Run(b.Context()) })
-			joined++
-		}
-		if joined <= wave { // the relay would otherwise open its door at its next poll
-			_, err = s.api.Reconnect(b.Context(), local.Name)
-			b.must(err)
-		}
-		testbed.Eventually(b, "every pilot is linked by the network", func() bool { return s.linked() == joined })
+	for number := range nodes {
+		node := simnode.Node{Site: dirs[0], Number: number, Cores: slots, TaskLength: taskLength}
+		b.must(node.Enrol())
+		s.nodes.Go(func() error { return node.Run(b.Context()) })
 	}
+	_, err = s.api.Reconnect(b.Context(), local.Name) // the relay would otherwise open its door at its next poll
+	b.must(err)
+	testbed.Eventually(b, "every pilot is linked by the network", func() bool { return s.linked() == nodes })
 	return s
 }
 

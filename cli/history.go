@@ -164,3 +164,14 @@ func attemptFields(at client.Attempt, moved time.Duration, hosts hostIndex) []fi
 		{"HOST", hosts.contact(at.Host)},
 	}
 }
+
+// A pilotColumn says whether a table tells which pilot had each row's job.
+type pilotColumn bool
+
+// with returns a row's cells, with its pilot before the last if the table has that column.
+func (shown pilotColumn) with(pilot string, cells ...string) []string {
+	if shown {
+		return slices.Insert(cells, len(cells)-1, pilot)
+	}
+	return cells
+}

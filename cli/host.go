@@ -191,7 +191,8 @@ func capacity(h client.Host) (slots, free int) {
 	case plain:
 		return slots + p.Slots, free + p.FreeSlots
 	default:
-		return max(slots, free+p.Slots), free + p.FreeSlots
+		slots = max(slots, p.Slots) // its last report may be older than they are
+		return slots, min(slots, free+p.FreeSlots)
 	}
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -36,17 +35,6 @@ func pilotName(site string, id client.PilotID) string {
 		return ""
 	}
 	return site + "/" + string(id)
-}
-
-// A pilotColumn says whether a table tells which pilot had each row's job.
-type pilotColumn bool
-
-// with returns a row's cells, with its pilot before the last if the table has that column.
-func (shown pilotColumn) with(pilot string, cells ...string) []string {
-	if shown {
-		return slices.Insert(cells, len(cells)-1, pilot)
-	}
-	return cells
 }
 
 // parsePilotWalltime refuses a bare number, as config.yaml does: templates count seconds,

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -163,12 +162,8 @@ func (c *psCommand) owners() ownerColumn {
 }
 
 func (c *psCommand) listJobs(ctx context.Context) error {
-	pilotOf, err := c.pilotsOfNamed(ctx)
-	if err != nil {
-		return err
-	}
-	owners, pilots := c.owners(), pilotColumn(len(pilotOf) > 0)
-	t := c.table(c.layout, owners.with("USER", pilots.with("PILOT", "ID", "TASK", "NAME", "STATE", "EXIT", "WHERE", "TIME", "DETAIL")...)...)
+	owners := c.owners()
+	t := c.table(c.layout, owners.with("USER", "ID", "TASK", "NAME", "STATE", "EXIT", "WHERE", "TIME", "DETAIL")...)
 	for j, err := range c.jobs(ctx) {
 		if err != nil {
 			return err
@@ -180,38 +175,14 @@ func (c *psCommand) listJobs(ctx context.Context) error {
 		if j.StartedAt != nil {
 			took = span(elapsed(j.StartedAt, j.EndedAt))
 		}
-		cells := pilots.with(pilotOf[j.ID], fmt.Sprint(j.ID), task, abridged(j.Name), stateWord(j), optional(j.ExitCode), place(j.Host, j.Queue), took, detail(j))
-		t.row(owners.with(j.User, cells...)...)
+		note := detail(j)
+		if note == "" && j.Pilot != "" {
+			note = "in the pilot " + pilotName(j.Host, j.Pilot)
+		}
+		t.row(owners.with(j.User, fmt.Sprint(j.ID), task, abridged(j.Name), stateWord(j), optional(j.ExitCode), place(j.Host, j.Queue), took, note)...)
 	}
 	t.flush()
 	return nil
-}
-
-// pilotsOfNamed returns the pilots that have the listed jobs, or had them at their end. That
-// takes each one's history, and so is only for a few that are named by number.
-func (c *psCommand) pilotsOfNamed(ctx context.Context) (map[client.JobID]string, error) {
-	pilots := map[client.JobID]string{}
-	if sel := c.selection; len(sel.Arrays) > 0 || len(sel.Jobs) == 0 || len(sel.Jobs) > maxListed {
-		return pilots, nil
-	}
-	jobs, err := collect(c.jobs(ctx))
-	if err != nil {
-		return nil, err
-	}
-	for _, j := range jobs {
-		attempts, err := c.daemon.History(ctx, j.ID)
-		if err != nil {
-			return nil, err
-		}
-		// A spare attempt may be the latest, and lie elsewhere.
-		for _, at := range attempts {
-			if at.Host == j.Host && at.Queue == j.Queue {
-				pilots[j.ID] = pilotName(at.Host, at.Pilot)
-			}
-		}
-	}
-	maps.DeleteFunc(pilots, func(_ client.JobID, pilot string) bool { return pilot == "" })
-	return pilots, nil
 }
 
 func (c *psCommand) listSubmissions(ctx context.Context) error {

@@ -56,6 +56,8 @@ type Job struct {
 	Host  string `json:"host"`
 	Queue string `json:"queue"`
 	Phase Phase  `json:"phase,omitempty"`
+	// Pilot is set if that attempt went to one.
+	Pilot PilotID `json:"pilot,omitempty"`
 	// ExitCode is nil until known. After a signal it is 128 + its number.
 	ExitCode *int   `json:"exit_code"`
 	Signal   string `json:"signal,omitempty"`

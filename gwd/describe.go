@@ -74,7 +74,7 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 	case j.State == job.Killed && (a == nil || !a.Killed):
 		j.EndedAt = instant(cmp.Or(v.Progress().KilledAt, v.Request.NotAfter)) // killed while it waited here
 	case a != nil && (a.Phase != job.PhaseEnded || j.State.Finished()):
-		j.Host, j.Queue, j.Phase = a.Site, a.Queue, a.Phase
+		j.Host, j.Queue, j.Phase, j.Pilot = a.Site, a.Queue, a.Phase, a.Pilot
 		j.Stays = a.Stays != "" && a.Phase != job.PhaseEnded
 		j.Suspended = a.Suspended && j.State == job.Running
 		j.StartedAt, j.EndedAt = instant(a.StartedAt), instant(a.EndedAt)

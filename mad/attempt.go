@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/stage"
 	"github.com/gridwright/gridwright/mad/internal/vet"
@@ -100,6 +101,10 @@ type sight struct {
 }
 
 const olderAgent = "the site's agent is of an older gw, and stays until its jobs have ended"
+
+// relays reports whether a site that is down still reaches its pilots: only its batch
+// system has stopped answering.
+func (l link) relays() bool { return l.host != nil && l.outage.Step == host.StepDescribe }
 
 // suspension returns what has come of a Freeze.
 func (s sight) suspension() wire.Suspension {
@@ -269,7 +274,7 @@ func (a *attempt) execute() (wire.Result, error) {
 			return wire.Result{Fault: job.Lost("the site no longer knows the job")}, nil
 		case a.welcome.Err() != nil:
 			return wire.Result{Cancelled: true}, nil
-		case now.outage != nil:
+		case now.outage != nil && (a.work.Pilot == "" || !now.relays()):
 			return wire.Result{Fault: job.NewFault(job.BlameBusy, "site down", now.outage)}, nil
 		case now.session != nil && now.host != nil:
 			err := a.offer(now)

@@ -62,7 +62,7 @@ func (a *attempt) offer(now sight) error {
 		task.Inherit = nil
 	}
 	if a.welcome.Err() == nil {
-		now.session.send(wire.Request{Start: task})
+		now.session.start(task)
 	}
 	return a.welcome.Err()
 }

@@ -44,6 +44,8 @@ type session struct {
 	freezes bool
 	// stages is set if it can run a workflow's.
 	stages bool
+	// ditto is nil unless it has one too. The site's mutex guards it.
+	ditto *wire.Ditto
 
 	transfers chan struct{}
 	uploads   singleflight.Group
@@ -96,13 +98,23 @@ func (s *session) greet(settings Settings) (w wire.Welcome, err error) {
 	}}
 	wire.Send(s.outbox, wire.Hello{Version: wire.Version, Settings: settings})
 	if w, err = codec.Next[wire.Welcome](s.news); err == nil && w.Version == wire.Version {
-		s.freezes, s.stages = w.Freezes, w.Stages
+		if s.freezes, s.stages = w.Freezes, w.Stages; w.Dittos {
+			s.ditto = new(wire.Ditto)
+		}
 		s.roundTrip, err = s.mux.Ping()
 	}
 	return w, err
 }
 
 func (s *session) send(r wire.Request) { wire.Send(s.outbox, r) }
+
+// start is called with the site's lock held.
+func (s *session) start(task *wire.Task) {
+	if s.ditto != nil {
+		task = s.ditto.Pack(task)
+	}
+	s.send(wire.Request{Start: task})
+}
 
 func (s *session) next() (wire.News, error) { return codec.Next[wire.News](s.news) }
 

@@ -180,9 +180,10 @@ func roomIn(pilots []*flyer, now time.Time, r job.Resources, span time.Duration)
 	return nil
 }
 
-// lineIn returns a pilot at which a task may wait for its cores, or nil.
+// lineIn returns a pilot at which a task may wait for its cores, or nil. A crew gets no more
+// ahead than one machine: the daemon could not keep up with more, and each takes memory.
 func (q *queue) lineIn(now time.Time, r job.Resources, span time.Duration) *flyer {
-	if reached(q.site.jobs()+1, q.site.OwnJobs) {
+	if reached(q.site.jobs()+1, q.site.OwnJobs) || q.load.all.cores >= q.shape.cores+mostAhead {
 		return nil
 	}
 	for _, p := range q.crew.early {

@@ -44,7 +44,8 @@ func (g *Grid) explain(now time.Time, c *Class, span time.Duration) []Verdict {
 			verdicts = append(verdicts, Verdict{Place: Place{Site: s.Name}, Reason: reason})
 		}
 		for q := range s.places {
-			if !q.shown() {
+			// Beside pilots that run, the batch queue's verdict says all about those to come.
+			if f := &s.fleet; !q.shown() || q == f.prospect && f.sum().Running > 0 && f.diverts(c, span) && c.fit(f.target).match {
 				continue
 			}
 			v := c.verdict(now, q, span)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 )
@@ -31,10 +32,12 @@ type fleet struct {
 	rested time.Time
 
 	// able is set once an agent that can run pilots has told of them. unable says why not.
-	able    bool
-	unable  string
-	serial  int
-	command []string
+	able bool
+	// described is set once that agent has described the site too.
+	described bool
+	unable    string
+	serial    int
+	command   []string
 
 	// quick is how many more pilots would start at once, as of the cycle quickRound.
 	quick, quickRound int
@@ -65,6 +68,22 @@ func (p *flyer) sent() bool { return pilot.Serial(p.ID) > 0 }
 // coming reports whether the pilot is about to take tasks, as far as anybody knows.
 func (p *flyer) coming() bool {
 	return p.sent() && (p.State == pilot.Queued || p.State == pilot.Silent)
+}
+
+// relays reports whether the site passes tasks on to its pilots. For that its batch system
+// need neither have room nor answer.
+func (s *site) relays(now time.Time) bool {
+	switch s.health(now) {
+	case Up:
+		return true
+	case Full:
+		return !now.Before(s.fleet.restUntil)
+	case Down:
+		answers := s.link == linkDown && s.outage.Step == host.StepDescribe && s.fleet.described
+		return answers && !s.all.drained && !now.Before(s.bannedUntil) && !now.Before(s.fleet.restUntil)
+	default:
+		return false
+	}
 }
 
 // sent counts the pilots that max bounds.
@@ -113,6 +132,7 @@ func (g *Grid) HearPilots(now time.Time, name string, news pilot.News) (trouble 
 	s := g.site(name)
 	f, before := &s.fleet, s.fleet.trouble
 	if news.Whole {
+		f.described = false
 		f.able, f.unable, f.command, f.serial = news.Unable == "", news.Unable, news.Command, max(f.serial, news.Serial)
 		listed := make(map[job.PilotID]bool, len(news.Pilots))
 		for _, status := range news.Pilots {

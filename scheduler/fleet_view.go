@@ -15,8 +15,8 @@ import (
 type FleetView struct {
 	// Pilots has those that have not ended, oldest first, and then the last few that have.
 	Pilots []PilotView
-	// Trouble says why no pilots are being sent, if something keeps them. Until is when
-	// the next is tried, or zero if that takes the user.
+	// Trouble is the latest, until a pilot works. Until is set while the next waits for a
+	// pause to end.
 	Trouble string
 	Until   time.Time
 	// Command starts a pilot at the site by hand.
@@ -26,7 +26,7 @@ type FleetView struct {
 // A PilotView is one pilot. Its Age and Left are as of now.
 type PilotView struct {
 	pilot.Status
-	// Scope is what expressions read in it.
+	// Scope is what expressions read in it. Pilots that are alike share one.
 	Scope host.Attributes
 	// Tasks counts those that it holds, Used is what they take, and Done counts the
 	// tasks that it has run to their end since the daemon started.
@@ -45,15 +45,18 @@ func (g *Grid) Fleet(now time.Time, name string) FleetView {
 	if v.Trouble != "" && !f.refused && now.Before(f.pausedUntil) {
 		v.Until = f.pausedUntil
 	}
+	scopes := map[*queue]host.Attributes{}
 	for _, p := range slices.Concat(f.live, f.ended) {
 		pv := PilotView{Status: p.Status, Scope: p.Attributes, Tasks: p.usage.jobs(), Done: p.done}
 		pv.Used = job.Resources{Cores: p.coresInUse(), GPUs: p.usage.gpus, Memory: p.usage.memory}
 		if pv.Age, pv.Left = now.Sub(p.sentAt), 0; p.State != pilot.Ended {
 			pv.Left = max(0, p.closesAt.Sub(now))
 		}
-		if p.queue != nil {
-			p.queue.update()
-			pv.Scope = maps.Clone(p.queue.scope)
+		if q := p.queue; q != nil {
+			if q.update(); scopes[q] == nil {
+				scopes[q] = maps.Clone(q.scope)
+			}
+			pv.Scope = scopes[q]
 		}
 		v.Pilots = append(v.Pilots, pv)
 	}

@@ -124,7 +124,7 @@ func (g *Grid) Expect(now time.Time, name string) { g.site(name).expect(now) }
 // Observe takes a site's description of itself.
 func (g *Grid) Observe(h host.Host) {
 	s := g.site(h.Name)
-	if s.link != linkUp {
+	if s.fleet.described = true; s.link != linkUp {
 		s.link, s.fullUntil = linkUp, time.Time{}
 	}
 	g.Describe(h)

@@ -229,8 +229,8 @@ func (q *queue) barrier(now time.Time) obstacle {
 
 // crewBarrier leaves out the batch system's limits, which do not bind its pilots' tasks.
 func (q *queue) crewBarrier(now time.Time) obstacle {
-	switch s, health := q.site, q.site.health(now); {
-	case health != Up && (health != Full || now.Before(s.fleet.restUntil)):
+	switch s := q.site; {
+	case !s.relays(now):
 		return unhealthy
 	case q.vacant():
 		return closed

@@ -53,12 +53,13 @@ func (g *Grid) Fail(now time.Time, f Failure) {
 	case job.BlameJob:
 		return
 	case job.BlameBusy:
+		if f.Pilot != "" {
+			s.fleet.restUntil = now.Add(fullPause)
+		}
 		if s.link != linkUp {
 			return // the outage says more
 		}
-		if s.fullUntil = now.Add(fullPause); f.Pilot != "" {
-			s.fleet.restUntil = s.fullUntil
-		} else {
+		if s.fullUntil = now.Add(fullPause); f.Pilot == "" {
 			s.load(f.Queue).window = 1
 		}
 	case job.BlameUnfit:

@@ -21,7 +21,7 @@ const (
 	forsaken = 10 * time.Minute
 	// firstContact is the least that a pilot waits for its first connection, which takes
 	// seconds behind a firewall that drops packets.
-	firstContact = 10 * time.Second
+	firstContact = 20 * time.Second
 )
 
 // A pilotAgent is an agent inside an allocation. It runs tasks as its own children, and

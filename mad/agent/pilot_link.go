@@ -64,6 +64,7 @@ func (p *pilotAgent) converse(ctx context.Context, conn tether.Conn) {
 		outbox.Close()
 		time.AfterFunc(lastWords, func() { _ = conn.Close() })
 	})()
+	var ditto wire.Ditto
 	for requests := codec.NewReader(conn); ; {
 		switch r, err := codec.Next[wire.Request](requests); {
 		case err != nil:
@@ -72,7 +73,7 @@ func (p *pilotAgent) converse(ctx context.Context, conn tether.Conn) {
 			p.site.configure(r.Brief.Settings)
 			p.site.set(readiness{env: siteEnv{r.Brief.Login, r.Brief.SetUp}})
 		case r.Start != nil:
-			p.start(ctx, r.Start)
+			p.start(ctx, ditto.Unpack(r.Start))
 		case r.Discharge != nil:
 			if p.leave(farewell{Cause: pilot.Stopped}); !r.Discharge.Gently {
 				p.recall()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/gridwright/gridwright/internal/host"
@@ -31,6 +32,13 @@ func (p *pilotAgent) measure(ctx context.Context, al batch.Allocation, asked job
 	if p.GPUs != nil {
 		m.gpus = countOut(m.gpus, *p.GPUs)
 	}
+	if node, err := mem.VirtualMemoryWithContext(ctx); err == nil {
+		m.attributes[host.SizeMemMB] = host.Number(node.Total >> 20)
+		// Where a batch system hands out cores alone, other jobs have the rest of the memory.
+		if all, _ := cpu.CountsWithContext(ctx, true); al.Cores > 0 && al.Cores < all {
+			asked.Memory = cmp.Or(asked.Memory, job.Megabytes(node.Total>>20)*job.Megabytes(al.Cores)/job.Megabytes(all))
+		}
+	}
 	granted := job.Resources{
 		Cores:    cmp.Or(p.Cores, al.Cores, asked.Cores, cores),
 		Memory:   cmp.Or(p.Memory, min(cmp.Or(al.Memory, asked.Memory, memory), cmp.Or(memory, job.MaxMemory))),
@@ -45,9 +53,6 @@ func (p *pilotAgent) measure(ctx context.Context, al batch.Allocation, asked job
 
 	a := m.attributes
 	describeSystem(a)
-	if total, err := mem.VirtualMemoryWithContext(ctx); err == nil {
-		a[host.SizeMemMB] = host.Number(total.Total >> 20)
-	}
 	a[host.GPUs] = host.Number(granted.GPUs)
 	delete(a, host.NodeCount) // that is the whole site's
 	node, _ := os.Hostname()  // a node with no name runs tasks all the same

@@ -52,6 +52,7 @@ type ward struct {
 	// conn and outbox are nil while it is out of touch.
 	conn    tether.Conn
 	outbox  *wire.Outbox
+	ditto   wire.Ditto
 	errands map[job.Token]*attempt
 	// discharge is set once it is to leave.
 	discharge *job.PilotOrder

@@ -136,7 +136,7 @@ func (r *relay) link(w *ward, conn tether.Conn, outbox *wire.Outbox, m wire.Must
 		go w.conn.Close() //nolint:errcheck // the pilot has given it up
 	}
 	// A set-up that fails or hangs must not keep out the pilots that have tasks already.
-	if w.conn, w.outbox = conn, outbox; r.briefing != nil {
+	if w.conn, w.outbox, w.ditto = conn, outbox, (wire.Ditto{}); r.briefing != nil {
 		w.send(wire.Request{Brief: r.briefing})
 	}
 	s, own := &w.status, m.Pilot

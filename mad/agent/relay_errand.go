@@ -62,7 +62,7 @@ func (r *relay) start(task *wire.Task) {
 		t := r.enter(w, task.Token)
 		switch t.ahead = task.Ahead; {
 		case w.outbox != nil && w.status.State == pilot.Running:
-			w.send(wire.Request{Start: task})
+			w.send(wire.Request{Start: w.ditto.Pack(task)})
 		case w.status.Link != "" || w.settled:
 			r.conclude(t, unstarted)
 		default: // it may have had the task from an earlier relay, and its muster will tell

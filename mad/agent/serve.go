@@ -232,7 +232,7 @@ func (a *agent) welcome(outbox *wire.Outbox) {
 	defer a.mu.Unlock()
 	wire.Send(outbox, wire.Welcome{
 		Version: wire.Version, Attempts: a.statuses(), Pilots: a.relay.roll(),
-		TakesAhead: true, Freezes: true, Containers: true, Stages: true,
+		TakesAhead: true, Freezes: true, Containers: true, Stages: true, Dittos: true,
 	})
 	a.outbox = outbox
 }
@@ -240,6 +240,7 @@ func (a *agent) welcome(outbox *wire.Outbox) {
 // obey carries out requests until the session ends, and reports whether the
 // daemon said goodbye.
 func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
+	var ditto wire.Ditto
 	for {
 		r, err := codec.Next[wire.Request](requests)
 		switch {
@@ -249,7 +250,7 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 		case err != nil || r.Bye:
 			return r.Bye
 		case r.Start != nil:
-			a.start(ctx, r.Start)
+			a.start(ctx, ditto.Unpack(r.Start))
 		case !a.relay.obey(r):
 			a.steer(ctx, r)
 		}

@@ -15,6 +15,9 @@ import (
 const (
 	// networkTime is how long the network is tried. Firewalls drop packets in silence.
 	networkTime = 3 * time.Second
+	// answerTime is how long whoever has taken the call may take. A door is slow when all
+	// its pilots come at once, and would be slower still if they turned to files.
+	answerTime = 15 * time.Second
 	// retryTime is the pause after a failure on the network that may pass.
 	retryTime = 200 * time.Millisecond
 	// doorCheck is how often a connected pilot looks for a later door.
@@ -93,7 +96,7 @@ func visit(ctx context.Context, own string, n notice) (*conn, error) {
 // firstToAnswer calls all the addresses at once, and returns nil if the door is at none.
 // Several may lead to it, so only the winner goes on to TLS.
 func firstToAnswer(ctx context.Context, g *greeting, addresses []netip.AddrPort) line {
-	ctx, cancel := context.WithTimeout(ctx, networkTime)
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	winner := make(chan line, 1)
 	var calls sync.WaitGroup
@@ -118,7 +121,9 @@ func firstToAnswer(ctx context.Context, g *greeting, addresses []netip.AddrPort)
 
 func callAt(ctx context.Context, g *greeting, address netip.AddrPort) (*socket, error) {
 	for {
-		s, err := dialSocket(ctx, address)
+		brief, cancel := context.WithTimeout(ctx, networkTime)
+		s, err := dialSocket(brief, address)
+		cancel()
 		if err != nil {
 			return nil, err
 		}

@@ -78,6 +78,9 @@ func (o *Outbox) signal() {
 	}
 }
 
+// keptBuffer bounds what an outbox holds on to after a burst. A relay has thousands.
+const keptBuffer = 16 << 10
+
 func (o *Outbox) drain(w io.WriteCloser) {
 	defer close(o.done)
 	defer w.Close()
@@ -92,6 +95,9 @@ func (o *Outbox) drain(w io.WriteCloser) {
 		if _, err := w.Write(batch); err != nil {
 			o.Close()
 			return
+		}
+		if cap(batch) > keptBuffer {
+			batch = nil
 		}
 	}
 }

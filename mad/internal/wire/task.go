@@ -39,6 +39,8 @@ type Task struct {
 	Inherit     []string       `json:"inherit,omitempty"`
 	Facts       []string       `json:"facts,omitempty"`
 	Environment []job.Variable `json:"environment,omitempty"`
+	// Ditto stands for the last Inherit on the stream. See [Ditto].
+	Ditto bool `json:"ditto,omitempty"`
 	// DotInPath puts the job's directory first in PATH, as GridWay does.
 	DotInPath bool `json:"dot_in_path,omitempty"`
 

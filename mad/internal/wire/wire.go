@@ -145,6 +145,8 @@ type Welcome struct {
 	Containers bool `json:"containers,omitempty"`
 	// Stages is set by an agent that heeds [Task.Stages].
 	Stages bool `json:"stages,omitempty"`
+	// Dittos is set by an agent that heeds [Task.Ditto]. Every pilot does.
+	Dittos bool `json:"dittos,omitempty"`
 	// Pilots is set by an agent that relays to pilots.
 	Pilots *pilot.News `json:"pilots,omitempty"`
 }
