@@ -82,10 +82,8 @@ func visit(ctx context.Context, own string, n notice) (*conn, error) {
 		}
 	}()
 
-	if l := firstToAnswer(ctx, g, n.Addresses); l != nil {
-		if c, err := g.secure(ctx, l, tls.Client); err == nil {
-			return c, nil
-		}
+	if c := visitByNetwork(ctx, g, n.Addresses); c != nil {
+		return c, nil
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -93,10 +91,26 @@ func visit(ctx context.Context, own string, n notice) (*conn, error) {
 	return visitByFiles(ctx, g, own, n.Nonce)
 }
 
+// visitByNetwork returns nil if the door cannot be reached in that way.
+func visitByNetwork(ctx context.Context, g *greeting, addresses []netip.AddrPort) *conn {
+	patience, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	for {
+		l := firstToAnswer(patience, g, addresses)
+		if l == nil {
+			return nil
+		}
+		// The door's second lobby may be full too.
+		if c, err := g.secure(ctx, l, tls.Client); err == nil || errors.Is(err, errStranger) || !sleep(patience.Done(), retryTime) {
+			return c
+		}
+	}
+}
+
 // firstToAnswer calls all the addresses at once, and returns nil if the door is at none.
 // Several may lead to it, so only the winner goes on to TLS.
 func firstToAnswer(ctx context.Context, g *greeting, addresses []netip.AddrPort) line {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	winner := make(chan line, 1)
 	var calls sync.WaitGroup
