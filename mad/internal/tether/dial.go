@@ -2,7 +2,6 @@ package tether
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -101,7 +100,7 @@ func visitByNetwork(ctx context.Context, g *greeting, addresses []netip.AddrPort
 			return nil
 		}
 		// The door's second lobby may be full too.
-		if c, err := g.secure(ctx, l, tls.Client); err == nil || errors.Is(err, errStranger) || !sleep(patience.Done(), retryTime) {
+		if c, err := g.enter(ctx, l); err == nil || errors.Is(err, errStranger) || !sleep(patience.Done(), retryTime) {
 			return c
 		}
 	}
@@ -163,5 +162,5 @@ func visitByFiles(ctx context.Context, g *greeting, own, nonce string) (*conn, e
 	if err := g.call(ctx, l); err != nil {
 		return nil, errors.Join(err, k.remove(dir))
 	}
-	return g.secure(ctx, l, tls.Client)
+	return g.enter(ctx, l)
 }

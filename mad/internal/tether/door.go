@@ -156,6 +156,9 @@ func (d *Door) serveFiles(ctx context.Context) {
 func (d *Door) admit(c *conn) {
 	d.work.Go(func() { // a new goroutine, to be rid of the handshake's large stack
 		defer c.Close()
+		if _, err := c.Write(admitted); err != nil {
+			return
+		}
 		select {
 		case d.admitted <- c:
 		case <-d.closed:

@@ -93,6 +93,22 @@ func (g *greeting) secure(ctx context.Context, l line, side func(net.Conn, *tls.
 	return newConn(l, secured), nil
 }
 
+// admitted is the door's first word over TLS. The handshake ends at the pilot before it
+// does at the door, which may yet have to drop it from its lobby.
+var admitted = []byte{1}
+
+// enter is all that follows the pilot's first step.
+func (g *greeting) enter(ctx context.Context, l line) (*conn, error) {
+	c, err := g.secure(ctx, l, tls.Client)
+	if err != nil {
+		return nil, err
+	}
+	if err := step(ctx, l, func() error { return expect(c, admitted) }); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
 func step(ctx context.Context, l line, do func() error) error {
 	stop := context.AfterFunc(ctx, func() { _ = l.Close() })
 	err := do()
