@@ -26,6 +26,8 @@ type simulation struct {
 	nodes         errgroup.Group
 	// These hold the CPU time of each trial.
 	ofDaemon, ofRelay, ofNodes sample
+	// peaks has the daemon's peak memory so far after each.
+	peaks []float64
 }
 
 // simulate returns once so many pilots are connected, each with the cores of a local site.
@@ -55,7 +57,11 @@ func (s *simulation) linked() int {
 func (s *simulation) tasks(n int) trial {
 	v := variant{flags: append([]string{"--requirements", "QUEUE_PILOT = 1"}, discarded.flags...)}
 	work := s.metered(s.daemon, &s.ofDaemon, s.metered(s.relay, &s.ofRelay, s.metered(os.Getpid(), &s.ofNodes, v.tasks(s.rig, n))))
-	return s.inPilots(byNetwork, n, work)
+	return func() time.Duration {
+		took := s.inPilots(byNetwork, n, work)()
+		s.peaks = append(s.peaks, s.peak(s.daemon))
+		return took
+	}
 }
 
 // end fails if any pilot has lost its connection.
@@ -70,7 +76,8 @@ func (s *simulation) report(first row, took sample, n int) {
 	rate := int(float64(n) / took.median().Seconds())
 	first.measured += fmt.Sprintf("; %s a second", count(rate))
 	s.add(first.against(goal{fmt.Sprintf("≥ %s a second", count(rateGoal)), rate >= rateGoal}))
-	s.add(memoryRow("… the daemon's peak memory", s.peak(s.daemon), "the relay's", s.peak(s.relay), memoryLimit))
+	s.add(memoryRow("… the daemon's peak memory", s.peaks[0], "the relay's", s.peak(s.relay), memoryLimit))
+	s.add(memoryRow(fmt.Sprintf("… and by the end of %s tasks", count(n*len(s.peaks))), s.peak(s.daemon), "of the first array", s.peaks[0], memoryLimit))
 	cpu := compare("… the daemon's CPU for each task", s.ofDaemon.per(n), "the relay's", s.ofRelay.per(n))
 	cpu.baseline += fmt.Sprint("; the simulator's: ", s.ofNodes.per(n))
 	s.add(cpu)
