@@ -237,7 +237,7 @@ func checkRows(cur *cursors, sub *engine.Submission) error {
 // record checks, from the bottom up, that a record belongs to something.
 func (c *checker) record(item *badger.Item) (err error) {
 	switch kind(item.Key()[0]) {
-	case kindSubmission, kindCounters, kindNotice:
+	case kindSubmission, kindCounters, kindNotice, kindRedo:
 	case kindIdentity:
 		_, err = decode[identity](item)
 	case kindDrained:

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"math"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -153,9 +152,7 @@ func redoParts(writes []write) []write {
 
 // redo finishes a commit that a crash has left packed, if there is one.
 func (s *Store) redo() error {
-	txn := s.db.NewTransaction(false)
-	defer txn.Discard()
-	packed, parts, err := joinParts(txn, key(kindRedo), math.MaxInt)
+	packed, parts, err := s.unfinished()
 	if err != nil || parts == 0 {
 		return err
 	}
@@ -166,14 +163,52 @@ func (s *Store) redo() error {
 	return s.unpack(writes, parts)
 }
 
+// unfinished returns the redo record that has yet to be dropped, if there is one.
+//
+// A dropped part can come back: in rewriting a file of the value log, badger may copy it
+// to above its tombstone, which a compaction then removes. The copy keeps its version,
+// so each drop stores the identity anew, and only parts that are later than that count.
+func (s *Store) unfinished() (packed []byte, parts int, err error) {
+	txn := s.db.NewTransaction(false)
+	defer txn.Discard()
+	dropped, err := version(txn, key(kindIdentity))
+	if err != nil {
+		return nil, 0, err
+	}
+	for ; ; parts++ {
+		stored, err := version(txn, partKey(key(kindRedo), parts))
+		if err != nil {
+			return nil, 0, err
+		}
+		if stored <= dropped {
+			return joinParts(txn, key(kindRedo), parts)
+		}
+	}
+}
+
+// version returns the number of the transaction that last set a key, or 0 if it is absent.
+func version(txn *badger.Txn, key []byte) (uint64, error) {
+	item, err := txn.Get(key)
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	return item.Version(), nil
+}
+
 // unpack applies writes that are stored in so many parts, and then drops those.
 func (s *Store) unpack(writes []write, parts int) error {
 	if err := s.medium.spread(writes); err != nil {
+		return err
+	}
+	identity, err := s.raw(key(kindIdentity))
+	if err != nil {
 		return err
 	}
 	drops := make([]write, parts)
 	for i := range drops {
 		drops[i] = write{Key: key(kindRedo, job.ID(i)), Delete: true}
 	}
-	return s.transact(drops)
+	return s.transact(append(drops, write{Key: key(kindIdentity), Value: identity})) // see unfinished
 }

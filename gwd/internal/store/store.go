@@ -135,7 +135,7 @@ func openReadOnly(dir string) (_ *Store, err error) {
 	if s.db, err = badger.Open(badgerOptions(dir).WithReadOnly(true)); err != nil {
 		return nil, err
 	}
-	if _, err := s.raw(key(kindRedo, 0)); !errors.Is(err, ErrNotFound) {
+	if _, parts, err := s.unfinished(); err != nil || parts > 0 {
 		return nil, errors.Join(cmp.Or(err, errUnfinished), s.db.Close())
 	}
 	return s, nil

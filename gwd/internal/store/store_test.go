@@ -13,6 +13,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -50,7 +51,7 @@ func reopen(t *testing.T, s *Store) {
 	check(t, s.Close())
 	again, err := Open(s.space.dir)
 	check(t, err)
-	s.db, s.identity, s.format, s.rows, s.closed = again.db, again.identity, again.format, rowCache{}, false
+	s.db, s.medium, s.identity, s.format, s.rows, s.closed = again.db, again.medium, again.identity, again.format, rowCache{}, false
 }
 
 // submitted returns the records of a new submission; with tasks, of an array.
@@ -180,6 +181,34 @@ func TestACommitTooLargeForOneTransaction(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFinishedRedoIsNotRepeated(t *testing.T) {
+	s := fresh(t)
+	large := make([]write, 8000)
+	for id := range large {
+		large[id] = write{Key: key(kindTask, job.ID(id)), Value: make([]byte, 200)}
+	}
+	atOnce := func(f func() error) error { return f() }
+	compact := func() {
+		check(t, s.commit([]write{{Key: key(kindDebris), Value: codec.Encode(1)}}))
+		check(t, s.compact(atOnce))
+	}
+	// A file of the value log, of whose redo records badger knows all but the last to be dead.
+	check(t, errors.Join(s.commit(large), s.commit(large), s.commit(large)))
+	compact()
+	check(t, s.commit(large))
+	later := write{Key: large[0].Key, Value: []byte("later")}
+	check(t, s.commit([]write{later}))
+	reopen(t, s)
+
+	check(t, s.Reclaim(t.Context(), atOnce))
+	compact()
+	if _, err := s.raw(key(kindRedo, 0)); err != nil {
+		t.Fatalf("badger has not brought the record back, so this tests nothing: %v", err)
+	}
+	reopen(t, s)
+	expect(t, later.Value)(s.raw(later.Key))
 }
 
 func TestAnUnknownFormatIsLeftUntouched(t *testing.T) {
