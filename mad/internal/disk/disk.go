@@ -1,11 +1,13 @@
 // Package disk owns what counts as a full disk: one that is out of bytes or of
 // inodes, or on which the user's quota is used up. That is nobody's fault, and it
-// passes, so work waits for its end and does not fail.
+// passes, so work waits for its end and does not fail. It also knows how to get a
+// fresh look at a shared one.
 package disk
 
 import (
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -33,4 +35,14 @@ func Room(dir string, size int64) error {
 		return fmt.Errorf("%s: %w (no inodes free)", dir, syscall.ENOSPC)
 	}
 	return nil
+}
+
+// Revisit opens and closes path. NFS asks its server for that, and not for a stat. Of a
+// directory it then forgets which names it has missed there, if another node has changed it.
+func Revisit(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }

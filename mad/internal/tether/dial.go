@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
 const (
@@ -19,8 +21,6 @@ const (
 	answerTime = 15 * time.Second
 	// retryTime is the pause after a failure on the network that may pass.
 	retryTime = 200 * time.Millisecond
-	// doorCheck is how often a connected pilot looks for a later door.
-	doorCheck = 3 * time.Second
 )
 
 // Dial connects the pilot whose own directory is own, which lies in the door's. It waits
@@ -33,7 +33,7 @@ func Dial(ctx context.Context, own string) (Conn, error) {
 	}
 	dir := filepath.Dir(own)
 	for began := time.Now(); ctx.Err() == nil; sleep(ctx.Done(), pace(began)) {
-		if err := revisit(own); errors.Is(err, fs.ErrNotExist) {
+		if err := disk.Revisit(own); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the pilot's directory is gone: %w", err)
 		}
 		n, err := readNotice(dir)
@@ -48,8 +48,10 @@ func Dial(ctx context.Context, own string) (Conn, error) {
 	return nil, ctx.Err()
 }
 
+// endIfReplaced is for a door that hangs, as any other ends its connections itself. It looks
+// seldom, since there may be thousands of pilots.
 func endIfReplaced(c *conn, dir string, n notice) {
-	for sleep(c.closed, doorCheck) {
+	for sleep(c.closed, silence) {
 		if n.replaced(dir) {
 			_ = c.Close()
 		}
@@ -75,7 +77,7 @@ func visit(ctx context.Context, own string, n notice) (*conn, error) {
 	go func() {
 		defer cancel()
 		for began := time.Now(); sleep(ctx.Done(), max(pace(began), retryTime)); {
-			if n.replaced(dir) || errors.Is(revisit(own), fs.ErrNotExist) {
+			if n.replaced(dir) || errors.Is(disk.Revisit(own), fs.ErrNotExist) {
 				return
 			}
 		}

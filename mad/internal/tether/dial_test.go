@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -107,6 +108,9 @@ func TestLaterDoorTakesOver(t *testing.T) {
 		if _, err := near.Read(make([]byte, 1)); err == nil {
 			t.Error("the read succeeded")
 		}
+		if _, err := first.Accept(); !errors.Is(err, net.ErrClosed) {
+			t.Errorf("the first door's Accept: %v, want that it is closed", err)
+		}
 		near, far := s.connect(t, second, link)
 		must(t, errors.Join(near.Close(), far.Close()))
 		if left := s.litter(); len(left) > 0 {
@@ -115,6 +119,18 @@ func TestLaterDoorTakesOver(t *testing.T) {
 		must(t, os.Remove(filepath.Join(s.dir, doorFile)))
 		if second.Current() {
 			t.Error("a door that cannot be found is current")
+		}
+	})
+}
+
+func TestPilotLeavesAReplacedDoorThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		near, _ := s.connect(t, s.open(t, "none"), pilot.Files)
+		// The door takes itself for the latest, and only the pilot knows better.
+		endIfReplaced(near.(*conn), s.dir, notice{Nonce: "EARLIER"})
+		if _, err := near.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
+			t.Errorf("Read: %v, want that it is closed", err)
 		}
 	})
 }

@@ -12,11 +12,15 @@ import (
 	"time"
 )
 
-// passwordTime is how long a caller on the network has to say the password.
-const passwordTime = 5 * time.Second
+const (
+	// passwordTime is how long a caller on the network has to say the password.
+	passwordTime = 5 * time.Second
+	// doorCheck is how often a door looks for a later one.
+	doorCheck = 3 * time.Second
+)
 
 // A Door is where pilots reach a relay. The latest to be opened in a directory, on
-// whatever node, is the one that they come to.
+// whatever node, is the one that they come to, and the others close.
 type Door struct {
 	dir      string
 	notice   notice
@@ -43,6 +47,7 @@ func Open(ctx context.Context, dir, listen string) (*Door, error) {
 	}
 	ctx, d.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	d.closed = ctx.Done()
+	d.work.Go(d.keepOpen)
 	d.work.Go(func() { d.serveFiles(ctx) })
 	if d.listener != nil {
 		d.work.Go(func() { d.serveNetwork(ctx) })
@@ -97,11 +102,20 @@ func (d *Door) Current() bool {
 func (d *Door) Close() error {
 	// The door file stays, since it may be a later door's by the time that it is removed.
 	d.cancel()
+	d.work.Wait()
+	return nil
+}
+
+// keepOpen shuts the door once it is closed or replaced.
+func (d *Door) keepOpen() {
+	for sleep(d.closed, doorCheck) {
+		if d.notice.replaced(d.dir) {
+			d.cancel()
+		}
+	}
 	if d.listener != nil {
 		_ = d.listener.Close()
 	}
-	d.work.Wait()
-	return nil
 }
 
 func (d *Door) serveNetwork(ctx context.Context) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
 // The directions, which name their segments.
@@ -186,7 +187,7 @@ func (l *fileLine) send(payload []byte) error {
 
 func (l *fileLine) beginSegment() error {
 	next := l.out.segment + 1
-	for began := time.Now(); next >= maxSegments && revisit(l.out.path(next-maxSegments)) == nil; {
+	for began := time.Now(); next >= maxSegments && disk.Revisit(l.out.path(next-maxSegments)) == nil; {
 		if time.Since(began) > silence {
 			return errSilent
 		}

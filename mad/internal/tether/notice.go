@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
 const doorFile = "door"
@@ -47,17 +49,8 @@ func (n notice) replaced(dir string) bool {
 // readAfresh reads a file that another node may just have made or replaced. NFS believes
 // what it knows of a directory's names for up to a minute, unless the directory is opened.
 func readAfresh(dir, name string) ([]byte, error) {
-	if err := revisit(dir); err != nil {
+	if err := disk.Revisit(dir); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(dir, name))
-}
-
-// revisit opens and closes path. NFS asks its server for that, and not for a stat.
-func revisit(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return f.Close()
 }
