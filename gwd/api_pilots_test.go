@@ -72,6 +72,9 @@ func TestPilotsAreConfigured(t *testing.T) {
 	if got, want := driverOf(s, config.Migration{}).Pilots, (mad.PilotSettings{Max: 3, IdleTimeout: time.Second, Scratch: "/s", Listen: "none"}); got != want {
 		t.Errorf("the drivers get %+v, want %+v", got, want)
 	}
+	if got := driverOf(config.Site{}, config.Migration{}).Pilots.Listen; got != "127.0.0.1" {
+		t.Errorf("a site with no pilots listens at %q, want the loopback", got)
+	}
 }
 
 func TestAUserSeesTheirOwnPilots(t *testing.T) {

@@ -131,6 +131,8 @@ func driverOf(s config.Site, m config.Migration) mad.Site {
 		MonitorInterval: m.MonitorInterval,
 		CacheAge:        s.CacheAge,
 	}}
+	// A pilot started by hand must not open a port that no configuration has asked for.
+	site.Pilots.Listen = "127.0.0.1"
 	if p := s.Pilots; p != nil {
 		site.Pilots = mad.PilotSettings{Max: p.Max, IdleTimeout: p.IdleTimeout, Scratch: p.Scratch, Listen: p.Listen}
 	}
