@@ -16,6 +16,7 @@ import (
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/grant"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -85,8 +86,10 @@ func (p *pilotAgent) environment(site siteEnv, task *wire.Task) []string {
 
 // narrow has an order tell its task of its own share of the allocation, and no more.
 func (p *pilotAgent) narrow(o *order, gpus []string) {
-	o.Granted = append(o.Granted, visibleGPUs+"="+strings.Join(gpus, ","))
+	var edits []string
 	if p.system != nil {
-		o.Env = slices.DeleteFunc(overlay(o.Env, p.system.Narrow(o.Task.Resources, gpus)), func(v string) bool { return !strings.Contains(v, "=") })
+		edits = p.system.Narrow(o.Task.Resources, gpus)
+		o.Env = slices.DeleteFunc(overlay(o.Env, edits), func(v string) bool { return !strings.Contains(v, "=") })
 	}
+	o.Granted = append(o.Granted, visibleGPUs+"="+cmp.Or(shell.Getenv(edits, visibleGPUs), strings.Join(gpus, ",")))
 }

@@ -42,6 +42,7 @@ type System interface {
 	// Narrow is called inside a job. It returns, as NAME=value, those of the system's
 	// variables that a job of its own for r, with the given ones of the allocation's GPUs,
 	// would have found otherwise. A bare NAME is one that it would not have found.
+	// CUDA_VISIBLE_DEVICES is among them only if it is not to name just those GPUs.
 	Narrow(r job.Resources, gpus []string) []string
 }
 

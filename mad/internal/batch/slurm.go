@@ -83,7 +83,7 @@ func (s *slurm) run(ctx context.Context, program string, args ...string) (string
 
 func (s *slurm) Owns(variable string) bool {
 	switch variable {
-	case "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", "TMPDIR", "HOSTNAME", "ENVIRONMENT":
+	case cudaMask, rocrMask, openCLMask, intelMask, "TMPDIR", "HOSTNAME", "ENVIRONMENT":
 		return true
 	}
 	return strings.HasPrefix(variable, "SLURM_") || strings.HasPrefix(variable, "SLURMD_")

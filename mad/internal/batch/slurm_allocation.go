@@ -127,9 +127,15 @@ func (v jobVariables) memory() (megabytes int) {
 	return megabytes
 }
 
-// otherMasks do for the GPUs of AMD and Intel what CUDA_VISIBLE_DEVICES does. A site
-// chooses which of the four Slurm sets.
-var otherMasks = []string{"ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"}
+// The masks name the GPUs that a program sees. A site chooses which of them Slurm sets.
+const (
+	cudaMask   = "CUDA_VISIBLE_DEVICES"
+	rocrMask   = "ROCR_VISIBLE_DEVICES"
+	intelMask  = "ZE_AFFINITY_MASK"
+	openCLMask = "GPU_DEVICE_ORDINAL"
+)
+
+var otherMasks = []string{rocrMask, intelMask, openCLMask}
 
 // gpus names the job's GPUs as its programs do.
 func (v jobVariables) gpus() []string {
@@ -137,7 +143,7 @@ func (v jobVariables) gpus() []string {
 	if len(v.realGPUs()) == 0 {
 		return nil
 	}
-	names := v.list("CUDA_VISIBLE_DEVICES")
+	names := v.list(cudaMask)
 	for _, mask := range otherMasks {
 		if len(names) == 0 {
 			names = v.list(mask)

@@ -116,11 +116,19 @@ func TestNarrow(t *testing.T) {
 		{name: "no memory", env: oneCore + "$MEM_PER_NODE=100", want: "$MEM_PER_NODE"},
 		{
 			name: "GPUs", env: gpus + "$JOB_GPUS=4,6,7", gpus: []string{"GPU-a", "GPU-c"},
-			want: "$GPUS $GPUS_ON_NODE=2 $JOB_GPUS=4,7 ROCR_VISIBLE_DEVICES=0,2",
+			want: "$GPUS $GPUS_ON_NODE=2 $JOB_GPUS=4,7",
 		},
 		{
 			name: "GPUs of a step", env: gpus + "$JOB_GPUS=3,4,6,7 $STEP_GPUS=4,6,7", gpus: []string{"GPU-b"},
-			want: "$GPUS $GPUS_ON_NODE=1 $JOB_GPUS=6 $STEP_GPUS=6 ROCR_VISIBLE_DEVICES=1",
+			want: "$GPUS $GPUS_ON_NODE=1 $JOB_GPUS=6 $STEP_GPUS=6",
+		},
+		{
+			name: "all masks", env: gpus + "$JOB_GPUS=4,6,7 GPU_DEVICE_ORDINAL=0,1,2", gpus: []string{"GPU-b"},
+			want: "$GPUS $GPUS_ON_NODE=1 $JOB_GPUS=6 GPU_DEVICE_ORDINAL=1",
+		},
+		{
+			name: "AMD's masks", env: oneCore + "$JOB_GPUS=4,6,7 ROCR_VISIBLE_DEVICES=4,6,7 GPU_DEVICE_ORDINAL=4,6,7", gpus: []string{"6", "7"},
+			want: "$GPUS_ON_NODE=2 $JOB_GPUS=6,7 ROCR_VISIBLE_DEVICES=6,7 CUDA_VISIBLE_DEVICES=0,1 GPU_DEVICE_ORDINAL=0,1",
 		},
 		{name: "no GPU", env: gpus + "$JOB_GPUS=4,6,7", want: "$GPUS $GPUS_ON_NODE $JOB_GPUS ROCR_VISIBLE_DEVICES=-1"},
 		{
@@ -193,7 +201,7 @@ func TestSlurmAllocations(t *testing.T) {
 	for _, v := range []jobVariables{alone, narrowed} {
 		maps.DeleteFunc(v, func(name, _ string) bool {
 			return !system.Owns(name) ||
-				slices.Contains(variables("CUDA_VISIBLE_DEVICES $JOB_ID $JOBID $TASK_PID $SUBMIT_DIR $JOB_START_TIME $JOB_END_TIME"), name)
+				slices.Contains(variables("CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES $JOB_ID $JOBID $TASK_PID $SUBMIT_DIR $JOB_START_TIME $JOB_END_TIME"), name)
 		})
 	}
 	if diff := cmp.Diff(alone, narrowed); diff != "" {

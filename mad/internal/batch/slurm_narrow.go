@@ -51,10 +51,30 @@ func (s *slurm) Narrow(r job.Resources, gpus []string) []string {
 	} else {
 		e.unset("SLURM_GPUS_ON_NODE")
 	}
-	for _, mask := range otherMasks {
-		e.change(cmp.Or(matching(s.job.list(mask), all, gpus), noDevice), mask)
-	}
+	e.mask(all, gpus)
 	return e.list
+}
+
+// mask hides all GPUs but the chosen. On AMD's, the masks of CUDA and OpenCL count among
+// those that ROCR's lets through, so only one of the two levels may choose.
+func (e *edits) mask(all, chosen []string) {
+	masks := otherMasks
+	switch {
+	case len(chosen) == 0 || e.of[rocrMask] == "":
+	case e.of[cudaMask] == "": // the site says that they are AMD's
+		places := make([]string, len(chosen))
+		for i := range places {
+			places[i] = strconv.Itoa(i)
+		}
+		e.set(strings.Join(places, ","), cudaMask)
+		e.change(strings.Join(places, ","), openCLMask)
+		masks = []string{rocrMask}
+	default: // they may be NVIDIA's, so CUDA's must choose
+		masks = []string{intelMask, openCLMask}
+	}
+	for _, mask := range masks {
+		e.change(cmp.Or(matching(e.of.list(mask), all, chosen), noDevice), mask)
+	}
 }
 
 // matching lists the names that stand where the chosen stand in all. It gives none if
