@@ -38,8 +38,9 @@ func (a *attempt) offer(now sight) error {
 			return err
 		}
 	}
-	task := newTask(a.token, &a.work, now.host)
-	if err := contain(task, a.work.Template, now.host); err != nil {
+	h := a.site.hostOf(a.work.Pilot, now.host)
+	task := newTask(a.token, &a.work, h)
+	if err := contain(task, a.work.Template, h); err != nil {
 		return err
 	}
 	task.Outputs, task.Join = outputs, joined(delivery)

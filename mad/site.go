@@ -45,6 +45,8 @@ type site struct {
 	hangUp   context.CancelFunc
 	link     link
 	attempts map[job.Token]*attempt
+	// nodes has the attributes of the pilots' nodes.
+	nodes map[job.PilotID]host.Attributes
 	// lastSent is the sent of the newest attempt.
 	lastSent <-chan struct{}
 	// rate is the smoothed speed of transfers, in bytes a second.
@@ -67,7 +69,7 @@ type link struct {
 func newSite(set *Set, name string) *site {
 	return &site{
 		set: set, name: name, again: make(chan struct{}, 1), retired: true,
-		attempts: map[job.Token]*attempt{},
+		attempts: map[job.Token]*attempt{}, nodes: map[job.PilotID]host.Attributes{},
 	}
 }
 
