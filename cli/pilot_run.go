@@ -7,7 +7,6 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -43,9 +42,7 @@ type pilotRunCommand struct {
 	idle  client.Seconds
 	// flags has those that describe the pilot, as they were given.
 	flags []string
-
-	mu  sync.Mutex
-	end pilotEnd
+	end   pilotEnd
 }
 
 func newPilotRun(a *app) *cobra.Command {
@@ -139,14 +136,10 @@ func (c *pilotRunCommand) hold(ctx context.Context) (err error) {
 	return nil
 }
 
-// tell prints how the pilot stands. It is called from several goroutines.
+// tell prints how the pilot stands.
 func (c *pilotRunCommand) tell(s pilot.Status) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.end.Cause == "" { // what comes after the word that it leaves is older
-		c.end = pilotEnd{c.site, s.ID, s.Cause, s.Note}
-		c.asidef("Pilot %s %s.", pilotName(c.site, s.ID), c.standing(s))
-	}
+	c.end = pilotEnd{c.site, s.ID, s.Cause, s.Note}
+	c.asidef("Pilot %s %s.", pilotName(c.site, s.ID), c.standing(s))
 }
 
 // standing says in a clause how the pilot stands.

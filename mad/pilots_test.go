@@ -46,12 +46,23 @@ func TestPilots(t *testing.T) {
 		"a product that cannot go home": productKept,
 		"the site's files are purged":   purged,
 		"a broken node":                 brokenNode,
+		"no runtime on the node":        noRuntime,
+		"what the node alone has":       ownNode,
+		"stopped on a full disk":        stoppedOnFullDisk,
+		"requeued": func(r *rig) {
+			r.site.SubmitOptions = []string{"--requeue"}
+			p := r.pilot()
+			cluster.Run("scontrol", "requeuehold", p.status().Handle)
+			p.wantEnd(pilot.Killed, "")
+			p.wantUnlisted(cluster)
+		},
 
 		"results wait for a relay":   resultsWait,
 		"relay killed":               func(r *rig) { relayKilled(r, pilot.Network) },
 		"relay killed, on files":     func(r *rig) { r.site.Pilots.Listen = "none"; relayKilled(r, pilot.Files) },
 		"last order, on files":       func(r *rig) { r.site.Pilots.Listen = "none"; lastOrder(r) },
 		"a relay's set-up fails":     relayNotSetUp,
+		"launched, and never set up": launchedNotSetUp,
 		"a task that never arrived":  neverArrived,
 		"orders while out of touch":  ordersOutOfTouch,
 		"inputs are read once":       inputsReadOnce,
@@ -213,6 +224,47 @@ func brokenNode(r *rig) {
 	a.tell(job.Forget)
 	r.awaitNoPilots() // before the disk goes
 	r.wantRuns(0)
+}
+
+// The pilot's other tasks need none.
+func noRuntime(r *rig) {
+	r.site.Overrides = []mad.Override{{Name: host.ContainerRuntimes, Value: host.Text("apptainer")}}
+	a := r.prepare(job.Template{Command: []string{"true"}, Container: "ubuntu"})
+	a.work.Inherit = []string{"PATH=/nonexistent"}
+	a.start().wantGivenBack("failed: cannot start the container")
+	r.start(sh("echo $GW_PILOT")).wantOutput("1\n")
+}
+
+// The path of the batch commands is the pilot's too, and not that of a login.
+func ownNode(r *rig) {
+	bin := r.newDir()
+	r.must(os.WriteFile(filepath.Join(bin, "singularity"), []byte("#!/bin/sh\necho contained"), 0o755))
+	r.site.ToolPath = bin
+	a := r.prepare(job.Template{Command: []string{"true"}, Container: "ubuntu"})
+	a.work.Inherit = []string{"PATH=" + bin}
+	a.start().wantOutput("contained\n")
+	r.start(sh(`echo "$GW_CPU_MODEL"`)).wantOutput(r.pilot().status().Attributes[host.CPUModel].Text + "\n")
+}
+
+func stoppedOnFullDisk(r *rig) {
+	r.site.Workdir = r.TempDir()
+	disk := testbed.NewDisk(r, r.site.Workdir)
+	r = newPilotRig(r.T, r.site) // which goes before the disk
+	p := r.pilot()
+	disk.Leave(1 << 20)
+	a := r.start(sh("head -c 2000000 /dev/zero >out", "out"))
+	testbed.Eventually(r, "the outputs wait", func() bool { return strings.Contains(a.latest().Note, "disk is full") })
+	p.discharge(false)
+	a.wantGivenBack("was stopped")
+	disk.Free()
+}
+
+func launchedNotSetUp(r *rig) {
+	r.site.Setup = "false"
+	r.open()
+	r.awaitOutage()
+	r.set.Do(job.Order{Verb: job.Launch, Site: r.site.Site, Pilot: &job.PilotOrder{ID: "1"}})
+	r.awaitNoRelay()
 }
 
 func (r *rig) awaitNoRelay() {

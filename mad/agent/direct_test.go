@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -13,11 +14,12 @@ import (
 
 func TestSurvivorsOfAnUnnotedFork(t *testing.T) {
 	for name, c := range map[string]struct {
-		leaderDies bool
-		want       string
+		leaderDies, pilot bool
+		want              string
 	}{
-		"the agent's session":       {true, ""},
-		"a session that has its ID": {false, "alive\n"},
+		"the agent's session":           {leaderDies: true},
+		"a session that has its ID":     {want: "alive\n"},
+		"a login that has held a pilot": {leaderDies: true, pilot: true, want: "alive\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The leader's child repeats what it is told, for as long as it lives.
@@ -42,8 +44,16 @@ func TestSurvivorsOfAnUnnotedFork(t *testing.T) {
 				defer func() { _ = leader.Wait() }()
 			}
 
-			d := direct{self: process{Boot: "boot"}}
-			must(t, d.killSurvivors(map[job.Token]entry{"a": {Process: &process{Boot: "boot", Session: leader.Process.Pid}}}))
+			claim := entry{Token: "a", Process: &process{Boot: bootID(), Session: leader.Process.Pid}}
+			if dir := pilotDir(t.TempDir()); c.pilot {
+				path := dir.own().ofNode("journal")
+				must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+				must(t, save(path, claim))
+				must(t, sweepPilot(dir, nil))
+			} else {
+				d := direct{self: process{Boot: bootID()}}
+				must(t, d.killSurvivors(map[job.Token]entry{claim.Token: claim}))
+			}
 
 			_, err = tell.WriteString("alive\n")
 			must(t, err)

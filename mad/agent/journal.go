@@ -127,6 +127,19 @@ func (j *journal) close() {
 	}
 }
 
+// flush shows all entries to other nodes. NFS keeps back what is written to a file that
+// stays open.
+func (j *journal) flush() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.file != nil && j.file.Sync() == nil || len(j.live) == 0 {
+		return
+	}
+	if err := j.rewrite(); err != nil {
+		slog.Error("journal", "error", err)
+	}
+}
+
 // behind reports whether the file lacks entries for want of space, after one more
 // try. They would be lost if the agent left.
 func (j *journal) behind() bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -44,6 +45,8 @@ type pilotAgent struct {
 	// its tasks back.
 	granted, wanted context.Context
 	recall          context.CancelFunc
+	// told is the state that was last announced, and empty until the pilot has begun.
+	told pilot.State
 
 	// Guarded by the agent's mutex.
 	status pilot.Status
@@ -95,6 +98,7 @@ func (p *pilotAgent) fly(granted context.Context, al batch.Allocation, asked job
 	}
 	defer sweep()
 	go p.yard.tidy(life)
+	p.announce()
 	parted := make(chan struct{})
 	go func() {
 		defer close(parted)
@@ -102,6 +106,7 @@ func (p *pilotAgent) fly(granted context.Context, al batch.Allocation, asked job
 	}()
 
 	f := p.serve()
+	p.direct.journal.flush() // a relay that finds the farewell takes the journal for complete
 	err = save(p.dir.farewell(), f)
 	land()
 	<-parted
@@ -122,7 +127,7 @@ func (p *pilotAgent) serve() farewell {
 		var idle <-chan time.Time
 		// An attempt that begins after the pilot is known to be leaving starts nothing, and
 		// one that has ended has put off the time to leave. Hence the order.
-		f := p.reason()
+		f := p.announce()
 		busy := p.count((*attempt).needsAgent) > 0
 		switch until := p.staysUntil(); {
 		case busy:
@@ -145,6 +150,18 @@ func (p *pilotAgent) serve() farewell {
 			p.leave(farewell{Cause: pilot.Killed})
 		}
 	}
+}
+
+// announce tells the user of a new state, and returns why the pilot is leaving, if it is.
+func (p *pilotAgent) announce() farewell {
+	p.mu.Lock()
+	now := p.current()
+	p.mu.Unlock()
+	if p.Tell != nil && now.State != p.told {
+		p.Tell(now)
+	}
+	p.told = now.State
+	return farewell{now.Cause, now.Note}
 }
 
 // reason returns why the pilot is leaving, if it is.
@@ -188,16 +205,12 @@ func (p *pilotAgent) leave(f farewell) {
 	})
 }
 
-// change calls f under the lock, and then lets those know who watch the pilot's state.
+// change calls f under the lock, and wakes [pilotAgent.serve].
 func (p *pilotAgent) change(f func()) {
 	p.mu.Lock()
-	was := p.status.State
+	defer p.mu.Unlock()
 	f()
-	now := p.current()
-	p.mu.Unlock()
-	if poke(p.idle); p.Tell != nil && now.State != was {
-		p.Tell(now)
-	}
+	poke(p.idle)
 }
 
 // current is called with the lock held.
@@ -213,6 +226,8 @@ func (p *pilotAgent) current() pilot.Status {
 // tasks have left on the node, and says so if the pilot could not.
 func sweepPilot(dir pilotDir, yards []string) error {
 	live, err := readJournal(dir.own().ofNode("journal"))
+	// A pilot's session may be its user's login, and tells nothing of whose a process is.
+	maps.DeleteFunc(live, func(_ job.Token, e entry) bool { return e.Process == nil || e.Process.Group == 0 })
 	err = errors.Join(err, (&direct{self: process{Boot: bootID()}}).killSurvivors(live))
 	if _, absent := os.Stat(dir.farewell()); absent != nil {
 		err = errors.Join(err, save(dir.farewell(), farewell{Cause: pilot.Killed}))

@@ -30,7 +30,7 @@ type Held struct {
 	IdleTimeout time.Duration
 	// Scratch, if set, replaces the site's.
 	Scratch string
-	// Tell is called at its start, and whenever its state changes.
+	// Tell is called at its start, and after changes of its state, by the goroutine of [Hold].
 	Tell func(pilot.Status)
 }
 
@@ -55,7 +55,7 @@ func Hold(ctx context.Context, h Held) error {
 	if err := os.Mkdir(string(p.dir), 0o700); err != nil {
 		return fmt.Errorf("%w; give the directory of the site's agent, which gw pilot run --print shows", err)
 	}
-	if err = p.fly(ctx, al, job.Resources{}); err != nil && p.yard.cache == nil {
+	if err = p.fly(ctx, al, job.Resources{}); err != nil && p.told == "" {
 		return errors.Join(err, tree.Remove(string(p.dir))) // it never began
 	}
 	return err

@@ -81,13 +81,18 @@ func (p *pilotAgent) stow(ctx context.Context, t *attempt, task *wire.Task, r wi
 	if r = p.yard.attempt(t.token).withHarvest(ctx, task, r); len(r.Harvest) > 0 {
 		return r
 	}
-	h := hold{patient: ctx, tell: func(note string) { p.amend(t, func(s *wire.Status) { s.Note = note }) }}
+	// A pilot that must go cannot wait for room on the disk.
+	patient, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	defer context.AfterFunc(p.granted, giveUp)()
+	defer context.AfterFunc(p.wanted, giveUp)()
+	h := hold{patient: patient, tell: func(note string) { p.amend(t, func(s *wire.Status) { s.Note = note }) }}
 	keep := p.yard.keeper(task, p.site.current().CacheAge)
 	switch err := h.do(func() error { return t.dir.packOutputs(ctx, p.yard.attempt(t.token), task, r, keep) }); {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), errCancelled):
 		r.Cancelled = true
-	case ctx.Err() != nil || p.granted.Err() != nil:
+	case patient.Err() != nil:
 		return givenBack(r, p.reason())
 	default: // as likely as not a file that the task has made unreadable, so the pilot stays
 		r.Fault = job.NewFault(job.BlameSite, "cannot save the output", err)
@@ -106,9 +111,12 @@ func (p *pilotAgent) judge(r wire.Result) wire.Result {
 	case r.Fault != nil && r.Fault.Blame == job.BlameLost:
 		return givenBack(r, ended)
 	case r.Fault != nil && r.Fault.Blame != job.BlameJob:
-		// A broken node fails tasks in an instant, and would so attract them all.
+		// A broken node fails tasks in an instant, and would so attract them all. One that
+		// lacks only a container runtime is of use to other tasks.
 		f := farewell{pilot.Failed, r.Fault.Error()}
-		p.leave(f)
+		if r.Fault.Cause != causeContainer {
+			p.leave(f)
+		}
 		return givenBack(r, f)
 	case r.Exit != nil && r.Exit.Code != 0 && p.evictedWith(*r.Exit):
 		return givenBack(r, farewell{Cause: pilot.Killed})

@@ -41,7 +41,9 @@ func newYard(scratch string, env []string, site layout) (y yard, err error) {
 	}
 	if err == nil {
 		y.cache = &cache{dir: filepath.Join(y.dir, "cache"), behind: &cache{dir: site.cache()}}
-		err = os.Mkdir(y.cache.dir, 0o700)
+		if err = os.Mkdir(y.cache.dir, 0o700); err != nil {
+			_ = os.Remove(y.dir) // the first error says more
+		}
 	}
 	if err != nil {
 		return y, fmt.Errorf("make a directory for tasks: %w; set scratch under the site's pilots to one that its nodes can write", err)

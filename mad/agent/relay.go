@@ -30,6 +30,8 @@ type relay struct {
 	// Guarded by the agent's mutex.
 	wards  map[job.PilotID]*ward
 	serial int
+	// session ends with the daemon's latest, and so do the tries at the site's set-up.
+	session context.Context
 	// briefing is nil until the site has been set up.
 	briefing *wire.Briefing
 	// launched is closed once the latest launch has been answered.
@@ -97,7 +99,8 @@ func newRelay(life context.Context, a *agent) *relay {
 }
 
 // resume begins a session. An agent on another login node may have had the last.
-func (r *relay) resume(s wire.Settings) {
+func (r *relay) resume(session context.Context, s wire.Settings) {
+	r.locked(func() { r.session = session })
 	if s.Remote() {
 		return
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -24,13 +25,13 @@ func (r *relay) launch(o job.PilotOrder) {
 	w, refusals := r.add(r.agent.pilot(o.ID), charter{Name: name, Queue: o.Queue, Asked: o.Resources, SentAt: time.Now()}), r.refusals
 	w.launching = true
 	// Each waits for the one before, so that a refusal is the last.
-	before, done := r.launched, make(chan struct{})
+	before, done, session := r.launched, make(chan struct{}), r.session
 	r.launched = done
 	go func() {
 		if before != nil {
 			<-before
 		}
-		v := r.submitInTurn(w, o.Avoid, refusals)
+		v := r.submitInTurn(session, w, o.Avoid, refusals)
 		close(done)
 		r.locked(func() {
 			w.launching, w.status.Handle = false, cmp.Or(w.status.Handle, string(v.handle))
@@ -41,14 +42,15 @@ func (r *relay) launch(o job.PilotOrder) {
 	}()
 }
 
-// submitInTurn hands a pilot to the batch system, unless it is no longer wanted, or another
-// has been refused since there were so many refusals.
-func (r *relay) submitInTurn(w *ward, avoid []string, refusals int) (v vigil) {
+// submitInTurn hands a pilot to the batch system, unless the session ends before the site is
+// set up, it is no longer wanted, or another has been refused since there were so many refusals.
+func (r *relay) submitInTurn(session context.Context, w *ward, avoid []string, refusals int) (v vigil) {
+	ready, err := r.agent.site.await(session)
 	var wanted bool
-	if r.locked(func() { wanted = w.discharge == nil && r.refusals == refusals }); !wanted {
+	if r.locked(func() { wanted = w.discharge == nil && r.refusals == refusals }); err != nil || !wanted {
 		return vigil{unsent: &farewell{Cause: pilot.Stopped}}
 	}
-	v.handle, v.submitErr = r.submit(w, avoid)
+	v.handle, v.submitErr = r.submit(ready.system, w, avoid)
 	fault, refused := errors.AsType[*job.Fault](v.submitErr)
 	if v.submitErr != nil {
 		r.locked(func() { r.refusals++ })
@@ -60,10 +62,9 @@ func (r *relay) submitInTurn(w *ward, avoid []string, refusals int) (v vigil) {
 	return v
 }
 
-func (r *relay) submit(w *ward, avoid []string) (batch.Handle, error) {
+func (r *relay) submit(system batch.System, w *ward, avoid []string) (batch.Handle, error) {
 	a, dir := r.agent, string(w.dir)
-	ready, _ := a.site.await(r.life) // which never ends
-	if ready.system == nil {
+	if system == nil {
 		return "", &job.Fault{Blame: job.BlameUnfit, Cause: "the site has no batch system"}
 	}
 	// A centre's purge of old files may have taken the terms and the door.
@@ -79,10 +80,10 @@ func (r *relay) submit(w *ward, avoid []string) (batch.Handle, error) {
 		Name: w.charter.Name, Queue: w.charter.Queue, Resources: w.charter.Asked, Avoid: avoid,
 		Dir: dir, Command: []string{a.program, "agent", "pilot", dir},
 	}
-	handle, err := ready.system.Submit(r.life, j)
+	handle, err := system.Submit(r.life, j)
 	if fault, ok := errors.AsType[*job.Fault](err); ok && fault.Blame != job.BlameBusy && len(avoid) > 0 {
 		j.Avoid = nil // the queue may have no other nodes
-		handle, err = ready.system.Submit(r.life, j)
+		handle, err = system.Submit(r.life, j)
 	}
 	if err != nil {
 		return "", err

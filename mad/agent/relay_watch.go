@@ -13,6 +13,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 )
@@ -54,7 +55,10 @@ func (v *vigil) finding(now time.Time) finding {
 	case v.unsent != nil:
 		return finding{farewell: *v.unsent, settled: true, ended: true}
 	case v.farewell != nil:
-		return finding{farewell: *v.farewell, settled: true, ended: v.held || gone || now.Sub(v.leftAt) >= confirmWait}
+		lingers := !v.held && !gone && now.Sub(v.leftAt) >= confirmWait
+		// One that the batch system has put back in its queue can never run again.
+		requeued := lingers && v.entry.Handle != "" && v.entry.State == batch.Waiting
+		return finding{farewell: *v.farewell, doom: requeued, settled: true, ended: v.held || gone || lingers && !requeued}
 	case gone:
 		// What it wrote last may take a moment to show here.
 		over := !v.met || now.Sub(v.goneAt) >= lateExitExplained
@@ -170,18 +174,28 @@ func (r *relay) look(w *ward, v *vigil, l listing) {
 		v.claimed, v.silentAt = true, time.Time{}
 		return
 	}
-	if !v.held && !v.claimed && !v.barred {
-		v.claimed, v.barred = w.dir.batchJob().holder(v.discharge != nil || !v.goneAt.IsZero())
-	}
-	if f, err := load[farewell](w.dir.farewell()); err == nil && v.farewell == nil {
-		v.farewell, v.leftAt = &f, time.Now()
-	} else if _, err := os.Stat(string(w.dir)); errors.Is(err, fs.ErrNotExist) && v.held {
-		v.farewell = &farewell{Cause: pilot.Stopped}
-	}
+	v.readFiles(w.dir)
 	if !v.claimed && !v.held || !r.inCharge() {
 		v.silentAt = time.Time{}
 	} else if v.silentAt.IsZero() {
 		v.silentAt = time.Now()
+	}
+}
+
+func (v *vigil) readFiles(dir pilotDir) {
+	if v.farewell != nil {
+		return
+	}
+	// Without this, NFS would repeat for up to a minute that there is no farewell.
+	if errors.Is(disk.Revisit(string(dir)), fs.ErrNotExist) && v.held {
+		v.farewell = &farewell{Cause: pilot.Stopped}
+		return
+	}
+	if !v.held && !v.claimed && !v.barred {
+		v.claimed, v.barred = dir.batchJob().holder(v.discharge != nil || !v.goneAt.IsZero())
+	}
+	if f, err := load[farewell](dir.farewell()); err == nil {
+		v.farewell, v.leftAt = &f, time.Now()
 	}
 }
 

@@ -29,8 +29,12 @@ func TestFinding(t *testing.T) {
 		"refused":  {vigil{unsent: &farewell{pilot.Refused, "no"}}, over(pilot.Refused, "no")},
 		"hopeless": {vigil{trail: hopeless}, finding{farewell: farewell{pilot.Refused, "the batch system will never start it: QOSMin"}, doom: true}},
 
-		"has left, and is listed":     {vigil{farewell: idle, leftAt: now}, finding{farewell: *idle, settled: true}},
-		"has left, and stays listed":  {vigil{farewell: idle, leftAt: ago(confirmWait)}, over(pilot.Idle, "")},
+		"has left, and is listed":    {vigil{farewell: idle, leftAt: now}, finding{farewell: *idle, settled: true}},
+		"has left, and stays listed": {vigil{farewell: idle, leftAt: ago(confirmWait)}, over(pilot.Idle, "")},
+		"has left, and is requeued": {
+			vigil{farewell: idle, leftAt: ago(confirmWait), trail: trail{entry: batch.Entry{Handle: "7", State: batch.Waiting}}},
+			finding{farewell: *idle, doom: true, settled: true},
+		},
 		"has left, and is gone":       {vigil{farewell: idle, leftAt: now, met: true, trail: gone}, over(pilot.Idle, "")},
 		"has left, and was held":      {vigil{farewell: idle, leftAt: now, held: true}, over(pilot.Idle, "")},
 		"gone before any contact":     {vigil{trail: gone}, over(pilot.Failed, "")},

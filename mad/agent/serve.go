@@ -202,11 +202,11 @@ func (a *agent) converse(ctx context.Context, conn net.Conn) error {
 	} else {
 		a.direct.recoverForeign(ctx)
 	}
-	a.relay.resume(hello.Settings)
-	a.welcome(outbox)
-
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
+	a.relay.resume(watching, hello.Settings)
+	a.welcome(outbox)
+
 	go a.watchSite(watching, hello.Settings, outbox)
 	go func() { _ = (&http.Server{Handler: a.routes(), ReadHeaderTimeout: greeting}).Serve(session) }()
 	a.part(session, a.obey(ctx, requests))

@@ -63,7 +63,9 @@ func (s *siteState) await(ctx context.Context) (readiness, error) {
 	select {
 	case <-s.once:
 	case <-ctx.Done():
-		return readiness{}, ctx.Err()
+		if !closed(s.once) {
+			return readiness{}, ctx.Err()
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
