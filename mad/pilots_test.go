@@ -262,7 +262,7 @@ func stoppedOnFullDisk(r *rig) {
 func launchedNotSetUp(r *rig) {
 	r.site.Setup = "false"
 	r.open()
-	r.awaitOutage()
+	r.equal("step", r.awaitOutage().Step, host.StepSetup)
 	r.set.Do(job.Order{Verb: job.Launch, Site: r.site.Site, Pilot: &job.PilotOrder{ID: "1"}})
 	r.awaitNoRelay()
 }

@@ -58,6 +58,8 @@ type ward struct {
 	errands map[job.Token]*attempt
 	// discharge is set once it is to leave.
 	discharge *job.PilotOrder
+	// leaves is set once the pilot itself has said so.
+	leaves bool
 	// launching is set until the batch system has answered, and settled once no task of its
 	// can run any more.
 	launching, settled bool

@@ -124,6 +124,7 @@ func (r *relay) converse(conn tether.Conn) {
 			case n.Status != nil:
 				r.hear(w, *n.Status)
 			case n.Pilots != nil && len(n.Pilots.Pilots) == 1:
+				w.leaves = true
 				r.leaving(w, farewell{n.Pilots.Pilots[0].Cause, n.Pilots.Pilots[0].Note})
 			}
 		})
@@ -148,7 +149,7 @@ func (r *relay) link(w *ward, conn tether.Conn, outbox *wire.Outbox, m wire.Must
 	if own.Granted.Walltime > 0 {
 		w.closesAt = time.Now().Add(own.Left)
 	}
-	if s.Cause == "" {
+	if w.leaves = own.Cause != ""; s.Cause == "" {
 		s.State, s.Cause, s.Note = own.State, own.Cause, own.Note
 	}
 	r.tell(w)
