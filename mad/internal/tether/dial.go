@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
@@ -48,10 +49,14 @@ func Dial(ctx context.Context, own string) (Conn, error) {
 	return nil, ctx.Err()
 }
 
-// endIfReplaced is for a door that hangs, as any other ends its connections itself. It looks
-// seldom, since there may be thousands of pilots.
+// endIfReplaced is for a door that hangs or has died, as any other ends its connections itself.
+// The network tells of a death, so the thousands of pilots there need seldom look.
 func endIfReplaced(c *conn, dir string, n notice) {
-	for sleep(c.closed, silence) {
+	every := silence
+	if c.Link() == pilot.Files {
+		every = doorCheck
+	}
+	for sleep(c.closed, every) {
 		if n.replaced(dir) {
 			_ = c.Close()
 		}

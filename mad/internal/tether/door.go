@@ -15,7 +15,7 @@ import (
 const (
 	// passwordTime is how long a caller on the network has to say the password.
 	passwordTime = 5 * time.Second
-	// doorCheck is how often a door looks for a later one.
+	// doorCheck is how often a door, or a pilot on files, looks for a later one.
 	doorCheck = 3 * time.Second
 )
 
