@@ -59,7 +59,7 @@ func (c *call) catchUp(touched []job.ID) []job.ID {
 }
 
 // An inbox holds what has come for the loop. Putting never waits, and the loop
-// takes everything at once, so the busier it is, the more shares one commit.
+// takes much at once, so the busier it is, the more shares one commit.
 type inbox struct {
 	// wake tells of calls, and news of events.
 	wake, news chan struct{}
@@ -100,10 +100,18 @@ func (in *inbox) emit(e tidings) {
 	poke(in.news)
 }
 
+// eventsPerStep keeps the records of a step, with those of the tasks that it starts, within
+// one transaction. More would be written twice, and the copy stays on disk and mapped for a day.
+const eventsPerStep = 2000
+
 func (in *inbox) takeEvents() (events []tidings) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	events, in.events = in.events, nil
+	if len(events) > eventsPerStep {
+		events, in.events = events[:eventsPerStep], events[eventsPerStep:]
+		in.poke()
+	}
 	return events
 }
 

@@ -56,7 +56,7 @@ func (d *daemon) loop(ctx context.Context) error {
 	}
 }
 
-// turn takes all that has come, and makes one step of it.
+// turn takes what has come, and makes one step of it.
 func (d *daemon) turn(now time.Time, calls []*call) (engine.Output, error) {
 	d.hearSources(now, d.inbox.takeViews())
 	for _, e := range d.inbox.takeEvents() {
