@@ -234,7 +234,7 @@ func TestARefusedShapeIsLoggedOnceAndShownEverywhere(t *testing.T) {
 		t.Fatalf("the orders are %+v", n.orders)
 	}
 	for range 2 {
-		refused := pilot.Status{ID: n.orders[0].Pilot.ID, State: pilot.Ended, Cause: pilot.Refused, Note: words}
+		refused := pilot.Status{ID: n.orders[0].Pilot.ID, Asked: n.orders[0].Pilot.Resources, State: pilot.Ended, Cause: pilot.Refused, Note: words}
 		n.emit(mad.Event{Site: "box", Pilots: &pilot.News{Pilots: []pilot.Status{refused}}})
 		h.step()
 	}
