@@ -50,9 +50,9 @@ func (p *Pilots) fields() []field {
 	usual := DefaultPilots()
 	return []field{
 		defaulted("max", &p.Max, usual.Max, between(0, pilot.MaxPerSite)),
-		one("cores", &p.Shape.Cores, atLeast(0)),
+		one("cores", &p.Shape.Cores, between(0, pilot.MaxCores)),
 		one("memory", &p.Shape.Memory, job.ParseMemory),
-		one("gpus", &p.Shape.GPUs, atLeast(0)),
+		one("gpus", &p.Shape.GPUs, between(0, pilot.MaxCores)),
 		one("walltime", &p.Shape.Walltime, pilotWalltime),
 		defaulted("idle_timeout", &p.IdleTimeout, usual.IdleTimeout, idleTimeout),
 		one("queue", &p.Queue, queueName),

@@ -92,6 +92,7 @@ func TestMistakesOfPilots(t *testing.T) {
 		in + "idle-timeout: 1m":   `5: unknown key "idle-timeout"; did you mean idle_timeout?`,
 		in + "max: 10001":         `5: max: "10001" is not allowed; write a whole number from 0 to 10000`,
 		in + "cores: all":         `5: cores: "all" is not allowed`,
+		in + "cores: 65537":       `5: cores: "65537" is not allowed; write a whole number from 0 to 65536`,
 		in + "gpus: -1":           `5: gpus: "-1" is not allowed`,
 		in + "memory: lots":       `5: memory: "lots" is not an amount of memory`,
 		in + "walltime: 240":      `5: walltime: "240" has no unit`,

@@ -5,6 +5,7 @@ package pilot
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
@@ -14,12 +15,18 @@ import (
 // MaxPerSite bounds one user's pilots at a site.
 const MaxPerSite = 10_000
 
+// MaxCores bounds a pilot's cores, and its GPUs.
+const MaxCores = 1 << 16
+
 // Sent returns the ID of the nth pilot that the daemon sends to a site.
 func Sent(n int) job.PilotID { return job.PilotID(strconv.Itoa(n)) }
 
 // Serial undoes [Sent]. It is 0 for a pilot that its user has started by hand.
 func Serial(id job.PilotID) int {
-	n, _ := strconv.Atoi(string(id)) // a held one's begins with a letter
+	if strings.HasPrefix(string(id), "h") { // an error would cost an allocation
+		return 0
+	}
+	n, _ := strconv.Atoi(string(id)) // any other that is valid is a number
 	return n
 }
 

@@ -46,7 +46,7 @@ func checkPilot(s *pilot.Status) error {
 	s.Age, s.Left = within(s.Age, maxTime), within(s.Left, maxTime)
 	for _, r := range [...]*job.Resources{&s.Asked, &s.Granted} {
 		*r = job.Resources{
-			Cores: within(r.Cores, 1<<16), GPUs: within(r.GPUs, 1<<16), Memory: within(r.Memory, job.MaxMemory), Walltime: within(r.Walltime, job.MaxDuration),
+			Cores: within(r.Cores, pilot.MaxCores), GPUs: within(r.GPUs, pilot.MaxCores), Memory: within(r.Memory, job.MaxMemory), Walltime: within(r.Walltime, job.MaxDuration),
 		}
 	}
 	var sum tally
