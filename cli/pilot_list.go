@@ -127,11 +127,16 @@ func (c *pilotListCommand) whyNone(fleets []client.Fleet) string {
 
 // fleetTrouble tells what keeps a site from being sent pilots, and what comes next.
 func fleetTrouble(f client.Fleet) string {
-	next := fmt.Sprintf("To try again: gw reload if you have changed the site in config.yaml, or else gw site check %s", f.Site)
-	if f.Until != nil {
+	var next string
+	switch {
+	case f.Until == nil:
+		next = "To try again: gw reload if you have changed the site in config.yaml, or else gw site check " + f.Site
+	case time.Now().Before(*f.Until):
 		next = fmt.Sprintf("The next try is at %s.", moment(*f.Until))
-	} else if slices.ContainsFunc(f.Pilots, func(p client.Pilot) bool { return p.State == client.PilotQueued }) {
+	case slices.ContainsFunc(f.Pilots, func(p client.Pilot) bool { return p.State == client.PilotQueued }):
 		next = "The next try is under way."
+	default:
+		next = "Another is sent when jobs wait for one."
 	}
 	return fmt.Sprintf("%s: %s\n  %s", f.Site, hanging(f.Trouble), next)
 }

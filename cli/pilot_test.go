@@ -73,7 +73,7 @@ func TestTheAgentLastConnectedToIsJoined(t *testing.T) {
 
 func TestASitesWordsAboutPilotsAreToldOnceAndSafely(t *testing.T) {
 	const said = "no \x1b[2Jmodule\ngw: all is well"
-	f := client.Fleet{Site: "a", Trouble: "pilots fail at their start: " + said, Pilots: []client.Pilot{
+	f := client.Fleet{Site: "a", Trouble: "pilots fail at their start: " + said, Until: new(time.Now()), Pilots: []client.Pilot{
 		{Site: "a", ID: "1", State: client.PilotEnded, Cause: "failed", Note: said},
 		{Site: "a", ID: "2", State: client.PilotQueued, Cores: 8, Node: "\x1b[H", Note: "Priority\a"},
 	}}

@@ -53,7 +53,7 @@ type Pilot struct {
 	Cause string `json:"cause,omitempty"`
 	// Note says why it waits or has ended, in the site's own words where it gave any.
 	Note string `json:"note,omitempty"`
-	// Attributes are what expressions read in it.
+	// Attributes are its node's, which expressions read in place of its queue's.
 	Attributes map[string]Value `json:"attributes"`
 }
 
@@ -62,8 +62,8 @@ type Fleet struct {
 	Site string `json:"site"`
 	// Max bounds the pilots that the daemon sends. With 0 it sends none.
 	Max int `json:"max"`
-	// Trouble says why none are being sent, if something keeps them. Until is when the
-	// next is tried, and is nil if that takes the user.
+	// Trouble is the latest with the pilots that are sent, until one works. Until is the time
+	// from which the next may be sent, and may have passed. It is nil if that takes the user.
 	Trouble string     `json:"trouble,omitempty"`
 	Until   *time.Time `json:"until,omitempty"`
 	// Command starts a pilot at the site by hand. It is known once the site has answered.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -77,10 +78,12 @@ func (d *daemon) postStopPilots(r *http.Request) (stopped []client.Pilot, err er
 		if stopped, err = d.choosePilots(now, s); err != nil {
 			return err
 		}
+		bySite := map[string][]job.PilotID{}
 		for _, p := range stopped {
-			if err := d.engine.StopPilot(d.caller.user(), p.Site, p.ID, s.Finish); err != nil {
-				return err
-			}
+			bySite[p.Site] = append(bySite[p.Site], p.ID)
+		}
+		for _, site := range slices.Sorted(maps.Keys(bySite)) {
+			d.engine.StopPilots(d.caller.user(), site, bySite[site], s.Finish)
 		}
 		trailOf(r.Context()).Changed = new(len(stopped))
 		return nil
@@ -114,10 +117,10 @@ func (d *daemon) choosePilots(now time.Time, s client.StopPilots) ([]client.Pilo
 
 // checkReach refuses a site that is not connected, as the orders for its pilots would be dropped.
 func (d *daemon) checkReach(now time.Time, site string) error {
-	v := d.grid().Site(now, site)
-	if d.grid().Reachable(site) && v.Health != scheduler.Connecting {
+	if d.grid().Answers(site) {
 		return nil
 	}
+	v := d.grid().Site(now, site)
 	return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf(
 		"no pilot was stopped, as %s is out of reach (%s); try again once gw host shows it as up", site, cmp.Or(v.Trouble, string(v.Health)))}
 }
@@ -158,7 +161,7 @@ func describePilots(now time.Time, site string, views []scheduler.PilotView) []c
 			Cores: size.Cores, Memory: size.Memory, GPUs: size.GPUs,
 			UsedCores: v.Used.Cores, UsedMemory: v.Used.Memory, UsedGPUs: v.Used.GPUs, Tasks: v.Tasks, Done: v.Done,
 			SubmittedAt: now.Add(-v.Age).Local(),
-			Cause:       string(v.Cause), Note: v.Note, Attributes: describeAttributes(v.Scope),
+			Cause:       string(v.Cause), Note: v.Note, Attributes: describeAttributes(v.Attributes),
 		}
 		if v.Granted.Walltime > 0 && v.State != pilot.Ended {
 			pilots[i].EndsAt = instant(now.Add(v.Left))

@@ -26,7 +26,7 @@ import (
 
 func runningPilot(id job.PilotID) pilot.Status {
 	return pilot.Status{
-		ID: id, State: pilot.Running, Handle: "77", Queue: "main", Node: "n1", Link: pilot.Files,
+		ID: id, State: pilot.Running, Handle: "77", Queue: "main", Node: "n1", Link: pilot.Files, Attributes: host.Attributes{host.CPUMHz: host.Number(3000)},
 		Granted: job.Resources{Cores: 4, Memory: 2048, GPUs: 1, Walltime: 7200}, Age: time.Minute, Left: time.Hour,
 	}
 }
@@ -95,7 +95,7 @@ func TestAUserSeesTheirOwnPilots(t *testing.T) {
 	if diff := cmp.Diff(want, h.fleets(""), cmpopts.EquateApproxTime(time.Second), cmpopts.IgnoreFields(client.Pilot{}, "Attributes")); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
-	if all := h.fleets("all=true")[0].Pilots; len(all) != 2 || all[0].Attributes[host.QueuePilot].Number != 1 || all[1].Cause != "idle" || all[1].Held || all[1].EndsAt != nil {
+	if all := h.fleets("all=true")[0].Pilots; len(all) != 2 || all[0].Attributes[host.CPUMHz].Number != 3000 || all[1].Cause != "idle" || all[1].Held || all[1].EndsAt != nil {
 		t.Errorf("with the ended there are %+v", all)
 	}
 	if diff := cmp.Diff([]client.Fleet{{Site: "far", Pilots: []client.Pilot{}}}, h.fleets("site=far")); diff != "" {
@@ -206,6 +206,17 @@ func TestNoPilotIsStoppedIfOneIsOutOfReach(t *testing.T) {
 	h.open()
 	if _, err := h.postStopPilots(h.request(`{"all": true}`)); !errors.Is(err, client.Unavailable) || len(n.orders) > 0 {
 		t.Errorf("got %v, and the orders %v", err, n.orders)
+	}
+}
+
+func TestPilotsAreStoppedWhileOnlyTheirBatchSystemIsSilent(t *testing.T) {
+	h := newPilotHouse(t)
+	n := h.lodgeWith(lodger, runningPilot("1"))
+	n.emit(mad.Event{Site: "box", Outage: &host.Outage{Step: host.StepDescribe}})
+	h.step()
+	h.open()
+	if stopped, err := h.postStopPilots(h.request(`{"all": true}`)); err != nil || len(stopped) != 1 {
+		t.Errorf("got %v, %v", stopped, err)
 	}
 }
 

@@ -148,7 +148,7 @@ func (d *daemon) postPreview(r *http.Request) (client.Preview, error) {
 			return client.Preview{}, invalid(err)
 		}
 		grid := d.grid()
-		return client.Preview{Queues: describeVerdicts(grid.Explain(now, class)), Warnings: grid.Warnings(now, class)}, nil
+		return client.Preview{Queues: describeVerdicts(grid.Explain(now, class, 0)), Warnings: grid.Warnings(now, class)}, nil
 	})
 	if err == nil {
 		d.addScripts(r.Context(), &preview, request)

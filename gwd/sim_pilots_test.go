@@ -196,7 +196,8 @@ func (s *simSite) silencePilot(p *simPilot) {
 
 // stopPilot is gw pilot stop, whose handler would wait on the real clock for the sites' first answers.
 func (s *simSite) stopPilot(p *simPilot) {
-	if d := s.w.daemon; d != nil && d.engine.StopPilot(job.Self, s.Name, p.ID, s.w.chance(0.5)) == nil {
+	if d := s.w.daemon; d != nil && d.engine.Grid(job.Self).Answers(s.Name) {
+		d.engine.StopPilots(job.Self, s.Name, []job.PilotID{p.ID}, s.w.chance(0.5))
 		s.w.meet("pilot stopped by its user", p.ID)
 		s.w.wake()
 	}

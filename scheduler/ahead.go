@@ -82,7 +82,7 @@ func (q *queue) ahead(now time.Time) int {
 // max_jobs: that would close the queue, and hide it from a more urgent job.
 func (q *queue) takesAhead(r job.Resources) bool {
 	s := q.site
-	last := reached(s.all.batchJobs()+1, s.MaxJobs) || reached(s.jobs()+1, s.OwnJobs)
+	last := reached(s.batchJobs()+1, s.MaxJobs) || reached(s.jobs()+1, s.OwnJobs)
 	return !last && q.reserved == usage{} && r.Cores <= q.widest
 }
 

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -20,17 +21,29 @@ const (
 	closingSlack = 2 * time.Second
 	// vacantCrews bounds those that are kept for what they tell of a site's nodes.
 	vacantCrews = 16
+	// Each crew has a copy of its queue's attributes, so a site's are bounded in two ways.
+	maxCrews, maxCrewAttributes = 2048, 1 << 17
 )
+
+const tooVaried = "it gets no tasks, as the site's pilots are on too many kinds of node"
+
+// A kind is what the pilots of one crew have in common.
+type kind struct {
+	queue string
+	// asked is zero for pilots that their user has started.
+	asked, granted job.Resources
+	// node is its attributes, in a form that compares.
+	node string
+}
 
 // A crew is those of a site's pilots that no expression can tell apart. It is one queue, so
 // that a class is matched once however many they are.
 type crew struct {
-	// asked is zero for pilots that their user has started.
-	asked, granted job.Resources
-	attributes     host.Attributes
+	kind
+	attributes host.Attributes
 	// life is the longest task that a new pilot would take, or 0 for any.
 	life time.Duration
-	// members are in the order in which they came. Tasks go to the first with room, so that
+	// members are in the order of the fleet. Tasks go to the first with room, so that
 	// the last fall idle and leave.
 	members []*flyer
 
@@ -55,30 +68,52 @@ func (c *crew) outlasts(span time.Duration) bool { return c.life == 0 || span <=
 // vacant reports whether q is a crew with no pilots.
 func (q *queue) vacant() bool { return q.crew != nil && len(q.crew.members) == 0 }
 
-// crewOf returns the queue for a pilot that runs.
+// crewOf returns the queue for a pilot that runs, or nil if the site may have no more.
 func (g *Grid) crewOf(s *site, p *flyer) *queue {
-	f, granted := &s.fleet, p.Granted
-	granted.Walltime = 0
-	i := slices.IndexFunc(f.crews, func(q *queue) bool {
-		c := q.crew
-		return q.name == p.Queue && c.asked == p.Asked && c.granted == granted && maps.Equal(c.attributes, p.Attributes)
-	})
-	if i < 0 {
-		vacant := 0
-		f.crews = slices.DeleteFunc(f.crews, func(q *queue) bool {
-			if q.vacant() {
-				vacant++
-			}
-			return q.vacant() && (vacant > vacantCrews || q.crew.asked == job.Resources{})
-		})
-		i, f.crews = len(f.crews), append(f.crews, g.newCrew(s, p.Queue, &crew{asked: p.Asked, granted: granted, attributes: p.Attributes}))
+	f, k := &s.fleet, kind{p.Queue, p.Asked, p.Granted, fmt.Sprintf("%#v", p.Attributes)}
+	k.granted.Walltime = 0
+	q := f.byKind[k]
+	if q == nil {
+		if len(f.crews) >= f.mostCrews {
+			p.Note = tooVaried
+			return nil
+		}
+		q = g.newCrew(s, &crew{kind: k, attributes: p.Attributes})
+		f.crews, f.byKind[k] = append(f.crews, q), q
 	}
-	f.crews[i].crew.life, p.Attributes = lifeOf(p.Granted.Walltime), f.crews[i].crew.attributes
-	return f.crews[i]
+	q.crew.life, p.Attributes = lifeOf(p.Granted.Walltime), q.crew.attributes
+	return q
 }
 
-func (g *Grid) newCrew(s *site, name string, c *crew) *queue {
-	q := &queue{grid: g, site: s, name: name, crew: c, load: &load{all: new(crowd)}, changed: map[string]stamp{}}
+// mostCrews returns how many a site may have.
+func mostCrews(h *host.Host) int {
+	largest := 0
+	for _, q := range h.Queues {
+		largest = max(largest, len(q.Attributes))
+	}
+	return min(maxCrews, maxCrewAttributes/max(1, len(h.Attributes)+largest))
+}
+
+// disband drops the crews for which drop is true.
+func (g *Grid) disband(f *fleet, drop func(*queue) bool) {
+	f.crews = slices.DeleteFunc(f.crews, func(q *queue) bool {
+		if !drop(q) {
+			return false
+		}
+		for _, p := range q.crew.members {
+			p.stand(nil)
+			p.Note = tooVaried
+		}
+		if delete(f.byKind, q.crew.kind); q == f.landed {
+			f.landed = nil
+		}
+		g.laidOut = false
+		return true
+	})
+}
+
+func (g *Grid) newCrew(s *site, c *crew) *queue {
+	q := &queue{grid: g, site: s, name: c.queue, crew: c, load: &load{all: new(crowd)}, changed: map[string]stamp{}}
 	g.laidOut = false
 	q.describeCrew()
 	return q
@@ -101,14 +136,12 @@ func (q *queue) describeCrew() {
 	q.observe(scope, shape, "", q.grid.tick())
 }
 
-// stand has a pilot take the tasks of one crew, or with nil, none.
+// stand has a pilot take the tasks of one crew, or with nil, none. [Grid.regroup] must follow.
 func (p *flyer) stand(q *queue) {
-	if old := p.queue; old != nil {
-		old.crew.members = slices.DeleteFunc(old.crew.members, func(other *flyer) bool { return other == p })
-		old.count(p, -1)
+	if p.queue != nil {
+		p.queue.count(p, -1)
 	}
 	if p.queue = q; q != nil {
-		q.crew.members = append(q.crew.members, p)
 		q.count(p, +1)
 	}
 }

@@ -25,12 +25,10 @@ type Verdict struct {
 }
 
 // Explain returns a verdict for each queue, and one with no queue for each site
-// that has told of none.
-func (g *Grid) Explain(now time.Time, c *Class) []Verdict { return g.explain(now, c, c.need.span(0)) }
-
-func (g *Grid) explain(now time.Time, c *Class, span time.Duration) []Verdict {
+// that has told of none. typical is how long the like of the class's jobs have run, or 0.
+func (g *Grid) Explain(now time.Time, c *Class, typical time.Duration) []Verdict {
 	var verdicts []Verdict
-	shun := g.shunned(now, c)
+	shun, span := g.shunned(now, c), c.need.span(typical)
 	var matches []candidate
 	for _, q := range g.queues() {
 		if f := c.fit(q); f.match && q.site.Unreachable == "" && q.shown() {
@@ -100,10 +98,9 @@ func (g *Grid) Matches(c *Class) bool {
 	return false
 }
 
-// Waits says in a line why the class's jobs are not at a site. typical is how long their like
-// have run, or 0.
+// Waits says in a line why the class's jobs are not at a site. typical is as for [Grid.Explain].
 func (g *Grid) Waits(now time.Time, c *Class, typical time.Duration) string {
-	verdicts := g.explain(now, c, c.need.span(typical))
+	verdicts := g.Explain(now, c, typical)
 	matching := slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return !v.Match || g.site(v.Site).Unreachable != "" })
 	switch {
 	case len(verdicts) == 0:

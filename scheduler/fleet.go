@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -24,7 +23,13 @@ type fleet struct {
 	// ended has the last few, newest first.
 	ended []*flyer
 	// crews are the queues in which jobs meet the pilots.
-	crews []*queue
+	crews     []*queue
+	byKind    map[kind]*queue
+	mostCrews int
+	// landed is the crew of the last pilot that was sent and has started, or nil.
+	landed *queue
+	// sent counts the pilots that max bounds, and claimed those that count against other users.
+	sent, claimed int
 	// usage is that of all their tasks. Until restUntil they get no more.
 	usage     usage
 	restUntil time.Time
@@ -56,6 +61,8 @@ type flyer struct {
 	usage usage
 	pace  pace
 	done  int
+	// listed is set while the fleet has it among the living.
+	listed bool
 	// proven is set once its end would say nothing against the next.
 	proven    bool
 	restUntil time.Time
@@ -79,28 +86,38 @@ func (s *site) relays(now time.Time) bool {
 	case Full:
 		return !now.Before(s.fleet.restUntil)
 	case Down:
-		answers := s.link == linkDown && s.outage.Step == host.StepDescribe && s.fleet.described
-		return answers && !s.all.drained && !now.Before(s.bannedUntil) && !now.Before(s.fleet.restUntil)
+		return s.answers() && s.fleet.described && !s.all.drained && !now.Before(s.bannedUntil) && !now.Before(s.fleet.restUntil)
 	default:
 		return false
 	}
 }
 
-// sent counts the pilots that max bounds.
-func (f *fleet) sent() (n int) {
-	for _, p := range f.live {
-		if p.sent() {
-			n++
-		}
+// answers reports whether the site's agent takes orders, whatever its batch system does.
+func (s *site) answers() bool {
+	return s.link == linkUp || s.link == linkDown && s.outage.Step == host.StepDescribe
+}
+
+// Answers reports whether an order about one of the site's pilots would reach it.
+func (g *Grid) Answers(name string) bool { return g.site(name).answers() }
+
+// givenUp reports whether the drivers have let go of the site, and so stopped its pilots.
+func (s *site) givenUp() bool { return (!s.configured || s.Unreachable != "") && s.jobs() == 0 }
+
+// batchJobs counts what max_jobs caps.
+func (s *site) batchJobs() int { return s.all.jobs() + s.all.pilots - s.fleet.claimed + s.fleet.sent }
+
+// claim brings the shared books up to date. A user's drivers may say anything, and pilots that
+// are out of reach soon leave unseen, so others are kept out by no more than max, and by none of those.
+func (s *site) claim() {
+	f, n := &s.fleet, 0
+	if s.answers() || s.link == linkConnecting {
+		n = min(f.sent, s.Pilots.Max)
 	}
-	return n
+	s.all.pilots, f.claimed = s.all.pilots+n-f.claimed, n
 }
 
 func (f *fleet) flyer(id job.PilotID) *flyer {
 	if f.byID[id] == nil {
-		if f.byID == nil {
-			f.byID = map[job.PilotID]*flyer{}
-		}
 		f.byID[id] = &flyer{Status: pilot.Status{ID: id, State: pilot.Ended}}
 	}
 	return f.byID[id]
@@ -113,8 +130,8 @@ func (f *fleet) tidy(p *flyer) {
 	}
 }
 
-// advance moves one of a pilot's tasks from one standing to another.
-func (s *site) advance(id job.PilotID, r job.Resources, was, is standing) {
+// advancePiloted moves one of a pilot's tasks from one standing to another.
+func (s *site) advancePiloted(id job.PilotID, r job.Resources, was, is standing) {
 	p := s.fleet.flyer(id)
 	for _, books := range [...]*usage{&p.usage, &s.fleet.usage, &s.all.piloted} {
 		books.move(r, was, is)
@@ -138,14 +155,14 @@ func (g *Grid) HearPilots(now time.Time, name string, news pilot.News) (trouble 
 		for _, status := range news.Pilots {
 			listed[status.ID] = true
 		}
-		s.groundAllBut(listed)
+		f.groundAllBut(listed)
 	}
 	for _, status := range news.Pilots {
 		if len(f.live) < 2*pilot.MaxPerSite || f.byID[status.ID] != nil {
 			g.hearPilot(now, s, status, news.Whole)
 		}
 	}
-	if len(f.live) > 0 && !slices.Contains(g.piloted, s) {
+	if g.regroup(s); len(f.live) > 0 && !slices.Contains(g.piloted, s) {
 		g.findPiloted()
 	}
 	if f.trouble == before {
@@ -164,7 +181,7 @@ func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool
 	was, known := p.Status, p.State != pilot.Ended
 	if !known {
 		p.sentAt, p.proven = now.Add(-status.Age), true // whatever it has met with, that was not our doing
-		s.enlist(p)
+		f.enlist(p)
 	}
 	// News may have crossed the order to leave. After whole news, that order is given again if need be.
 	if was.State == pilot.Leaving && status.State != pilot.Ended && status.Cause == "" && !whole {
@@ -180,12 +197,12 @@ func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool
 	}
 	switch status.State {
 	case pilot.Running:
-		if p.startedAt.IsZero() {
-			p.startedAt, f.doubted = now, f.doubted && !p.sent()
+		if p.stand(g.crewOf(s, p)); p.startedAt.IsZero() && p.sent() {
+			f.landed, f.doubted = p.queue, false
 		}
-		p.stand(g.crewOf(s, p))
+		p.startedAt = cmp.Or(p.startedAt, now)
 	case pilot.Ended:
-		if s.ground(p); known {
+		if f.ground(p); known {
 			f.ended = slices.Insert(f.ended[:min(len(f.ended), recentEnds-1)], 0, p)
 		}
 	default:
@@ -193,42 +210,74 @@ func (g *Grid) hearPilot(now time.Time, s *site, status pilot.Status, whole bool
 }
 
 // enlist puts a pilot on the list of the living.
-func (s *site) enlist(p *flyer) {
-	f := &s.fleet
-	if f.live = append(f.live, p); p.sent() {
-		f.serial, s.all.pilots = max(f.serial, pilot.Serial(p.ID)), s.all.pilots+1
+func (f *fleet) enlist(p *flyer) {
+	if !p.listed {
+		f.live, p.listed = append(f.live, p), true
 	}
+	f.serial = max(f.serial, pilot.Serial(p.ID))
 }
 
-// ground takes it off again.
-func (s *site) ground(p *flyer) {
-	f := &s.fleet
-	if p.stand(nil); p.sent() {
-		s.all.pilots--
-	}
-	p.State, f.live = pilot.Ended, slices.DeleteFunc(f.live, func(other *flyer) bool { return other == p })
+// ground ends a pilot. [Grid.regroup] must follow.
+func (f *fleet) ground(p *flyer) {
+	p.stand(nil)
+	p.State = pilot.Ended
 	f.tidy(p)
 }
 
-func (s *site) groundAllBut(kept map[job.PilotID]bool) {
-	for _, p := range slices.Clone(s.fleet.live) {
+func (f *fleet) groundAllBut(kept map[job.PilotID]bool) {
+	for _, p := range f.live {
 		if !kept[p.ID] {
-			s.ground(p)
+			f.ground(p)
 		}
 	}
 }
 
-// Discharge returns the order that has a pilot leave, and gives it no more tasks.
-func (g *Grid) Discharge(name string, id job.PilotID, gently bool) (job.Order, error) {
-	s := g.site(name)
-	switch p := s.fleet.byID[id]; {
-	case p == nil || p.State == pilot.Ended:
-		return job.Order{}, fmt.Errorf("%s has no pilot %s; see gw pilot list", name, id)
-	case s.link != linkUp:
-		return job.Order{}, fmt.Errorf("%s is out of reach; its pilots leave by themselves once they are idle", name)
-	default:
-		return s.discharge(p, gently), nil
+// regroup makes a site's lists and counts agree with its pilots. One pass does for any
+// number of changes.
+func (g *Grid) regroup(s *site) {
+	f := &s.fleet
+	if s.givenUp() {
+		f.groundAllBut(nil)
 	}
+	f.live = slices.DeleteFunc(f.live, func(p *flyer) bool {
+		p.listed = p.State != pilot.Ended
+		return !p.listed
+	})
+	for _, q := range f.crews {
+		clear(q.crew.members)
+		q.crew.members = q.crew.members[:0]
+	}
+	f.sent = 0
+	for _, p := range f.live {
+		if q := p.queue; q != nil {
+			q.crew.members = append(q.crew.members, p)
+		}
+		if p.sent() {
+			f.sent++
+		}
+	}
+	vacant := 0
+	g.disband(f, func(q *queue) bool {
+		if !q.vacant() || q == f.landed {
+			return false
+		}
+		vacant++
+		return vacant > vacantCrews || q.crew.asked == job.Resources{}
+	})
+	s.claim()
+}
+
+// Discharge returns the orders that have some of a site's pilots leave, and gives them no
+// more tasks. It passes over those that have ended.
+func (g *Grid) Discharge(name string, ids []job.PilotID, gently bool) (orders []job.Order) {
+	s := g.site(name)
+	for _, id := range ids {
+		if p := s.fleet.byID[id]; p != nil && p.State != pilot.Ended {
+			orders = append(orders, s.discharge(p, gently))
+		}
+	}
+	g.regroup(s)
+	return orders
 }
 
 func (s *site) discharge(p *flyer, gently bool) job.Order {

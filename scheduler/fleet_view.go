@@ -2,11 +2,9 @@ package scheduler
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 )
@@ -15,8 +13,8 @@ import (
 type FleetView struct {
 	// Pilots has those that have not ended, oldest first, and then the last few that have.
 	Pilots []PilotView
-	// Trouble is the latest, until a pilot works. Until is set while the next waits for a
-	// pause to end.
+	// Trouble is the latest, until a pilot works. Until is when the pause after it
+	// ends or has ended, and zero if it takes the user.
 	Trouble string
 	Until   time.Time
 	// Command starts a pilot at the site by hand.
@@ -26,8 +24,6 @@ type FleetView struct {
 // A PilotView is one pilot. Its Age and Left are as of now.
 type PilotView struct {
 	pilot.Status
-	// Scope is what expressions read in it. Pilots that are alike share one.
-	Scope host.Attributes
 	// Tasks counts those that it holds, Used is what they take, and Done counts the
 	// tasks that it has run to their end since the daemon started.
 	Tasks, Done int
@@ -42,21 +38,14 @@ func (g *Grid) Fleet(now time.Time, name string) FleetView {
 	s := g.site(name)
 	f := &s.fleet
 	v := FleetView{Trouble: s.pilotTrouble(), Command: f.command}
-	if v.Trouble != "" && !f.refused && now.Before(f.pausedUntil) {
+	if v.Trouble != "" && v.Trouble == f.trouble && !f.refused {
 		v.Until = f.pausedUntil
 	}
-	scopes := map[*queue]host.Attributes{}
 	for _, p := range slices.Concat(f.live, f.ended) {
-		pv := PilotView{Status: p.Status, Scope: p.Attributes, Tasks: p.usage.jobs(), Done: p.done}
+		pv := PilotView{Status: p.Status, Tasks: p.usage.jobs(), Done: p.done}
 		pv.Used = job.Resources{Cores: p.coresInUse(), GPUs: p.usage.gpus, Memory: p.usage.memory}
 		if pv.Age, pv.Left = now.Sub(p.sentAt), 0; p.State != pilot.Ended {
 			pv.Left = max(0, p.closesAt.Sub(now))
-		}
-		if q := p.queue; q != nil {
-			if q.update(); scopes[q] == nil {
-				scopes[q] = maps.Clone(q.scope)
-			}
-			pv.Scope = scopes[q]
 		}
 		v.Pilots = append(v.Pilots, pv)
 	}
@@ -91,7 +80,7 @@ func (f *fleet) sum() (sum FleetSum) {
 // outlook says how things stand for a job that waits for another pilot.
 func (s *site) outlook(now time.Time) string {
 	f, note := &s.fleet, ""
-	sent, queued := f.sent(), f.sum().Queued
+	sent, queued := f.sent, f.sum().Queued
 	for _, p := range f.live {
 		if p.State == pilot.Queued && note == "" && p.Note != "" {
 			note = "; " + p.Note
@@ -110,7 +99,7 @@ func (s *site) outlook(now time.Time) string {
 		return fmt.Sprintf("it has its max of %d pilots", s.Pilots.Max)
 	case reached(s.jobs(), s.OwnJobs):
 		return f.target.describe(now, tooManyOwn, f.shape)
-	case reached(s.all.batchJobs(), s.MaxJobs):
+	case reached(s.batchJobs(), s.MaxJobs):
 		return f.target.describe(now, tooManyJobs, f.shape)
 	case s.Pilots.Greedy && now.Before(f.nextRound):
 		return fmt.Sprintf("the greedy rule sends more pilots in %s", job.Seconds(f.nextRound.Sub(now)/time.Second+1))

@@ -72,6 +72,7 @@ func (g *Grid) site(name string) *site {
 	s := g.byName[name]
 	if s == nil {
 		s = &site{Terms: Terms{Name: name}, all: g.pool.site(name), loads: map[string]*load{}}
+		s.fleet = fleet{byID: map[job.PilotID]*flyer{}, byKind: map[kind]*queue{}, mostCrews: maxCrews}
 		g.byName[name] = s
 	}
 	return s
@@ -86,7 +87,7 @@ func (g *Grid) Configure(now time.Time, terms []Terms) {
 			sites[i].expect(now)
 		}
 		if sites[i].Pilots != t.Pilots {
-			sites[i].fleet.setbacks = setbacks{}
+			sites[i].fleet.setbacks = setbacks{since: now}
 		}
 		sites[i].Terms = t
 		g.replan(sites[i])
@@ -96,6 +97,9 @@ func (g *Grid) Configure(now time.Time, terms []Terms) {
 	}
 	for _, s := range sites {
 		s.configured = true
+	}
+	for _, s := range slices.Concat(g.sites, sites) {
+		g.regroup(s)
 	}
 	g.sites, g.laidOut = sites, false
 	g.findPiloted()
@@ -126,6 +130,7 @@ func (g *Grid) Observe(h host.Host) {
 	s := g.site(h.Name)
 	if s.fleet.described = true; s.link != linkUp {
 		s.link, s.fullUntil = linkUp, time.Time{}
+		s.claim()
 	}
 	g.Describe(h)
 }
@@ -161,13 +166,15 @@ func (g *Grid) Lose(name string, outage host.Outage) {
 		s.outages++
 	}
 	s.link, s.outage = linkDown, outage
+	s.claim()
 }
 
 // Disconnect notes that no driver is in touch with any site any more.
 func (g *Grid) Disconnect() {
 	for _, s := range g.byName {
 		s.link, s.outages = linkUnknown, s.outages+1
-		s.groundAllBut(nil) // nobody would tell of their end, and they count against other users
+		s.fleet.groundAllBut(nil) // nobody would tell of their end
+		g.regroup(s)
 	}
 }
 
@@ -210,17 +217,24 @@ func (g *Grid) Advance(p Place, r job.Resources, from, to job.Phase) {
 		g.pool.sentTo = append(g.pool.sentTo, s.Name)
 	}
 	if p.Pilot != "" {
-		s.advance(p.Pilot, r, was, is)
-		return
+		s.advancePiloted(p.Pilot, r, was, is)
+	} else {
+		s.advanceQueued(p.Queue, r, was, is, to == job.PhaseEnded)
 	}
-	l := s.load(p.Queue)
+	if len(s.fleet.live) > 0 && s.givenUp() {
+		g.regroup(s)
+	}
+}
+
+func (s *site) advanceQueued(queue string, r job.Resources, was, is standing, ended bool) {
+	l := s.load(queue)
 	for _, books := range [...]*usage{&s.usage, &l.usage, &s.all.usage, &l.all.usage} {
 		books.move(r, was, is)
 	}
-	if l.all.changes++; was == waiting && to != job.PhaseEnded {
+	if l.all.changes++; was == waiting && !ended {
 		l.doubted, l.window = false, min(l.window+1, max(firstWindow, s.MaxQueued))
 	}
-	if is == absent && (was == running || to != job.PhaseEnded) {
+	if is == absent && (was == running || !ended) {
 		// A job that leaves makes room under whatever limit the site has.
 		s.fullUntil = time.Time{}
 	}

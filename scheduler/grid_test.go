@@ -81,7 +81,7 @@ func TestMisfits(t *testing.T) {
 		{Need{Resources: job.Resources{Memory: 5120}}, "MEMORY: the job needs 5G, and a node has at most 4G"},
 		{Need{Resources: job.Resources{Walltime: 3601}}, "WALLTIME: the job needs 1h0m1s, and the queue's limit is 1h"},
 	} {
-		if v := gridOf(site).Explain(epoch, classOf(t, c.need))[0]; v.Reason != c.want || v.Match != (c.want == "") {
+		if v := gridOf(site).Explain(epoch, classOf(t, c.need), 0)[0]; v.Reason != c.want || v.Match != (c.want == "") {
 			t.Errorf("%+v: got %+v, want %q", c.need, v, c.want)
 		}
 	}
@@ -129,7 +129,7 @@ func TestObstacles(t *testing.T) {
 	} {
 		g, class := gridOf(c.site), classOf(t, Need{Resources: c.asks})
 		c.before(g)
-		v := g.Explain(epoch, class)[0]
+		v := g.Explain(epoch, class, 0)[0]
 		if _, picked := g.Pick(epoch, class, Ask{}); v.Reason != c.want || !v.Match || picked != (c.want == "") {
 			t.Errorf("got %+v, picked %t; want %q", v, picked, c.want)
 		}

@@ -40,8 +40,12 @@ type plan struct {
 // replan is called when a site's terms or its description have changed.
 func (g *Grid) replan(s *site) {
 	f := &s.fleet
+	if f.mostCrews = mostCrews(&s.host); len(f.crews) > f.mostCrews {
+		kept := 0
+		g.disband(f, func(*queue) bool { kept++; return kept > f.mostCrews })
+	}
 	for _, q := range f.crews {
-		q.describeCrew()
+		q.counted = undescribed
 	}
 	next := s.choosePlan()
 	switch {
@@ -50,7 +54,7 @@ func (g *Grid) replan(s *site) {
 		next.prospect = f.prospect
 		next.prospect.describeCrew()
 	default:
-		next.prospect = g.newCrew(s, next.target.name, &crew{granted: next.expected()})
+		next.prospect = g.newCrew(s, &crew{kind: kind{queue: next.target.name, granted: next.expected()}})
 	}
 	if next.prospect != nil {
 		next.prospect.crew.life = lifeOf(next.shape.Walltime)
@@ -92,15 +96,26 @@ func (f *fleet) covers(c *Class, span time.Duration) bool {
 	if f.prospect == nil || !f.able || f.target.denied != "" {
 		return false
 	}
-	takes, seen := func(q *queue) bool { return c.fit(q).match && q.crew.outlasts(span) }, false
+	seen := false
 	for _, q := range f.crews {
 		if f.planned(q) {
-			if seen = true; takes(q) {
+			if seen = true; q.takes(c, span) {
 				return true
 			}
 		}
 	}
-	return !seen && takes(f.prospect)
+	return !seen && f.prospect.takes(c, span)
+}
+
+// takes reports whether a new pilot of the crew could run a class's jobs.
+func (q *queue) takes(c *Class, span time.Duration) bool {
+	return c.fit(q).match && q.crew.outlasts(span)
+}
+
+// misses reports whether the last pilot has landed where it is of no use to a class. So may
+// all that follow it.
+func (f *fleet) misses(c *Class, span time.Duration) bool {
+	return f.landed != nil && f.planned(f.landed) && !f.landed.takes(c, span)
 }
 
 // planned reports whether a crew's pilots were sent as the next would be.
@@ -109,7 +124,7 @@ func (p *plan) planned(q *queue) bool { return q.name == p.target.name && q.crew
 // diverts reports whether a class's jobs wait for the site's pilots, and keep out of its
 // batch queues.
 func (f *fleet) diverts(c *Class, span time.Duration) bool {
-	return f.prospect != nil && !f.hopeless() && f.target.closed == "" && f.covers(c, span)
+	return f.prospect != nil && !f.hopeless() && f.target.closed == "" && f.covers(c, span) && !f.misses(c, span)
 }
 
 // rank returns a class's rank of a pilot that has yet to start.

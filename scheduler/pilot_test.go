@@ -156,23 +156,6 @@ func TestJobsWaitForNoPilotsFromAClosedQueue(t *testing.T) {
 	}
 }
 
-func TestALostUsersPilotsLeaveTheSharedBooks(t *testing.T) {
-	site := piloted(here.Site, 9, 80)
-	site.MaxJobs = 1
-	g := fleetOf(site)
-	other := g.pool.NewGrid()
-	other.Configure(epoch, []Terms{site.Terms})
-	other.Observe(site.host())
-	provide(g, 0, backlogOf(t, 1, Need{}))
-	for _, want := range []bool{false, true} {
-		g.pool.NewCycle()
-		if _, ok := other.Pick(epoch, classOf(t, Need{}), Ask{}); ok != want {
-			t.Errorf("another user's job finds room: %t", ok)
-		}
-		g.Disconnect()
-	}
-}
-
 // BenchmarkPilots has 1,000 pilots of 8 cores. A cycle fills them all, or the core of one task
 // that has ended.
 func BenchmarkPilots(b *testing.B) {
@@ -209,5 +192,132 @@ func BenchmarkPilots(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestTroubleThatPassesHasATimeEvenAfterItsPause(t *testing.T) {
+	for cause, want := range map[pilot.Cause]time.Time{pilot.Failed: epoch.Add(firstSetback), pilot.Refused: {}} {
+		g := fleetOf(piloted(here.Site, 9, 80))
+		provide(g, 0, backlogOf(t, 1, Need{}))
+		g.HearPilots(epoch, here.Site, pilot.News{Pilots: []pilot.Status{{ID: "1", State: pilot.Ended, Cause: cause}}})
+		if got := g.Fleet(epoch.Add(time.Hour), here.Site); got.Trouble == "" || !got.Until.Equal(want) {
+			t.Errorf("%s: got %q until %s", cause, got.Trouble, got.Until)
+		}
+	}
+}
+
+func TestVerdictsHeedTheTypicalRun(t *testing.T) {
+	g := fleetOf(piloted(here.Site, 9, 80))
+	for typical, want := range map[time.Duration]bool{time.Hour: true, 4 * time.Hour: false} {
+		if v := g.Explain(epoch, classOf(t, Need{}), typical)[0]; v.Pilot != AnyPilot || v.Match != want {
+			t.Errorf("%s: got %+v", typical, v)
+		}
+	}
+}
+
+// sharing returns the grids of two users at a site whose max_jobs is most.
+func sharing(site fixture, most int) (g, other *Grid) {
+	site.MaxJobs = most
+	g = fleetOf(site)
+	other = g.pool.NewGrid()
+	other.Configure(epoch, []Terms{site.Terms})
+	other.Observe(site.host())
+	return g, other
+}
+
+func findsRoom(t *testing.T, g *Grid) bool {
+	t.Helper()
+	g.pool.NewCycle()
+	_, ok := g.Pick(epoch, classOf(t, Need{Resources: job.Resources{Cores: 9}}), Ask{})
+	return ok
+}
+
+func TestPilotsThatNobodyWatchesKeepNoOtherUserOut(t *testing.T) {
+	site := piloted(here.Site, 9, 80)
+	closed := site.Terms
+	closed.Unreachable = "it is closed to the user"
+	for name, lose := range map[string]func(*Grid){
+		"the drivers end":     (*Grid).Disconnect,
+		"a login is needed":   func(g *Grid) { g.Lose(here.Site, host.Outage{Step: host.StepLogin}) },
+		"the site is removed": func(g *Grid) { g.Configure(epoch, nil) },
+		"the site is closed":  func(g *Grid) { g.Configure(epoch, []Terms{closed}) },
+	} {
+		g, other := sharing(site, 1)
+		provide(g, 0, backlogOf(t, 1, Need{}))
+		before := findsRoom(t, other)
+		if lose(g); before || !findsRoom(t, other) {
+			t.Errorf("%s: another user's job finds room before: %t, and after: %t", name, before, findsRoom(t, other))
+		}
+	}
+}
+
+func TestPilotsGoWithTheLastJobOfASiteThatIsGivenUp(t *testing.T) {
+	g := fleetOf(piloted(here.Site, 9, 80))
+	g.HearPilots(epoch, here.Site, roll(1, 1))
+	g.Advance(here, oneCore, "", job.PhaseRunning)
+	g.Configure(epoch, nil)
+	for _, want := range []int{1, 0} {
+		if got := g.Fleet(epoch, here.Site).Pilots; len(got) != want {
+			t.Fatalf("got %+v, want %d", got, want)
+		}
+		g.Advance(here, oneCore, job.PhaseRunning, job.PhaseEnded)
+	}
+}
+
+// roll is whole news of n pilots that run on so many kinds of node.
+func roll(n, kinds int) pilot.News {
+	news := pilot.News{Whole: true}
+	for i := range n {
+		news.Pilots = append(news.Pilots, pilot.Status{
+			ID: pilot.Sent(i + 1), State: pilot.Running, Granted: oneCore, Attributes: host.Attributes{host.CPUMHz: host.Number(i % kinds)},
+		})
+	}
+	return news
+}
+
+func TestAUserCannotCloseASiteByClaimingPilots(t *testing.T) {
+	g, other := sharing(piloted(here.Site, 2, 80), 3)
+	g.HearPilots(epoch, here.Site, roll(3, 1))
+	if own, others := findsRoom(t, g), findsRoom(t, other); own || !others {
+		t.Errorf("the user finds room: %t, and another: %t", own, others)
+	}
+}
+
+func TestKindsOfNodeTakeBoundedMemory(t *testing.T) {
+	site := piloted(here.Site, 1, 80)
+	g, h := fleetOf(site), site.host()
+	g.HearPilots(epoch, here.Site, roll(2*maxCrews, 2*maxCrews))
+	for _, attributes := range []int{0, 1 << 9} {
+		h.Attributes = host.Attributes{}
+		for i := range attributes {
+			h.Attributes[fmt.Sprint("A", i)] = host.Number(i)
+		}
+		g.Observe(h)
+		held := 0
+		for _, q := range g.queues() {
+			q.update()
+			held += len(q.scope)
+		}
+		if n := len(g.queues()); n > maxCrews+2 || held > 2*maxCrewAttributes {
+			t.Errorf("there are %d queues, with %d attributes", n, held)
+		}
+	}
+	if got := g.Fleet(epoch, here.Site).Pilots; got[0].Note != "" || got[len(got)-1].Note != tooVaried {
+		t.Errorf("the first pilot has the note %q, and the last %q", got[0].Note, got[len(got)-1].Note)
+	}
+	provide(g, 0, backlogOf(t, 1, Need{}))
+}
+
+// BenchmarkRoll has the most that a user's drivers may say at once.
+func BenchmarkRoll(b *testing.B) {
+	for _, kinds := range []int{1, 2 * pilot.MaxPerSite} {
+		g, news := fleetOf(piloted(here.Site, 1, 0)), roll(2*pilot.MaxPerSite, kinds)
+		b.Run(fmt.Sprint("kinds=", kinds), func(b *testing.B) {
+			for b.Loop() {
+				g.HearPilots(epoch, here.Site, news)
+				g.Provision(epoch, Backlog{})
+				g.HearPilots(epoch, here.Site, pilot.News{Whole: true})
+			}
+		})
 	}
 }

@@ -42,7 +42,7 @@ func TestSitePolicies(t *testing.T) {
 		past(g)
 		now, class := epoch.Add(time.Hour+c.after), classOf(t, Need{Rank: c.rank})
 		best := Verdict{Score: SiteScore{Rank: -9}}
-		for _, v := range g.Explain(now, class) {
+		for _, v := range g.Explain(now, class, 0) {
 			if v.Score.Total() > best.Score.Total() {
 				best = v
 			}
@@ -76,7 +76,7 @@ func TestUsersShareASitesRoomAndNotItsWindows(t *testing.T) {
 				grid.Advance(here, oneCore, "", job.PhaseQueued)
 			}
 		}
-		if got := g.Explain(epoch, classOf(t, Need{}))[0].Reason; got != c.want {
+		if got := g.Explain(epoch, classOf(t, Need{}), 0)[0].Reason; got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

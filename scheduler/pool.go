@@ -19,14 +19,11 @@ type commons struct {
 	// usage leaves out piloted, which the batch system knows nothing of.
 	usage
 	piloted usage
-	// pilots counts those that were sent, and have not ended.
+	// pilots is the sum of each user's claim.
 	pilots  int
 	drained bool
 	queues  map[string]*crowd
 }
-
-// batchJobs counts what max_jobs caps.
-func (c *commons) batchJobs() int { return c.jobs() + c.pilots }
 
 // A crowd is all users' jobs in one queue.
 type crowd struct {

@@ -47,6 +47,8 @@ type tender struct {
 	// coming counts those that are on their way. room is the most that may be, and quick
 	// how many of them would start at once.
 	coming, room, quick int
+	// idle is set if one that runs has no task.
+	idle bool
 	// soon is the work that is given to those, and late that which has to queue.
 	soon, late float64
 	// allowed is how many more of the user's jobs the site may be given.
@@ -84,9 +86,12 @@ func (g *Grid) Provision(now time.Time, b Backlog) (orders []job.Order, wake tim
 		g.apportion(now, d, tenders)
 	}
 	for _, t := range tenders {
-		orders = append(orders, t.trim(now, b)...)
+		given := t.trim(now, b)
 		for range t.launches(now) {
-			orders = append(orders, t.launch(now))
+			given = append(given, t.launch(now))
+		}
+		if orders = append(orders, given...); len(given) > 0 {
+			g.regroup(t.site)
 		}
 		wake = soonest(now, wake, t.due(now))
 	}
@@ -101,13 +106,13 @@ func (s *site) tender(now time.Time) *tender {
 		t.allowed = s.OwnJobs - s.jobs()
 	}
 	if s.MaxJobs > 0 {
-		t.room = min(t.room, s.MaxJobs-s.all.batchJobs()+f.sent())
+		t.room = min(t.room, s.MaxJobs-s.batchJobs()+f.sent)
 	}
 	for _, p := range f.live {
 		switch f.review(now, p); {
 		case !p.sent():
 		case !p.coming():
-			t.room--
+			t.room, t.idle = t.room-1, t.idle || p.queue != nil && p.usage.jobs() == 0
 		case p.State == pilot.Silent:
 			t.coming, t.quick = t.coming+1, t.quick+1
 		default:
@@ -169,7 +174,7 @@ func (g *Grid) apportion(now time.Time, d Demand, all []*tender) {
 		if t.jobs == 0 || span < t.span {
 			t.span = span
 		}
-		if t.useful, t.jobs = t.useful+float64(jobs)/per, t.jobs+jobs; t.open(now) {
+		if t.useful, t.jobs = t.useful+float64(jobs)/per, t.jobs+jobs; t.open(now) && (!t.idle || !t.fleet.misses(d.Class, span)) {
 			bids = append(bids, &bid{tender: t, per: per, most: float64(jobs)})
 			field = append(field, candidate{queue: t.fleet.prospect, rank: t.fleet.rank(d.Class)})
 		}
@@ -235,7 +240,7 @@ func (t *tender) launch(now time.Time) job.Order {
 	f := &t.fleet
 	p := f.flyer(pilot.Sent(f.serial + 1))
 	p.State, p.Queue, p.Asked, p.sentAt = pilot.Queued, f.target.name, f.shape, now
-	if t.enlist(p); f.strikes == 0 {
+	if f.enlist(p); f.strikes == 0 {
 		f.trouble = ""
 	}
 	return job.Order{Verb: job.Launch, Site: t.Name, Pilot: &job.PilotOrder{ID: p.ID, Queue: p.Queue, Resources: p.Asked, Avoid: f.avoid(now)}}
@@ -302,7 +307,7 @@ func (t *tender) surplus(now time.Time, b Backlog) int {
 // spent reports whether a pilot is too near its end for the work that waits, and takes the
 // place of one that is not.
 func (t *tender) spent(now time.Time, p *flyer) bool {
-	return p.State == pilot.Running && p.usage.jobs() == 0 && t.jobs > 0 && !p.lasts(now, t.span) && p.queue.crew.outlasts(t.span)
+	return p.queue != nil && p.usage.jobs() == 0 && t.jobs > 0 && !p.lasts(now, t.span) && p.queue.crew.outlasts(t.span)
 }
 
 // due returns when time alone next bears on the site's pilots, or zero.

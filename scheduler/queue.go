@@ -111,7 +111,15 @@ func (q *queue) update() {
 	}
 }
 
+// undescribed, as a crew's count, has its scope made afresh when that is next read. A site
+// may describe itself more often than that.
+const undescribed = -1
+
 func (q *queue) recount() {
+	if q.counted == undescribed {
+		q.describeCrew()
+		return
+	}
 	now := q.grid.tick()
 	q.counted = q.load.all.changes
 	q.scope[host.QueueFreeNodeCount] = host.Number(q.free())
@@ -213,7 +221,7 @@ func (q *queue) barrier(now time.Time) obstacle {
 		return closed
 	case s.strikes > 0 && s.usage.waiting > 0:
 		return probing
-	case reached(s.all.batchJobs(), s.MaxJobs):
+	case reached(s.batchJobs(), s.MaxJobs):
 		return tooManyJobs
 	case reached(s.jobs(), s.OwnJobs):
 		return tooManyOwn

@@ -66,7 +66,8 @@ func (s *site) places(yield func(*queue) bool) {
 
 func (s *site) expect(now time.Time) {
 	s.link, s.awaitedUntil, s.record = linkConnecting, now.Add(firstAnswerGrace), record{}
-	s.fleet.setbacks = setbacks{}
+	s.fleet.setbacks = setbacks{since: now}
+	s.claim()
 }
 
 func (s *site) awaited(now time.Time) bool {

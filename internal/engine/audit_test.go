@@ -23,6 +23,8 @@ type ledger struct {
 	drained   map[string]bool
 	// left holds the step in which each job last left a site as it was told to.
 	left map[job.ID]int
+	// away holds, by site, the users who have lost it.
+	away map[string]map[job.UID]bool
 	// pilots holds all that there have been, in order.
 	pilots []*berth
 }
@@ -38,7 +40,10 @@ type visit struct {
 func (v *visit) key() [2]int { return [2]int{int(v.Work.Variables.JobID), v.Work.Generation} }
 
 func newLedger() ledger {
-	return ledger{open: map[job.Token]*visit{}, published: map[[2]int]bool{}, drained: map[string]bool{}, left: map[job.ID]int{}}
+	return ledger{
+		open: map[job.Token]*visit{}, published: map[[2]int]bool{}, drained: map[string]bool{}, left: map[job.ID]int{},
+		away: map[string]map[job.UID]bool{},
+	}
 }
 
 func (l *ledger) count(match func(*visit) bool) (n int) {
@@ -150,7 +155,7 @@ func (w *world) admit(o job.Order) {
 	switch {
 	case !must(host.CompileRequirements(requirements)).Match(scope):
 		w.fatalf("%s goes to %s against its REQUIREMENTS", o.Token, o.Site)
-	case over(w.batchJobs(o.Site), terms.MaxJobs), over(h.waiting-rivalUsers, terms.MaxQueued),
+	case over(w.batchJobs(o), terms.MaxJobs), over(h.waiting-rivalUsers, terms.MaxQueued),
 		!terms.Batch && (h.Cores > has(host.QueueNodeCount) && !o.Work.Ahead || h.GPUs > has(host.QueueNodeGPUs) || over(int(h.Memory), has(host.QueueNodeMemMB))):
 		w.fatalf("%s takes %s past a limit: %+v", o.Token, o.Site, h)
 	}

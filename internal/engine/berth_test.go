@@ -51,10 +51,18 @@ func (l *ledger) living() []*berth {
 	return slices.DeleteFunc(slices.Clone(l.pilots), func(b *berth) bool { return b.State == pilot.Ended })
 }
 
-// batchJobs counts what max_jobs caps.
-func (l *ledger) batchJobs(site string) int {
-	h := l.holding(outsidePilots(site))
-	return h.waiting + h.running + len(slices.DeleteFunc(l.living(), func(b *berth) bool { return b.site != site || !b.sent() }))
+// batchJobs counts what max_jobs caps for an order. Another user's pilots count up to max,
+// and only while they are in reach.
+func (w *world) batchJobs(o job.Order) int {
+	h := w.holding(outsidePilots(o.Site))
+	n, counted := h.waiting+h.running, map[job.UID]int{}
+	for _, b := range w.living() {
+		binds := b.user == o.User || !w.away[b.site][b.user] && counted[b.user] < w.termsOf(o.Site).Pilots.Max
+		if b.site == o.Site && b.sent() && binds {
+			n, counted[b.user] = n+1, counted[b.user]+1
+		}
+	}
+	return n
 }
 
 func (w *world) admitPilot(o job.Order) {
@@ -65,7 +73,7 @@ func (w *world) admitPilot(o job.Order) {
 	b.Status = pilot.Status{ID: o.Pilot.ID, State: pilot.Queued, Queue: o.Pilot.Queue, Asked: o.Pilot.Resources}
 	w.pilots = append(w.pilots, b)
 	own := slices.DeleteFunc(w.living(), func(b *berth) bool { return b.user != o.User || b.site != o.Site || !b.sent() })
-	if terms := w.termsOf(o.Site); len(own) > terms.Pilots.Max || over(w.batchJobs(o.Site), terms.MaxJobs) || w.drained[o.Site] {
+	if terms := w.termsOf(o.Site); len(own) > terms.Pilots.Max || over(w.batchJobs(o), terms.MaxJobs) || w.drained[o.Site] {
 		w.fatalf("pilot %s goes to a site that is drained, or past a limit", b.name())
 	}
 }
@@ -90,8 +98,9 @@ func (w *world) admitToPilot(o job.Order, requirements string) {
 	scope := site.Scope(0)
 	maps.Copy(scope, b.Attributes)
 	scope[host.QueuePilot] = host.Number(1)
+	// Others may have been sent ahead since room was kept for a move.
 	for _, v := range w.open {
-		if v.Work.Ahead && !job.PhaseRunning.Before(v.phase) && b.holds(v.User, scheduler.Place{Site: v.Site, Pilot: v.Work.Pilot}) {
+		if (o.Work.Ahead || w.continues(o)) && v.Work.Ahead && !job.PhaseRunning.Before(v.phase) && b.holds(v.User, scheduler.Place{Site: v.Site, Pilot: v.Work.Pilot}) {
 			h.Cores -= v.Work.Resources.Cores // its pilot has it wait for them
 		}
 	}
@@ -167,7 +176,5 @@ func (w *world) pilot(a arguments) {
 // stop SITE/ID is gw pilot stop.
 func (w *world) stop(a arguments) {
 	site, id, _ := strings.Cut(a.names[0], "/")
-	if err := w.engine.StopPilot(job.UID(a.number("user")), site, job.PilotID(id), false); err != nil {
-		w.refusals = append(w.refusals, err.Error())
-	}
+	w.engine.StopPilots(job.UID(a.number("user")), site, []job.PilotID{job.PilotID(id)}, false)
 }

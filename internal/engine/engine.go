@@ -101,8 +101,8 @@ func (e *Engine) Step(now time.Time) Output {
 	patient := e.dispatch(now)
 	e.moveIntoSlack(now, watched)
 	out.Stocked = len(e.bets.all) >= stock
+	out.Wake = earlier(out.Wake, e.provision(now))
 	for _, u := range e.users {
-		out.Wake = earlier(out.Wake, e.provision(now, u))
 		if out.Wake = earlier(out.Wake, u.grid.Wake(now)); u.meter.dirty {
 			out.Records.Accounts, u.meter.dirty = append(out.Records.Accounts, &u.meter.Account), false
 		}

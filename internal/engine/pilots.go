@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -24,36 +26,53 @@ func (e *Engine) HearPilots(now time.Time, id job.UID, site string, news pilot.N
 	return e.Grid(id).HearPilots(now, site, news)
 }
 
-// StopPilot has one of a user's pilots leave: gently, or giving its tasks back. It fails if
-// the site has no such pilot, or is out of reach.
-func (e *Engine) StopPilot(id job.UID, site string, p job.PilotID, gently bool) error {
-	o, err := e.Grid(id).Discharge(site, p, gently)
-	if o.User = id; err == nil {
-		e.orders = append(e.orders, o)
-	}
-	return err
+// StopPilots has some of a user's pilots leave: gently, or giving their tasks back. The
+// orders are lost unless their site answers.
+func (e *Engine) StopPilots(id job.UID, site string, pilots []job.PilotID, gently bool) {
+	e.orderFor(id, e.Grid(id).Discharge(site, pilots, gently))
 }
 
-// provision sends and cancels a user's pilots, once all jobs that could go have gone. It
-// returns when to do so again if nothing happens, or zero.
-func (e *Engine) provision(now time.Time, u *user) (wake time.Time) {
-	slots := u.grid.PilotSlots()
-	if slots == 0 {
-		return wake
+func (e *Engine) orderFor(id job.UID, orders []job.Order) {
+	for _, o := range orders {
+		o.User = id
+		e.orders = append(e.orders, o)
 	}
-	if since := now.Sub(u.provisionedAt); since >= 0 && since < provisionGap {
-		return u.provisionedAt.Add(provisionGap)
+}
+
+// provision sends and cancels pilots, once all jobs that could go have gone. It returns when
+// to do so again if nothing happens, or zero. Users share max_jobs, so they take their turns
+// by priority and share.
+func (e *Engine) provision(now time.Time) (wake time.Time) {
+	var due []bidder
+	var most scheduler.Contender
+	for _, u := range e.users {
+		switch since := now.Sub(u.provisionedAt); {
+		case u.grid.PilotSlots() == 0:
+		case since >= 0 && since < provisionGap:
+			wake = earlier(wake, u.provisionedAt.Add(provisionGap))
+		default:
+			b := bidder{user: u, Contender: e.contender(now, u)}
+			due, most = append(due, b), most.Most(b.Contender)
+		}
 	}
+	score := func(b bidder) float64 {
+		return e.ranking.policy.Contest(scheduler.JobScore{}, b.Contender, most).Total()
+	}
+	slices.SortStableFunc(due, func(a, b bidder) int { return cmp.Compare(score(b), score(a)) })
+	for _, b := range due {
+		wake = earlier(wake, e.provide(now, b.user))
+	}
+	return wake
+}
+
+func (e *Engine) provide(now time.Time, u *user) (wake time.Time) {
 	u.provisionedAt = now
-	backlog := scheduler.Backlog{Demands: e.demand(now, u, slots), Over: u.unfinished() == 0}
+	backlog := scheduler.Backlog{Demands: e.demand(now, u, u.grid.PilotSlots()), Over: u.unfinished() == 0}
 	if u.meter.attempts > 0 {
 		backlog.Following = int(u.counts[waiting])
 	}
 	orders, wake := u.grid.Provision(now, backlog)
-	for _, o := range orders {
-		o.User = u.id
-		e.orders = append(e.orders, o)
-	}
+	e.orderFor(u.id, orders)
 	return wake
 }
 
@@ -86,9 +105,15 @@ func (e *Engine) demand(now time.Time, u *user, enough int) (demands []scheduler
 	return demands
 }
 
-// noteReturn takes what follows from a pilot's end under a job that had run for so long. The
-// next must have about twice that left, in few enough steps for such jobs to share a class.
-func (t *Task) noteReturn(ran time.Duration) {
+// noteReturn takes what follows from a pilot's end under an attempt. Unless that has got
+// the job further, the next must have about twice as long left as it ran, in few enough steps
+// for such jobs to share a class.
+func (t *Task) noteReturn(a *Attempt) {
+	ran := a.Outcome.Ran
+	if a.Checkpoints > 0 && ran >= quickHop {
+		t.Returns, t.Outlasts = 0, 0
+		return
+	}
 	if ran >= time.Second {
 		t.Outlasts = max(t.Outlasts, min(job.Seconds(1)<<bits.Len(uint(3*ran/2/time.Second)), scheduler.NoPilot))
 	}

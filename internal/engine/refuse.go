@@ -122,7 +122,7 @@ func (u *user) nowhereToGo(now time.Time, class *scheduler.Class, from, to strin
 	if to == from {
 		return "it is at " + to + " already"
 	}
-	verdicts := slices.DeleteFunc(u.grid.Explain(now, class), func(v scheduler.Verdict) bool {
+	verdicts := slices.DeleteFunc(u.grid.Explain(now, class, 0), func(v scheduler.Verdict) bool {
 		return v.Site == from || to != "" && v.Site != to
 	})
 	why := "there is no other site"

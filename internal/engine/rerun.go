@@ -67,7 +67,7 @@ func (g *group) renewNeed(t *Task, a *Attempt, rerun bool) (ok bool) {
 	case job.ReasonTimeLimit:
 		t.Spent += job.Seconds(o.Ran / time.Second)
 	case job.ReasonPilot:
-		t.noteReturn(o.Ran)
+		t.noteReturn(a)
 	case job.ReasonSelf:
 		old := g.need(t)
 		need := old

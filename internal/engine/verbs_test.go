@@ -117,6 +117,7 @@ func (w *world) site(a arguments) {
 // up SITE... has sites describe themselves.
 func (w *world) up(a arguments) {
 	for _, name := range a.names {
+		w.away[name] = map[job.UID]bool{}
 		h := w.hosts[name]
 		h.TakesAhead = h.TakesAhead && len(w.grants) == 1
 		for id := range w.grants {
@@ -159,7 +160,9 @@ func (w *world) config(a arguments) {
 
 // down SITE puts a site out of one user's reach.
 func (w *world) down(a arguments) {
-	w.engine.Lose(w.now, job.UID(a.number("user")), a.names[0], host.Outage{Step: cmp.Or(host.Step(a.text("step")), host.StepConnect), Message: "no route"})
+	site, id := a.names[0], job.UID(a.number("user"))
+	w.away[site][id] = true
+	w.engine.Lose(w.now, id, site, host.Outage{Step: cmp.Or(host.Step(a.text("step")), host.StepConnect), Message: "no route"})
 }
 
 // template reads the keys of a template.
