@@ -136,7 +136,7 @@ func fleetTrouble(f client.Fleet) string {
 	case slices.ContainsFunc(f.Pilots, func(p client.Pilot) bool { return p.State == client.PilotQueued }):
 		next = "The next try is under way."
 	default:
-		next = "Another is sent when jobs wait for one."
+		next = "The next try comes when jobs wait for a pilot."
 	}
 	return fmt.Sprintf("%s: %s\n  %s", f.Site, hanging(f.Trouble), next)
 }
