@@ -33,11 +33,13 @@ type Engine struct {
 	runs    []*run   // by rising ID
 	tasks   map[job.ID]*Task
 	// active holds those of tasks that have an attempt under way.
-	active  map[job.ID]*Task
-	survey  survey
-	bets    bets
-	alarms  alarms
-	drained Drained
+	active map[job.ID]*Task
+	survey survey
+	// provisionedAt is when pilots were last compared with the demand.
+	provisionedAt time.Time
+	bets          bets
+	alarms        alarms
+	drained       Drained
 
 	// notices wait while hushed is set.
 	notices []notice

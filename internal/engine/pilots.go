@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// provisionGap is the least time between two looks at a user's demand for pilots.
+	// provisionGap is the least time between two looks at the demand for pilots.
 	provisionGap = 100 * time.Millisecond
 	// maxReturns is how many pilots may end under a job. It may be what kills them, so it
 	// then gets a batch job of its own, whose failure is its alone.
@@ -43,14 +43,19 @@ func (e *Engine) orderFor(id job.UID, orders []job.Order) {
 // to do so again if nothing happens, or zero. Users share max_jobs, so they take their turns
 // by priority and share.
 func (e *Engine) provision(now time.Time) (wake time.Time) {
+	piloted := func(u *user) bool { return u.grid.PilotSlots() > 0 }
+	if !slices.ContainsFunc(e.users, piloted) {
+		return wake
+	}
+	// One time serves all users. With one each, a step for either would ask for another.
+	if since := now.Sub(e.provisionedAt); since >= 0 && since < provisionGap {
+		return e.provisionedAt.Add(provisionGap)
+	}
+	e.provisionedAt = now
 	var due []bidder
 	var most scheduler.Contender
 	for _, u := range e.users {
-		switch since := now.Sub(u.provisionedAt); {
-		case u.grid.PilotSlots() == 0:
-		case since >= 0 && since < provisionGap:
-			wake = earlier(wake, u.provisionedAt.Add(provisionGap))
-		default:
+		if piloted(u) {
 			b := bidder{user: u, Contender: e.contender(now, u)}
 			due, most = append(due, b), most.Most(b.Contender)
 		}
@@ -66,7 +71,6 @@ func (e *Engine) provision(now time.Time) (wake time.Time) {
 }
 
 func (e *Engine) provide(now time.Time, u *user) (wake time.Time) {
-	u.provisionedAt = now
 	backlog := scheduler.Backlog{Demands: e.demand(now, u, u.grid.PilotSlots()), Over: u.unfinished() == 0}
 	if u.meter.attempts > 0 {
 		backlog.Following = int(u.counts[waiting])

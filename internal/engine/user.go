@@ -32,8 +32,6 @@ type user struct {
 	counts  counts
 	meter   meter
 	bailiff bailiff
-	// provisionedAt is when the user's pilots were last compared with the demand.
-	provisionedAt time.Time
 
 	paces    map[scheduler.Place]migration.Pace
 	absences map[string]absence
