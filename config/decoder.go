@@ -177,6 +177,8 @@ func adviseKey(name string, known []string) string {
 		return "did you mean core_hours?"
 	case (name == "admin_group" || name == "allow_root") && slices.Contains(known, "shared"):
 		return "indent it under shared:"
+	case name == "cpus" && slices.Contains(known, "cores"): // gpus is nearer
+		return "did you mean cores?"
 	case slices.Contains([]string{"max", "cores", "memory", "gpus", "walltime", "idle_timeout", "scratch", "listen"}, name) && slices.Contains(known, "pilots"):
 		return "if it is for pilots, indent it under pilots:"
 	}

@@ -6,16 +6,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/testbed"
 	"github.com/gridwright/gridwright/internal/words"
 )
 
-var pilotWalltime = flag.Bool("pilot.walltime", false, "run TestPilotRunsOutOfTime, which takes a minute")
+var pilotWalltime = flag.Bool("pilot.walltime", false, "run the tests of pilots that take a minute")
 
 // noRetry is lines of a template whose job the first failure would end.
 const noRetry = "NUMBER_OF_RETRIES = 1\nRESCHEDULE_ON_FAILURE = no\n"
@@ -279,4 +282,31 @@ func TestPilotRunsOutOfTime(t *testing.T) {
 	if late := s.pilotJobs("TIMEOUT"); len(late) > 0 {
 		t.Errorf("Slurm had to end %q", late)
 	}
+}
+
+func TestPilotThatHangsIsNoticed(t *testing.T) {
+	if !*pilotWalltime {
+		t.Skip("it runs with -pilot.walltime")
+	}
+	t.Parallel()
+	s := pilotSite(t, "cluster", pilots{Max: 2, Cores: 1, IdleTimeout: patient})
+	u := newUser(t, s)
+	held := u.array(1, u.gate())
+	u.awaitPilots(1)
+	pid, err := strconv.Atoi(strings.TrimSpace(u.gw("submit", "--wait", "--", "sh", "-c", "echo $PPID")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	thaw := freeze(t, []*process.Process{{Pid: int32(pid)}})
+	// The one that is only quiet, for longer than this one has hung, stays in touch.
+	if quiet := u.awaitPilots(1)[0]; quiet.ID != "1" {
+		t.Errorf("the pilot that runs is %+v", quiet)
+	}
+	thaw()
+	u.awaitPilots(2)
+	u.openGate()
+	u.gw("wait", held)
+	u.wantEachRanOnce(1)
+	u.gw("pilot", "stop", "--all")
+	u.awaitNoPilots(s)
 }

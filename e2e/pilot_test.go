@@ -226,3 +226,36 @@ func TestPilotsAreTheirOwners(t *testing.T) {
 	c.ann.gw("pilot", "stop", "--all")
 	c.ann.awaitNoPilots(s)
 }
+
+func TestAPilotPromisesNoMoreThanItHas(t *testing.T) {
+	t.Parallel()
+	s := pilotSite(t, "cluster", pilots{Max: 1, IdleTimeout: patient})
+	u := newUser(t, s)
+	u.gw("submit", "--wait", "--", "true")
+	// Its two cores are a quarter of the node's.
+	if p := u.awaitPilots(1)[0]; p.Memory != 1000 {
+		t.Errorf("a pilot that asked for no memory is %+v", p)
+	}
+	for _, flag := range []string{"--walltime=2h", "--memory=10G"} {
+		if why := u.gw("why", u.sh("true", flag)); !strings.Contains(why, "no host matches") {
+			t.Errorf("of a job with %s, gw why says:\n%s", flag, why)
+		}
+	}
+	u.gw("pilot", "stop", "--all")
+	u.awaitNoPilots(s)
+}
+
+func TestARemovedSiteLosesItsQueuedPilotsAtOnce(t *testing.T) {
+	t.Parallel()
+	s := pilotSite(t, "cluster", pilots{Max: 2, Cores: 8, IdleTimeout: patient})
+	u := newUser(t, s)
+	u.array(9, u.gate())
+	u.awaitPilots(1)
+	testbed.Eventually(t, "a pilot waits in Slurm", func() bool { return len(s.pilotJobs("PENDING")) == 1 })
+	testbed.Eventually(t, "the other is full", func() bool { return len(u.berths()) == 8 })
+	u.gw("site", "remove", "--force", "cluster")
+	testbed.Eventually(t, "none waits", func() bool { return len(s.pilotJobs("PENDING")) == 0 })
+	u.openGate()
+	u.awaitNoPilots(s)
+	u.wantEachRanOnce(8)
+}

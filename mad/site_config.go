@@ -9,6 +9,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
 // An attempt can be found only by the way that it was sent. If an edit of the
@@ -49,6 +51,9 @@ func (s *site) retire() {
 	s.retired, s.next = true, nil
 	if len(s.attempts) > 0 && s.config.Site != "" {
 		s.keepConnected()
+	}
+	if s.link.session != nil { // the scheduler no longer looks after its pilots
+		s.link.session.send(wire.Request{Discharge: &job.PilotOrder{Gently: true}})
 	}
 	s.leaveIfDone()
 }

@@ -266,3 +266,16 @@ func (c *crew) obstacle(now time.Time, r job.Resources, span time.Duration) obst
 	}
 	return pilotsFull
 }
+
+// tooSmall says what an empty pilot lacks for r, or returns "".
+func (c *crew) tooSmall(r job.Resources) string {
+	switch has := c.granted; {
+	case r.Cores > has.Cores:
+		return fmt.Sprintf("CORES: the job needs %d, and a pilot has %d", r.Cores, has.Cores)
+	case r.GPUs > has.GPUs:
+		return fmt.Sprintf("GPUS: the job needs %d, and a pilot has %d", r.GPUs, has.GPUs)
+	case r.Memory > has.Memory && has.Memory > 0:
+		return fmt.Sprintf("MEMORY: the job needs %s, and a pilot has %s", r.Memory, has.Memory)
+	}
+	return ""
+}

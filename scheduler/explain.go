@@ -43,7 +43,7 @@ func (g *Grid) Explain(now time.Time, c *Class, typical time.Duration) []Verdict
 		}
 		for q := range s.places {
 			// Beside pilots that run, the batch queue's verdict says all about those to come.
-			if f := &s.fleet; !q.shown() || q == f.prospect && f.sum().Running > 0 && f.diverts(c, span) && c.fit(f.target).match {
+			if f := &s.fleet; !q.shown() || q == f.prospect && f.sum().Running > 0 && c.fit(f.target).match && (f.diverts(c, span) || !f.covers(c, span)) {
 				continue
 			}
 			v := c.verdict(now, q, span)
@@ -67,7 +67,8 @@ func (c *Class) suits(q *queue, span time.Duration) bool {
 	if f := &q.site.fleet; q == f.prospect {
 		return f.covers(c, span)
 	}
-	return c.fit(q).match
+	longEnough := func(p *flyer) bool { return p.Granted.Walltime == 0 || span <= p.Granted.Walltime.Duration() }
+	return c.fit(q).match && (q.crew == nil || slices.ContainsFunc(q.crew.members, longEnough))
 }
 
 func (c *Class) verdict(now time.Time, q *queue, span time.Duration) Verdict {

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -38,7 +39,7 @@ func (g *Grid) Fleet(now time.Time, name string) FleetView {
 	s := g.site(name)
 	f := &s.fleet
 	v := FleetView{Trouble: s.pilotTrouble(), Command: f.command}
-	if v.Trouble != "" && v.Trouble == f.trouble && !f.refused {
+	if v.Trouble != "" && v.Trouble == f.troubleInFull() && !f.refused {
 		v.Until = f.pausedUntil
 	}
 	for _, p := range slices.Concat(f.live, f.ended) {
@@ -61,8 +62,20 @@ func (s *site) pilotTrouble() string {
 	case f.target == nil && s.link == linkUp && s.Pilots.Queue != "":
 		return fmt.Sprintf("the site has no queue %q for its pilots", s.Pilots.Queue)
 	default:
+		return f.troubleInFull()
+	}
+}
+
+// troubleInFull adds to a refusal what the queue's description shows of its cause.
+func (f *fleet) troubleInFull() string {
+	if !f.refused || !f.unfit {
 		return f.trouble
 	}
+	key, cause, _ := strings.Cut(f.target.misfit(Need{Resources: f.shape}), ": the job ")
+	if cause == "" {
+		return f.trouble
+	}
+	return fmt.Sprintf("%s (a pilot %s; lower %s under pilots)", f.trouble, cause, strings.ToLower(key))
 }
 
 func (f *fleet) sum() (sum FleetSum) {
@@ -90,7 +103,7 @@ func (s *site) outlook(now time.Time) string {
 	case s.health(now) != Up:
 		return s.view(now).Complaint(now)
 	case f.refused, f.trouble != "" && queued == 0 && sent < s.Pilots.Max:
-		return f.trouble
+		return f.troubleInFull()
 	case f.target.closed != "":
 		return "the pilots' queue is " + f.target.closed
 	case queued > 0:

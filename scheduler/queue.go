@@ -160,7 +160,9 @@ func (q *queue) misfit(need Need) string {
 	case q.crew != nil && r.Ranks > 0:
 		return "an MPI job needs an allocation of its own"
 	case q.crew != nil && need.Outlasts >= NoPilot:
-		return "too many pilots have ended under the job"
+		return "too many pilots have ended under the job; after gw kill, gw retry lets it try them again"
+	case q.crew != nil && q.crew.tooSmall(r) != "":
+		return q.crew.tooSmall(r)
 	case s.cores > 0 && r.Cores > s.cores:
 		return fmt.Sprintf("CORES: the job needs %d, and the queue has %d", r.Cores, s.cores)
 	case s.nodeCores > 0 && r.Cores/parts > s.nodeCores:

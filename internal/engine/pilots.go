@@ -113,6 +113,10 @@ func (e *Engine) demand(now time.Time, u *user, enough int) (demands []scheduler
 // the job further, the next must have about twice as long left as it ran, in few enough steps
 // for such jobs to share a class.
 func (t *Task) noteReturn(a *Attempt) {
+	if a.Outcome.Move.Asked {
+		t.Hops = 0
+		return
+	}
 	ran := a.Outcome.Ran
 	if a.Checkpoints > 0 && ran >= quickHop {
 		t.Returns, t.Outlasts = 0, 0

@@ -255,7 +255,7 @@ func (a arguments) outcome() *job.Outcome {
 		o.Fault = &job.Fault{Blame: job.Blame(blame), Cause: cause}
 	}
 	if reason := a.text("move"); reason != "" {
-		o.Move = &job.Move{Reason: job.Reason(reason), Requirements: a.text("requirements"), Rank: a.text("rank")}
+		o.Move = &job.Move{Reason: job.Reason(reason), Requirements: a.text("requirements"), Rank: a.text("rank"), Asked: a.text("asked") == "yes"}
 	}
 	if a.options["exit"] != "" || !o.Cancelled && o.Fault == nil && o.Move == nil {
 		o.Exit = &job.Exit{Code: a.number("exit")}

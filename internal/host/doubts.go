@@ -11,7 +11,7 @@ import (
 var (
 	numberNames = []string{
 		CPUMHz, CPUFree, CPUSMP, Load, NodeCount, SizeMemMB, FreeMemMB, SizeDiskMB, FreeDiskMB, GPUs,
-		QueueNodeCount, QueueFreeNodeCount, QueueMaxTime, QueueNodeCores, QueueNodeMemMB, QueueNodeGPUs,
+		QueueNodeCount, QueueFreeNodeCount, QueueMaxTime, QueueNodeCores, QueueNodeMemMB, QueueNodeGPUs, QueuePilot,
 	}
 	textNames = []string{
 		Hostname, Arch, OSName, OSVersion, CPUModel, GPUModel, ForkName, LRMSName, LRMSType, SEHostname, ContainerRuntimes,

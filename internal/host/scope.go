@@ -27,7 +27,7 @@ func (h *Host) Scope(queue int) Attributes {
 // UnknownNames returns a warning for each of names that no host or queue has.
 func UnknownNames(names []string, hosts []Host) (warnings []string) {
 	for _, name := range names {
-		if name == Hostname || name == QueueName || slices.ContainsFunc(hosts, func(h Host) bool { return h.has(name) }) {
+		if name == Hostname || name == QueueName || name == QueuePilot || slices.ContainsFunc(hosts, func(h Host) bool { return h.has(name) }) {
 			continue
 		}
 		warning := "no host has the attribute " + name

@@ -37,6 +37,8 @@ type Move struct {
 	Rank         string `json:"rank,omitempty"`
 	// Why says what has become of the pilot.
 	Why string `json:"why,omitempty"`
+	// Asked is set if the pilot was told to stop, which says nothing of the job.
+	Asked bool `json:"asked,omitempty"`
 }
 
 // OwnTries returns how many times in all the job may run for RETRY_ON_EXIT and

@@ -5,6 +5,7 @@ type PilotID string
 
 // A PilotOrder is what an [Order] says of a pilot.
 type PilotOrder struct {
+	// ID is empty for a Discharge of all.
 	ID PilotID `json:"id"`
 	// These are for Launch. Avoid names the nodes on which pilots have lately failed.
 	Queue     string    `json:"queue,omitempty"`

@@ -84,5 +84,6 @@ func (l layout) postTerms(s wire.Settings) error {
 func givenBack(r wire.Result, f farewell) wire.Result {
 	why := map[pilot.Cause]string{pilot.Time: "ran out of time", pilot.Stopped: "was stopped", pilot.Failed: "failed"}[f.Cause]
 	why = strings.TrimSuffix(cmp.Or(why, "was killed")+": "+f.Note, ": ")
-	return wire.Result{Exit: r.Exit, Ran: r.Ran, Usage: r.Usage, Checkpoint: r.Checkpoint, Move: &job.Move{Reason: job.ReasonPilot, Why: "its pilot " + why}}
+	move := &job.Move{Reason: job.ReasonPilot, Why: "its pilot " + why, Asked: f.Cause == pilot.Stopped}
+	return wire.Result{Exit: r.Exit, Ran: r.Ran, Usage: r.Usage, Checkpoint: r.Checkpoint, Move: move}
 }

@@ -64,6 +64,7 @@ func (p *pilotAgent) converse(ctx context.Context, conn tether.Conn) {
 		outbox.Close()
 		time.AfterFunc(lastWords, func() { _ = conn.Close() })
 	})()
+	defer wire.Beat(outbox)()
 	var ditto wire.Ditto
 	for requests := codec.NewReader(conn); ; {
 		switch r, err := codec.Next[wire.Request](requests); {

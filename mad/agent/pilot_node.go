@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/gridwright/gridwright/internal/host"
@@ -35,10 +34,6 @@ func (p *pilotAgent) measure(ctx context.Context, al batch.Allocation, asked job
 	}
 	if node, err := mem.VirtualMemoryWithContext(ctx); err == nil {
 		m.attributes[host.SizeMemMB] = host.Number(node.Total >> 20)
-		// Where a batch system hands out cores alone, other jobs have the rest of the memory.
-		if all, _ := cpu.CountsWithContext(ctx, true); al.Cores > 0 && al.Cores < all {
-			asked.Memory = cmp.Or(asked.Memory, job.Megabytes(node.Total>>20)*job.Megabytes(al.Cores)/job.Megabytes(all))
-		}
 	}
 	granted := job.Resources{
 		Cores:    cmp.Or(p.Cores, al.Cores, asked.Cores, cores),

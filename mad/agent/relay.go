@@ -58,8 +58,6 @@ type ward struct {
 	errands map[job.Token]*attempt
 	// discharge is set once it is to leave.
 	discharge *job.PilotOrder
-	// leaves is set once the pilot itself has said so.
-	leaves bool
 	// launching is set until the batch system has answered, and settled once no task of its
 	// can run any more.
 	launching, settled bool
@@ -213,21 +211,22 @@ func (r *relay) obey(request wire.Request) bool {
 	case request.Launch != nil:
 		r.launch(*request.Launch)
 	case request.Discharge != nil:
-		if w := r.wards[request.Discharge.ID]; w != nil {
-			r.dischargeWard(w, request.Discharge.Gently)
-		}
+		r.discharge(*request.Discharge)
 	default:
 		return false
 	}
 	return true
 }
 
-func (r *relay) disband() {
-	r.locked(func() {
+// discharge is called with the lock held.
+func (r *relay) discharge(o job.PilotOrder) {
+	if w := r.wards[o.ID]; w != nil {
+		r.dischargeWard(w, o.Gently)
+	} else if o.ID == "" {
 		for _, w := range r.wards {
-			r.dischargeWard(w, false)
+			r.dischargeWard(w, o.Gently)
 		}
-	})
+	}
 }
 
 // dischargeWard is called with the lock held.

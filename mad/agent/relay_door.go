@@ -13,6 +13,9 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
+// noPulse is how long a pilot may say nothing before its connection is cut.
+const noPulse = 45 * time.Second
+
 // openDoor lets pilots in, unless it has. An agent that has none listens to nobody.
 func (r *relay) openDoor() (err error) {
 	r.doorMu.Lock()
@@ -93,10 +96,11 @@ func (r *relay) brief() {
 // converse takes one pilot's news until its connection ends.
 func (r *relay) converse(conn tether.Conn) {
 	defer conn.Close()
-	impatient := time.AfterFunc(greeting, func() { _ = conn.Close() })
+	impatient := time.AfterFunc(noPulse, func() { _ = conn.Close() })
+	defer impatient.Stop()
 	news := codec.NewReader(conn)
 	m, err := codec.Next[wire.Muster](news)
-	if impatient.Stop(); err != nil || !pilot.Valid(m.Pilot.ID) {
+	if err != nil || !pilot.Valid(m.Pilot.ID) {
 		return
 	}
 	w := r.enrol(m.Pilot.ID)
@@ -114,6 +118,7 @@ func (r *relay) converse(conn tether.Conn) {
 		return
 	}
 	for err == nil {
+		impatient.Reset(noPulse)
 		var n wire.News
 		n, err = codec.Next[wire.News](news)
 		r.locked(func() {
@@ -124,7 +129,6 @@ func (r *relay) converse(conn tether.Conn) {
 			case n.Status != nil:
 				r.hear(w, *n.Status)
 			case n.Pilots != nil && len(n.Pilots.Pilots) == 1:
-				w.leaves = true
 				r.leaving(w, farewell{n.Pilots.Pilots[0].Cause, n.Pilots.Pilots[0].Note})
 			}
 		})
@@ -149,7 +153,7 @@ func (r *relay) link(w *ward, conn tether.Conn, outbox *wire.Outbox, m wire.Must
 	if own.Granted.Walltime > 0 {
 		w.closesAt = time.Now().Add(own.Left)
 	}
-	if w.leaves = own.Cause != ""; s.Cause == "" {
+	if s.Cause == "" {
 		s.State, s.Cause, s.Note = own.State, own.Cause, own.Note
 	}
 	r.tell(w)

@@ -32,8 +32,7 @@ type vigil struct {
 
 	linked, met bool
 	discharge   *job.PilotOrder
-	// silentAt is when it, or its answer to a discharge, was first missed by a relay in
-	// charge, or zero.
+	// silentAt is when it was first missed by a relay in charge, or zero.
 	silentAt time.Time
 	farewell *farewell
 	leftAt   time.Time
@@ -64,7 +63,7 @@ func (v *vigil) finding(now time.Time) finding {
 		// What it wrote last may take a moment to show here.
 		over := !v.met || now.Sub(v.goneAt) >= lateExitExplained
 		return finding{farewell: v.death(), settled: over, ended: over}
-	case v.linked && !silent:
+	case v.linked:
 		return finding{}
 	case silent:
 		return finding{farewell: missed, doom: !v.held, settled: v.held, ended: v.held}
@@ -150,7 +149,7 @@ func (r *relay) follow(w *ward, v *vigil) {
 			changedAt = time.Now()
 		}
 		var again <-chan time.Time
-		if !v.linked && (v.claimed || v.held) || f.Cause != "" || !v.silentAt.IsZero() {
+		if !v.linked && (v.claimed || v.held) || f.Cause != "" {
 			again = nextLook(changedAt)
 		}
 		select {
@@ -163,10 +162,7 @@ func (r *relay) follow(w *ward, v *vigil) {
 
 // look brings a vigil up to date. It reads no file of a pilot that is in touch.
 func (r *relay) look(w *ward, v *vigil, l listing) {
-	// The kernel keeps up the connection of a pilot that hangs, or is suspended.
-	var deaf bool
 	r.locked(func() {
-		deaf = w.discharge != nil && !w.discharge.Gently && !w.leaves
 		v.linked, v.discharge, v.handle = w.outbox != nil, w.discharge, cmp.Or(v.handle, batch.Handle(w.status.Handle))
 		v.met = v.met || w.status.Link != "" || len(w.errands) > 0
 	})
@@ -174,11 +170,12 @@ func (r *relay) look(w *ward, v *vigil, l listing) {
 	if _, listed := l.byHandle[v.handle]; !v.held || listed && !v.linked {
 		v.readListing(l, w.charter.Name)
 	}
-	inTouch := v.linked && v.goneAt.IsZero()
-	if v.claimed = v.claimed || inTouch; !inTouch {
-		v.readFiles(w.dir)
+	if v.linked && v.goneAt.IsZero() {
+		v.claimed, v.silentAt = true, time.Time{}
+		return
 	}
-	if inTouch && !deaf || !v.claimed && !v.held || !r.inCharge() {
+	v.readFiles(w.dir)
+	if !v.claimed && !v.held || !r.inCharge() {
 		v.silentAt = time.Time{}
 	} else if v.silentAt.IsZero() {
 		v.silentAt = time.Now()

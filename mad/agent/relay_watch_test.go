@@ -53,9 +53,6 @@ func TestFinding(t *testing.T) {
 		"discharged out of touch":         {vigil{discharge: atOnce}, stop},
 		"discharged gently, out of touch": {vigil{discharge: gently}, finding{}},
 		"discharged in touch":             {vigil{discharge: atOnce, linked: true}, finding{}},
-		"discharged in touch, and deaf": {
-			vigil{discharge: atOnce, linked: true, silentAt: ago(silenceLimit)}, finding{farewell: farewell{pilot.Failed, missed}, doom: true},
-		},
 		// The allocation is its user's, and is never cancelled.
 		"held and discharged": {vigil{discharge: atOnce, held: true}, finding{}},
 		"held and hopeless":   {vigil{trail: hopeless, held: true}, finding{}},

@@ -245,7 +245,7 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 		r, err := codec.Next[wire.Request](requests)
 		switch {
 		case r.Disband:
-			a.relay.disband()
+			a.relay.obey(wire.Request{Discharge: &job.PilotOrder{}})
 			return true
 		case err != nil || r.Bye:
 			return r.Bye

@@ -52,6 +52,7 @@ func (n Node) Run(ctx context.Context) error {
 	defer func() { <-outbox.Close() }()
 
 	wire.Send(outbox, wire.Muster{Version: wire.Version, Pilot: self})
+	defer wire.Beat(outbox)()
 	tasks := newTasks(outbox, n.Cores, n.TaskLength)
 	for requests := codec.NewReader(conn); ; {
 		switch r, err := codec.Next[wire.Request](requests); {

@@ -12,8 +12,8 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
-// timeLeftTimeout is short, because a pilot takes no task until it has the answer.
-const timeLeftTimeout = 10 * time.Second
+// questionTimeout is short, because a pilot takes no task until it has the answer.
+const questionTimeout = 10 * time.Second
 
 func slurmAround(env []string) System {
 	if shell.Getenv(env, "SLURM_JOB_ID") == "" {
@@ -44,6 +44,9 @@ func (s *slurm) Allocation(ctx context.Context) Allocation {
 	from, to := part(v.cores(), rank, peers)
 	a.Cores = max(to-from, min(1, v.cores()))
 	a.Memory = job.Megabytes(v.memory() / peers)
+	if a.Memory == 0 {
+		a.Memory = s.memoryShare(ctx, a.Node, a.Cores)
+	}
 	if a.GPUs = v.gpus(); !v.ownsGPUs() {
 		from, to = part(len(a.GPUs), rank, peers)
 		a.GPUs = a.GPUs[from:to]
@@ -58,6 +61,21 @@ func part(n, rank, peers int) (from, to int) {
 	return ceilDiv(n*rank, peers), ceilDiv(n*(rank+1), peers)
 }
 
+// memoryShare returns the part of a node's memory that goes with so many of its cores. A job
+// that has asked for none has that at the least, or shares the node's with other jobs.
+func (s *slurm) memoryShare(ctx context.Context, node string, cores int) job.Megabytes {
+	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
+	defer cancel()
+	// With no answer, the memory is not known.
+	out, _ := s.run(ctx, "sinfo", "--all", "--noheader", "--Node", "--nodes="+node, "--format=%m|%c")
+	for _, row := range rows(out, 2) {
+		if all := number(row[1]); all > 0 {
+			return job.Megabytes(number(row[0]) * min(cores, all) / all)
+		}
+	}
+	return 0
+}
+
 func (s *slurm) timeLeft(ctx context.Context) time.Duration {
 	// Slurm has set this since 23.02. It is past if the job was given more time.
 	if end, err := strconv.ParseInt(s.job["SLURM_JOB_END_TIME"], 10, 64); err == nil {
@@ -65,7 +83,7 @@ func (s *slurm) timeLeft(ctx context.Context) time.Duration {
 			return left
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeLeftTimeout)
+	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
 	id := s.job["SLURM_JOB_ID"]
 	// With no answer, the time is not known.

@@ -12,6 +12,10 @@ import (
 // pilot sends a [Muster] and then [News]. The relay sends [Request]s, and no task starts
 // before a [Briefing] among them. Bulk data goes by the shared file system.
 
+// pulse is how often a pilot sends news, if only empty ones. The kernel keeps up the
+// connection of one that hangs, or that the batch system has suspended.
+const pulse = 10 * time.Second
+
 // PilotsDir lies in an agent's directory, and has a directory for each pilot, named by its ID.
 const PilotsDir = "pilots"
 
@@ -53,4 +57,20 @@ type Trace struct {
 // Token returns the attempt that the request is about, if it is about one.
 func (r Request) Token() job.Token {
 	return cmp.Or(r.Cancel, r.Vacate, r.Revoke, r.Freeze, r.Thaw, r.Forget)
+}
+
+// Beat sends a pilot's pulse until stop is called.
+func Beat(o *Outbox) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for beats := time.Tick(pulse); ; {
+			select {
+			case <-beats:
+				Send(o, News{})
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { close(stopped) }
 }
