@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"sync/atomic"
@@ -32,7 +34,7 @@ and the daemon uses that connection until it drops. No answer is stored.`,
 			defer stop()
 			h, news, err := a.login(ctx, args[0])
 			switch {
-			case ctx.Err() != nil:
+			case ctx.Err() != nil, diedOfInterrupt(err):
 				return statusError(exitInterrupted)
 			case err != nil:
 				return err
@@ -74,6 +76,13 @@ func (a *app) login(ctx context.Context, name string) (h client.Host, news strin
 	}
 	h, err = a.daemon.LoginChanged(ctx, name)
 	return h, "Logged in", err
+}
+
+// diedOfInterrupt reports whether err is a child's death by Ctrl-C. That reaches gw too,
+// which may learn of the death first.
+func diedOfInterrupt(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGINT
 }
 
 // loginsHome returns the directory of this user's drivers, without asking a daemon. It
