@@ -185,6 +185,7 @@ func stagesAcrossRestart(r *rig) {
 	a.work.Won = a.reach(job.PhasePublish).Outcome
 	for range 2 { // the second finds all published
 		r.restart(a)
+		r.equal("fault", a.reach(job.PhaseEnded).Outcome.Fault, (*job.Fault)(nil))
 		r.equal("made", a.reach(job.PhaseEnded).Outcome.Made, []job.Made{{Bytes: 5}, {Bytes: 5, Paths: []string{"p/1"}}})
 		r.wantFiles(".", files{"in": "text\n", "dir/in": "text\n", "p/1": "text\n", "runs": "ran\n", "gate": ""})
 		a.wantStale("", "")

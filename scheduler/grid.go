@@ -87,7 +87,7 @@ func (g *Grid) Configure(now time.Time, terms []Terms) {
 			sites[i].expect(now)
 		}
 		if sites[i].Pilots != t.Pilots {
-			sites[i].fleet.setbacks = setbacks{since: now}
+			sites[i].fleet.pardon()
 		}
 		sites[i].Terms = t
 		g.replan(sites[i])

@@ -25,8 +25,8 @@ const tooShort = "a pilot started with too little time left for the work"
 
 // setbacks are what has lately gone wrong with a site's pilots. A fresh set-up clears them.
 type setbacks struct {
-	// since is when that was.
-	since   time.Time
+	// before is the serial of the last pilot that was sent until then.
+	before  int
 	trouble string
 	// refused is set if the batch system takes none of their shape.
 	refused     bool
@@ -48,6 +48,8 @@ type avoidance struct {
 	until time.Time
 }
 
+func (f *fleet) pardon() { f.setbacks = setbacks{before: f.serial} }
+
 func (s *setbacks) hopeless() bool { return s.refused || s.strikes >= hopelessStrikes }
 
 // learn takes what the cause of a pilot's end says about the next.
@@ -55,7 +57,7 @@ func (s *setbacks) learn(now time.Time, p *flyer) {
 	s.review(now, p)
 	switch {
 	case !p.sent():
-	case p.Cause == pilot.Refused && !p.sentAt.Before(s.since):
+	case p.Cause == pilot.Refused && pilot.Serial(p.ID) > s.before:
 		s.refused, s.trouble = true, "the batch system refuses its pilots: "+p.Note
 	case p.Cause == pilot.Busy:
 		s.pausedUntil, s.trouble = now.Add(busyPause), "the batch system takes no more pilots for now: "+p.Note

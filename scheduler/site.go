@@ -66,7 +66,7 @@ func (s *site) places(yield func(*queue) bool) {
 
 func (s *site) expect(now time.Time) {
 	s.link, s.awaitedUntil, s.record = linkConnecting, now.Add(firstAnswerGrace), record{}
-	s.fleet.setbacks = setbacks{since: now}
+	s.fleet.pardon()
 	s.claim()
 }
 
