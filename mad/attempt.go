@@ -140,6 +140,11 @@ func (a *attempt) look() sight {
 	case a.welcome.Err() != nil:
 		now.halt.Revoke = a.token
 	}
+	// The end of its life ends the other contexts too, and must leave the job alone. It
+	// shows first, so it is read last.
+	if a.life.Err() != nil {
+		now.halt = wire.Request{}
+	}
 	switch a.wish {
 	case job.Freeze:
 		now.pause.Freeze = a.token

@@ -1,8 +1,10 @@
 package mad
 
 import (
+	"context"
 	"testing"
 
+	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -21,5 +23,14 @@ func TestOnlyAnOlderAgentIsSaidToRefuseAFreeze(t *testing.T) {
 		if got.On || (got.Refusal != "") != c.refused {
 			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+}
+
+func TestAStoppingDaemonEndsNoJob(t *testing.T) {
+	life, stop := context.WithCancel(t.Context())
+	a := newAttempt(newSite(&Set{life: life}, "here"), job.Order{Token: "t", Work: &job.Work{}})
+	stop()
+	if halt := a.look().halt; halt != (wire.Request{}) {
+		t.Errorf("an attempt that wakes as its set closes would send %+v", halt)
 	}
 }
