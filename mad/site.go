@@ -200,8 +200,10 @@ func (s *site) connect(ctx context.Context, c Site) (lasted bool, why *host.Outa
 func (s *site) parting(c Site) wire.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	givenUp := s.done() || !sameAgent(c, s.config)
-	return wire.Request{Bye: givenUp || s.set.life.Err() != nil, Disband: givenUp}
+	if s.done() || !sameAgent(c, s.config) {
+		return wire.Request{Bye: true, Discharge: &job.PilotOrder{}}
+	}
+	return wire.Request{Bye: s.set.life.Err() != nil}
 }
 
 // reconcile learns what the agent knows of our attempts, and has it forget the

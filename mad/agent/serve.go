@@ -244,11 +244,11 @@ func (a *agent) obey(ctx context.Context, requests codec.Reader) (bye bool) {
 	for {
 		r, err := codec.Next[wire.Request](requests)
 		switch {
-		case r.Disband:
-			a.relay.obey(wire.Request{Discharge: &job.PilotOrder{}})
+		case err != nil:
+			return false
+		case r.Bye:
+			a.relay.obey(r)
 			return true
-		case err != nil || r.Bye:
-			return r.Bye
 		case r.Start != nil:
 			a.start(ctx, ditto.Unpack(r.Start))
 		case !a.relay.obey(r):

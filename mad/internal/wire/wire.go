@@ -167,10 +167,9 @@ type Request struct {
 	// Brief goes from a relay to a pilot.
 	Brief *Briefing `json:"brief,omitempty"`
 
-	// Bye says that no daemon will connect soon, so an idle agent may leave.
+	// Bye says that no daemon will connect soon, so an idle agent may leave. If the site
+	// is being given up, a Discharge of all its pilots comes with it.
 	Bye bool `json:"bye,omitempty"`
-	// Disband comes with Bye if the site is being given up, and discharges all its pilots.
-	Disband bool `json:"disband,omitempty"`
 }
 
 // News has one of its fields set.
