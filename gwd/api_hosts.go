@@ -65,7 +65,7 @@ func (d *daemon) ownHost(now time.Time, m roster.Member) client.Host {
 	h := describeHost(m, v)
 	if sum := v.Pilots; sum != (scheduler.FleetSum{}) || pilotTerms(m.Pilots).Max > 0 && v.Health != scheduler.Unreachable {
 		h.Pilots = &client.HostPilots{
-			Queued: sum.Queued, Running: sum.Running, Slots: sum.Slots, FreeSlots: sum.Free, Trouble: d.grid().Fleet(now, m.Name).Trouble,
+			Queued: sum.Queued, Running: sum.Running, Slots: sum.Slots, FreeSlots: sum.Free, Trouble: v.PilotTrouble,
 		}
 	}
 	return h

@@ -50,6 +50,9 @@ func (s *site) noteNodes(n *pilot.News) {
 
 // hostOf returns h as a task in that pilot finds it, and as the scheduler has matched it.
 func (s *site) hostOf(id job.PilotID, h *host.Host) *host.Host {
+	if id == "" {
+		return h
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	node := s.nodes[id]

@@ -227,8 +227,9 @@ type SiteView struct {
 	// These count all users' jobs, and Own this user's.
 	Waiting, Running, Cores int
 	Own                     int
-	// Pilots is the sum of the user's pilots.
-	Pilots FleetSum
+	// Pilots is the sum of the user's pilots, and PilotTrouble as in their [FleetView].
+	Pilots       FleetSum
+	PilotTrouble string
 }
 
 // A QueueView is one queue of a [SiteView].
@@ -251,15 +252,16 @@ func (g *Grid) Site(now time.Time, name string) SiteView { return g.site(name).v
 
 func (s *site) view(now time.Time) SiteView {
 	v := SiteView{
-		Name:       s.Name,
-		Health:     s.health(now),
-		Trouble:    s.trouble,
-		Attributes: s.host.Attributes,
-		Waiting:    s.all.waiting + s.all.piloted.waiting,
-		Running:    s.all.running + s.all.piloted.running,
-		Cores:      s.all.cores + s.all.piloted.cores,
-		Own:        s.jobs(),
-		Pilots:     s.fleet.sum(),
+		Name:         s.Name,
+		Health:       s.health(now),
+		Trouble:      s.trouble,
+		Attributes:   s.host.Attributes,
+		Waiting:      s.all.waiting + s.all.piloted.waiting,
+		Running:      s.all.running + s.all.piloted.running,
+		Cores:        s.all.cores + s.all.piloted.cores,
+		Own:          s.jobs(),
+		Pilots:       s.fleet.sum(),
+		PilotTrouble: s.pilotTrouble(),
 	}
 	switch {
 	case s.link == linkUnknown && v.Health != Unreachable:
