@@ -26,7 +26,7 @@ func newModel(a *app) *cobra.Command {
 		Long: `Answer what-if questions from a site's waits.
 
 The waits come from the daemon's history of a site, or from a file with a number of
-seconds on each line, which needs no daemon. docs/models.md has the formulas.`,
+seconds on each line, which needs no daemon. docs/simulator.md has the formulas.`,
 		Example: `  gw model timeout --site cluster1 --svg timeout.svg
   gw model granularity --latencies waits.txt --work 10h
   gw model pilots --latencies waits.txt --work 11h --pilots 10`,

@@ -6,7 +6,7 @@
  * is the size of its buffer, the final NUL included. Text that does not fit is
  * cut between characters, but a job ID or a session's contact is never cut.
  *
- * Any thread may call any function. docs/libdrmaa.md is the manual.
+ * Any thread may call any function. docs/drmaa.md is the manual.
  */
 #ifndef GRIDWRIGHT_DRMAA_H
 #define GRIDWRIGHT_DRMAA_H
