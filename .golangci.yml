@@ -48,13 +48,13 @@ linters:
 
     # The arrows of docs/architecture.md. Each rule denies all of this module but
     # what it allows; a name that ends in $ leaves out the packages below it.
-    # The leaves (codec, home, passwd, suggest) and words are open to all, and testbed
+    # The leaves (codec, home, passwd, suggest, version) and words are open to all, and testbed
     # to tests.
     depguard:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/codec/**", "${base-path}/internal/console/**", "${base-path}/internal/drawing/**", "${base-path}/internal/home/**", "${base-path}/internal/latency/**", "${base-path}/internal/passwd/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**"]
+          files: ["${base-path}/internal/codec/**", "${base-path}/internal/console/**", "${base-path}/internal/drawing/**", "${base-path}/internal/home/**", "${base-path}/internal/latency/**", "${base-path}/internal/passwd/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**", "${base-path}/internal/version/**"]
           deny: &ours
             - pkg: github.com/gridwright/gridwright/
               desc: imports point one way; see docs/architecture.md
@@ -65,6 +65,7 @@ linters:
             - &passwd github.com/gridwright/gridwright/internal/passwd
             - &suggest github.com/gridwright/gridwright/internal/suggest
             - &testbed github.com/gridwright/gridwright/internal/testbed
+            - &version github.com/gridwright/gridwright/internal/version
             - &words github.com/gridwright/gridwright/internal/words
         vocabulary:
           list-mode: lax
@@ -125,6 +126,7 @@ linters:
             - github.com/gridwright/gridwright/internal/job
             - *home
             - *suggest
+            - *version
         formats:
           list-mode: lax
           files: ["${base-path}/internal/format/**", "${base-path}/internal/words/**"]
@@ -233,6 +235,7 @@ linters:
             - *home
             - *passwd
             - *suggest
+            - *version
             - *testbed
             - *words
         gwd:
@@ -258,6 +261,7 @@ linters:
             - *home
             - *passwd
             - *suggest
+            - *version
             - *testbed
             - *words
         cli:
@@ -287,6 +291,7 @@ linters:
             - *home
             - *passwd
             - *suggest
+            - *version
             - *testbed
             - *words
         main:

@@ -14,32 +14,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/mad/agent"
 	"github.com/gridwright/gridwright/mad/child"
 )
-
-// gridwayCommands maps GridWay's names to the commands that answer to them.
-var gridwayCommands = map[string]func(*app) *cobra.Command{
-	"gwsubmit":  newSubmit,
-	"gwps":      newPS,
-	"gwwait":    newWait,
-	"gwkill":    newKill,
-	"gwmigrate": newMigrate,
-	"gwhistory": newHistory,
-	"gwhost":    newHost,
-	"gwacct":    newAcct,
-	"gwuser":    newUser,
-	"gwdag":     newDag,
-	"gwdagman":  newDag,
-	"gwd":       newDaemon,
-	"jsdl2gw":   newConvert,
-}
 
 // An app is what one run of a command works with.
 type app struct {
@@ -87,51 +68,6 @@ func Main(args []string) int {
 	return code
 }
 
-func (a *app) root(name string) *cobra.Command {
-	var root *cobra.Command
-	if a.gridway {
-		root = gridwayCommands[name](a)
-		root.Use = name + root.Use[len(root.Name()):]
-		root.CompletionOptions.DisableDefaultCmd = true
-	} else {
-		root = newRoot(a)
-	}
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cmd.ValidateFlagGroups(); err != nil {
-			return clash(err)
-		}
-		a.parsed = true
-		return a.connect()
-	}
-	return root
-}
-
-func newRoot(a *app) *cobra.Command {
-	root := &cobra.Command{
-		Use:   "gw",
-		Short: "Run jobs on this machine, SSH hosts and clusters",
-		Long: `Gridwright runs jobs on this machine, SSH hosts and clusters.
-
-Commands name a job as 7, a range of jobs as 3-9 and an array as a0.
-State and configuration lie in $GW_HOME: by default /var/lib/gridwright if the site
-has a shared daemon, or else ~/.gw. $GW_SERVER names a daemon on another machine.`,
-		Example: `  gw submit --wait -- echo hello
-  gw site add cluster1 --ssh me@login.example.org
-  gw submit --stage -n 1000 -- ./simulate --seed '${TASK_ID}'`,
-		Version: version(),
-	}
-	root.AddCommand(
-		newSubmit(a), newRun(a), newExec(a), newPS(a), newWait(a), newKill(a), newHold(a), newRelease(a), newRetry(a), newAlter(a),
-		newFlow(a), newDag(a), newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a),
-		newHistory(a), newReport(a), newAcct(a), newUser(a), newLogs(a), newWhy(a), newHost(a), newMatch(a), newSite(a), newProbe(a), newPilot(a),
-		newModel(a), newSim(a),
-		newConvert(a), newConfig(a), newReload(a), newInstall(a), newDaemon(a), newAdmin(a), newToken(a),
-	)
-	return root
-}
-
 // connect makes the clients, which reach the daemon only at their first call.
 func (a *app) connect() error {
 	self, err := os.Executable()
@@ -177,10 +113,3 @@ func (a *app) open(path string) (io.ReadCloser, error) {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}

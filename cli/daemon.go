@@ -13,6 +13,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/gwd"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/version"
 )
 
 type daemonCommand struct {
@@ -71,9 +72,9 @@ SIGTERM and SIGINT stop it, and SIGHUP reloads its configuration.`,
 func (c *daemonCommand) run(ctx context.Context) error {
 	switch {
 	case c.version && c.json:
-		return printJSON(c.app, map[string]string{"version": version()})
+		return printJSON(c.app, map[string]string{"version": version.Current()})
 	case c.version:
-		c.printf("Gridwright %s\n", version())
+		c.printf("Gridwright %s\n", version.Current())
 		return nil
 	case c.clear:
 		return usagef("-c: the daemon never discards jobs; for a fresh start, set GW_HOME to a new directory")

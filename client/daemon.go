@@ -13,6 +13,8 @@ type Status struct {
 	Node      string    `json:"node"`
 	Home      string    `json:"home"`
 	StartedAt time.Time `json:"started_at"`
+	// Version is that of the daemon's program, such as v1.2.3.
+	Version string `json:"version"`
 	// Unfinished counts the jobs that have not ended.
 	Unfinished int `json:"unfinished"`
 	// Paused, if set, is why no job is started or finished for now.

@@ -9,7 +9,12 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/gwd/internal/store"
+	"github.com/gridwright/gridwright/internal/version"
 )
+
+// StoreFormat is the newest format of store that this daemon reads.
+const StoreFormat = store.Format
 
 func (d *daemon) getStatus(r *http.Request) (client.Status, error) {
 	node, err := os.Hostname()
@@ -23,7 +28,7 @@ func (d *daemon) getStatus(r *http.Request) (client.Status, error) {
 	return read(r.Context(), d, func(time.Time) (client.Status, error) {
 		return client.Status{
 			PID: os.Getpid(), Node: node, Home: string(d.home), StartedAt: d.startedAt, Unfinished: d.engine.Unfinished(), Paused: d.paused(),
-			Shared: d.shared, User: d.caller.Name, Admin: d.caller.admin, Warnings: warnings,
+			Version: version.Current(), Shared: d.shared, User: d.caller.Name, Admin: d.caller.admin, Warnings: warnings,
 		}, nil
 	})
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/passwd"
+	"github.com/gridwright/gridwright/internal/version"
 	"github.com/gridwright/gridwright/mad/info"
 )
 
@@ -194,7 +195,7 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, o Options) (err err
 		upkeep.Go(func() { d.examine(ctx, cfg) })
 	}
 	defer func() { d.stop(); upkeep.Wait() }()
-	d.log.Info("daemon started", "pid", os.Getpid(), "sites", len(cfg.Sites), "unfinished", d.engine.Unfinished())
+	d.log.Info("daemon started", "version", version.Current(), "pid", os.Getpid(), "sites", len(cfg.Sites), "unfinished", d.engine.Unfinished())
 	if hint := d.home.Hint(); d.shared && hint != "" {
 		d.log.Warn(hint)
 	}

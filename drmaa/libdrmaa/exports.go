@@ -36,7 +36,7 @@ func libdrmaa_system(c *C.struct_call, out *C.char, size C.size_t) {
 
 //export libdrmaa_implementation
 func libdrmaa_implementation(c *C.struct_call, out *C.char, size C.size_t) {
-	answer(c, func() error { return buffer(out, size).Put(binding.Implementation) })
+	answer(c, func() error { return buffer(out, size).Put(binding.Implementation()) })
 }
 
 //export libdrmaa_next_name

@@ -64,7 +64,7 @@ static void about(void) {
     OK(drmaa_get_DRM_system(text, sizeof text, D));
     SAME(text, "Gridwright");
     OK(drmaa_get_DRMAA_implementation(text, sizeof text, D));
-    SAME(text, "DRMAA for Gridwright");
+    CHECK(strstr(text, "DRMAA for Gridwright ") == text);
     SAME(drmaa_strerror(DRMAA_ERRNO_NO_MORE_ELEMENTS), "no more elements");
     SAME(drmaa_strerror(DRMAA_ERRNO_NO_DEFAULT_CONTACT_STRING_SELECTED), "no default contact string is selected");
     SAME(drmaa_strerror(-7), "unknown error");

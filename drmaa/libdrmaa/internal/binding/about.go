@@ -4,13 +4,14 @@ import (
 	"strings"
 
 	"github.com/gridwright/gridwright/drmaa"
+	"github.com/gridwright/gridwright/internal/version"
 )
 
-// The names by which the library knows the system and itself.
-const (
-	System         = "Gridwright"
-	Implementation = "DRMAA for Gridwright"
-)
+// System is the name by which the library knows the system.
+const System = "Gridwright"
+
+// Implementation names the library and its release.
+func Implementation() string { return "DRMAA for " + System + " " + version.Current() }
 
 // Version gives the version of the standard.
 func Version(major, minor *uint32) error {

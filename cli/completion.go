@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// A Shell is one that gw completes in.
+type Shell string
+
+// The shells.
+const (
+	Bash       Shell = "bash"
+	Zsh        Shell = "zsh"
+	Fish       Shell = "fish"
+	powerShell Shell = "powershell"
+)
+
+func newCompletion(a *app) *cobra.Command {
+	var bare bool
+	cmd := &cobra.Command{
+		Use:   "completion [flags] SHELL",
+		Short: "Print the completion script for bash, zsh or fish",
+		Long: `Print the script with which bash, zsh or fish completes gw and GridWay's names:
+commands, flags, jobs, arrays, runs, sites and more. The .deb installs it for you.
+
+Completion never starts a daemon. bash needs the package bash-completion, and zsh
+needs compinit to have run.`,
+		Example: `  source <(gw completion bash)
+  gw completion zsh > ~/.zfunc/_gw
+  gw completion fish > ~/.config/fish/conf.d/gw.fish`,
+		Annotations: map[string]string{standalone: ""},
+		Args:        exactlyOne("shell: bash, zsh or fish"),
+		ValidArgs:   []string{string(Bash), string(Zsh), string(Fish)},
+		RunE: func(_ *cobra.Command, args []string) error {
+			script, err := Shell(args[0]).script(!bare)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return printJSON(a, map[string]string{"shell": args[0], "text": script})
+			}
+			a.printf("%s", script)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&bare, "no-descriptions", false, "offer the words alone, without what they stand for")
+	return cmd
+}
+
+// Script returns the script that completes gw and GridWay's names.
+func (s Shell) Script() (string, error) { return s.script(true) }
+
+// script registers cobra's script for every name. It asks whichever program was typed,
+// so one copy serves them all.
+func (s Shell) script(described bool) (string, error) {
+	var (
+		text     strings.Builder
+		err      error
+		gw       = &cobra.Command{Use: "gw"}
+		names    = append([]string{"gw"}, gridwayNames()...)
+		one, all string
+	)
+	switch s {
+	case Bash:
+		err = gw.GenBashCompletionV2(&text, described)
+		one, all = "-F __start_gw gw\n", "-F __start_gw "+strings.Join(names, " ")+"\n"
+	case Zsh:
+		err = pick(described, gw.GenZshCompletion, gw.GenZshCompletionNoDesc)(&text)
+		one, all = "#compdef gw\ncompdef _gw gw\n", fmt.Sprintf("#compdef %s\ncompdef _gw %[1]s\n", strings.Join(names, " "))
+	case Fish:
+		err = gw.GenFishCompletion(&text, described)
+		one, all = " -c gw ", " -c "+strings.Join(names, " -c ")+" "
+	case powerShell:
+		err = pick(described, gw.GenPowerShellCompletionWithDesc, gw.GenPowerShellCompletion)(&text)
+	default:
+		err = usagef("there is no script for the shell %q; name bash, zsh or fish", s)
+	}
+	return strings.ReplaceAll(text.String(), one, all), err
+}
+
+func pick[T any](first bool, a, b T) T {
+	if first {
+		return a
+	}
+	return b
+}
