@@ -269,6 +269,7 @@ linters:
           files: ["${base-path}/cli/**"]
           deny: *ours
           allow:
+            - github.com/gridwright/gridwright/internal/manual # for its tests
             - *pilot
             - *workflow
             - *ledger
