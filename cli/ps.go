@@ -121,7 +121,7 @@ func (c *psCommand) list(ctx context.Context) error {
 
 // jobs yields the jobs that pass every filter.
 func (c *psCommand) jobs(ctx context.Context) iter.Seq2[client.Job, error] {
-	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all, Session: c.session, Flow: c.flowID, User: c.user}
+	filter := client.Filter{Selection: c.selection, Undismissed: c.gridway && !c.all, Failed: c.failed, Session: c.session, Flow: c.flowID, User: c.user}
 	for _, w := range c.wanted {
 		filter.States = append(filter.States, w.states...)
 	}

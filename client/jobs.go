@@ -112,6 +112,10 @@ type Filter struct {
 	Selection
 	// States, if any, are the states to list.
 	States []State
+	// Failed leaves out all but the jobs that a [Tally] counts as failed.
+	Failed bool
+	// FirstID leaves out the jobs with lower IDs, so that a list can be read in parts.
+	FirstID JobID
 	// Undismissed leaves out the jobs that were dismissed.
 	Undismissed bool
 	// Session, if set, leaves out the jobs that were submitted under another or none.
@@ -155,6 +159,12 @@ func (f Filter) query() url.Values {
 	q := selectionQuery(f.Selection)
 	for _, s := range f.States {
 		q.Add("state", string(s))
+	}
+	if f.Failed {
+		q.Set("failed", "true")
+	}
+	if f.FirstID != 0 {
+		q.Set("first_id", fmt.Sprint(f.FirstID))
 	}
 	if f.Undismissed {
 		q.Set("undismissed", "true")

@@ -1,6 +1,7 @@
 package gwd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -30,7 +31,11 @@ func (d *daemon) jobQuery(r *http.Request) (f client.Filter, spans []engine.Span
 	if err != nil {
 		return f, nil, err
 	}
-	f = client.Filter{Selection: selection, Undismissed: q.Get("undismissed") == "true", Session: q.Get("session"), User: q.Get("user")}
+	f = client.Filter{Selection: selection, Session: q.Get("session"), User: q.Get("user")}
+	f.Failed, f.Undismissed = q.Get("failed") == "true", q.Get("undismissed") == "true"
+	if f.FirstID, err = parseNumber[job.ID]("first_id", cmp.Or(q.Get("first_id"), "0")); err != nil {
+		return f, nil, err
+	}
 	if err := callerOf(r.Context()).permitUser(f.User); err != nil {
 		return f, nil, err
 	}
@@ -92,6 +97,7 @@ type jobTaker func(v *engine.View, id job.ID, t *engine.Task, budget *int) (take
 // pageOfJobs offers take the first jobs of spans that pass f, and returns the rest.
 func (d *daemon) pageOfJobs(now time.Time, f client.Filter, spans []engine.Span, take jobTaker) (rest []engine.Span, err error) {
 	var v *engine.View
+	spans = above(spans, f.FirstID)
 	for budget := pageBudget; budget > 0 && len(spans) > 0; budget-- {
 		id := spans[0].From
 		if spans[0].From++; id >= spans[0].To {
@@ -136,7 +142,8 @@ func (d *daemon) passesWhole(f client.Filter, v *engine.View) bool {
 
 // passesTask reports whether one of its jobs passes the rest.
 func passesTask(f client.Filter, v *engine.View, id job.ID) bool {
-	return (len(f.States) == 0 || slices.Contains(f.States, v.State(id))) && (!f.Undismissed || !v.Dismissed(id))
+	return (len(f.States) == 0 || slices.Contains(f.States, v.State(id))) &&
+		(!f.Failed || v.Failed(id)) && (!f.Undismissed || !v.Dismissed(id))
 }
 
 // followJobs sends the list, and then the jobs that change. Only their IDs wait for a

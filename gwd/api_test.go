@@ -63,6 +63,9 @@ func TestListsSpanPagesAndSubmissions(t *testing.T) {
 	}{
 		"by state":    {client.Filter{States: ended}, []client.JobID{0, 7, 4321, 5001, 5002, 5003}},
 		"undismissed": {client.Filter{States: ended, Undismissed: true}, []client.JobID{4321, 5001, 5002, 5003}},
+		"failed":      {client.Filter{Failed: true}, []client.JobID{5001, 5003}},
+		"from an ID":  {client.Filter{States: ended, FirstID: 4321}, []client.JobID{4321, 5001, 5002, 5003}},
+		"past all":    {client.Filter{FirstID: 6000}, nil},
 		"in an array": {client.Filter{States: ended, Selection: big.Selection()}, []client.JobID{7, 4321}},
 		"overlapping": {client.Filter{Selection: client.Selection{Jobs: []client.JobID{5003, 9, 9}, Arrays: []client.ArrayID{1}}}, []client.JobID{9, 5002, 5003}},
 	} {

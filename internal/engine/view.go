@@ -122,6 +122,12 @@ func (v *View) Unseen() bool {
 // Settled reports whether a job has finished, or is blocked by a dependency.
 func (v *View) Settled(id job.ID) bool { return v.mark(id).status().settled() }
 
+// Failed reports whether a job failed, or is done with an exit code other than 0.
+func (v *View) Failed(id job.ID) bool {
+	s := v.mark(id).status()
+	return s == failed || s == exited
+}
+
 // Dismissed reports whether a finished job has been dismissed.
 func (v *View) Dismissed(id job.ID) bool { return v.mark(id).has(dismissed) }
 
