@@ -35,6 +35,8 @@ type app struct {
 	json    bool
 	// parsed is set once cobra has found no fault with the command line.
 	parsed bool
+	// warnedOf is a trouble that the user was told of when the jobs were submitted.
+	warnedOf client.Trouble
 
 	// daemon starts a daemon if none runs; running never does.
 	daemon, running *client.Client

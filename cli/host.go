@@ -12,8 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/config"
-	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
 	"github.com/gridwright/gridwright/internal/suggest"
@@ -151,9 +149,8 @@ func (c *hostCommand) listHosts(hosts []numberedHost) {
 		for _, q := range h.Queues {
 			queues = append(queues, q.Name)
 		}
-		slots, free := capacity(h.Host)
 		cells := []string{
-			h.Name, h.Driver, string(h.State), fmt.Sprint(slots), fmt.Sprint(free),
+			h.Name, h.Driver, string(h.State), fmt.Sprint(h.Slots), fmt.Sprint(h.FreeSlots),
 			fmt.Sprint(h.Running), fmt.Sprint(h.Waiting), strings.Join(queues, ","),
 		}
 		cells = append(cells, learnedCells(bestKnown(h.Host))...)
@@ -198,31 +195,6 @@ func (c *hostCommand) printAttributes(attributes map[string]client.Value) {
 		t.row("  "+name, attributes[name].String())
 	}
 	t.flush()
-}
-
-// capacity returns a host's slots, and the most that are free in one queue.
-// Queues may share nodes, so they do not add up. What is free in pilots does: to the
-// batch system it is taken.
-func capacity(h client.Host) (slots, free int) {
-	for _, q := range h.Queues {
-		if slots = max(slots, q.Slots); q.Denied == "" {
-			free = max(free, q.FreeSlots)
-		}
-	}
-	// What a source has published of the nodes is not what a plain login can use.
-	plain := h.Driver == string(config.Local) || h.Driver == string(config.SSH)
-	if !plain || len(h.Listings) == 0 {
-		slots = max(slots, int(h.Attributes[host.NodeCount].Number))
-	}
-	switch p := h.Pilots; {
-	case p == nil:
-		return slots, free
-	case plain:
-		return slots + p.Slots, free + p.FreeSlots
-	default:
-		slots = max(slots, p.Slots) // its last report may be older than they are
-		return slots, min(slots, free+p.FreeSlots)
-	}
 }
 
 // pilotsAt sums up a host's pilots, if it has any.

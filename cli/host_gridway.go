@@ -44,7 +44,7 @@ func (a attributes) custom(standard []field) []string {
 
 func hostFields(h client.Host) []field {
 	a := attributes(h.Attributes)
-	slots, free := capacity(h)
+	slots, free := h.Slots, h.FreeSlots
 	return []field{
 		{"HOSTNAME", h.Name},
 		{"FIXED_PRIORITY", hostPriority},
@@ -147,7 +147,7 @@ func (c *hostCommand) printHostTable(hosts []numberedHost) {
 	c.printHeader(c.layout, format, "HID", "PRI", "OS", "ARCH", "MHZ", "%CPU", "MEM(F/T)", "DISK(F/T)", "NODES(U/F/T)", "LRMS", "HOSTNAME")
 	for _, h := range hosts {
 		a := attributes(h.Attributes)
-		slots, free := capacity(h.Host)
+		slots, free := h.Slots, h.FreeSlots
 		c.printRow(format, fmt.Sprint(h.id), hostPriority, a.text(host.OSName)+a.text(host.OSVersion),
 			a.text(host.Arch), a.whole(host.CPUMHz), a.whole(host.CPUFree),
 			a.whole(host.FreeMemMB)+"/"+a.whole(host.SizeMemMB), a.disk(host.FreeDiskMB)+"/"+a.disk(host.SizeDiskMB),

@@ -31,7 +31,7 @@ func (a *app) warnOfSurvivors(ctx context.Context, placed []client.Job) {
 	}
 	placed = slices.DeleteFunc(placed, func(j client.Job) bool {
 		own := !seesOthers(status) || j.User == status.User
-		return mention(j, outages) == "" && (!own || !lost[j.Host])
+		return j.Trouble != client.TroubleOutage && (!own || !lost[j.Host])
 	})
 	switch {
 	case len(placed) == 1:

@@ -68,7 +68,7 @@ func (c *logsCommand) run(ctx context.Context, f client.Filter) error {
 		if err != nil {
 			return err
 		}
-		if stuck == nil && j.Host != "" && mention(j, troubles) != "" {
+		if stuck == nil && j.Host != "" && j.Trouble != "" {
 			stuck = &j
 		}
 		logs = append(logs, jobLog{ID: j.ID, ArrayID: j.ArrayID, TaskID: j.TaskID, started: j.Attempts > 0, upToDate: j.Attempts == 0 && j.Succeeded()})

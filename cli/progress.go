@@ -113,13 +113,26 @@ func eta(now time.Time, seconds float64) string {
 	if seconds <= 0 {
 		return ""
 	}
-	left := duration(seconds)
-	end, format := now.Add(left), time.TimeOnly
+	return " (ETA " + estimated(now, now.Add(duration(seconds))) + ")"
+}
+
+// etaOf is [eta] for a submission.
+func etaOf(s client.Submission) string {
+	if s.ExpectedFinish == nil {
+		return ""
+	}
+	now := time.Now()
+	return eta(now, s.ExpectedFinish.Sub(now).Seconds())
+}
+
+// estimated gives a moment to come, no more finely than it can be known.
+func estimated(now, end time.Time) string {
+	left, format := end.Sub(now), time.TimeOnly
 	if left >= 5*time.Minute {
 		end, format = end.Round(time.Minute), "15:04"
 	}
 	if left >= 12*time.Hour {
 		format = "Jan 2 15:04"
 	}
-	return " (ETA " + end.Format(format) + ")"
+	return end.In(now.Location()).Format(format)
 }

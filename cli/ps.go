@@ -217,7 +217,7 @@ func (c *psCommand) listSubmissions(ctx context.Context) error {
 		}
 		rest := s.Tally
 		rest.Succeeded = 0
-		t.row(owners.with(s.User, "a"+optional(s.ArrayID), abridged(s.Name), state, succeeded, "", moment(s.SubmittedAt), countsWith(rest, suspended[s.FirstID]))...)
+		t.row(owners.with(s.User, "a"+optional(s.ArrayID), abridged(s.Name), state, succeeded, "", moment(s.SubmittedAt), countsWith(rest, suspended[s.FirstID])+etaOf(s))...)
 		for _, f := range s.Failures {
 			t.remark(len(header), "  "+failureLine(f))
 		}

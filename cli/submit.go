@@ -83,6 +83,9 @@ func (c *submitCommand) run(ctx context.Context) (err error) {
 		return err
 	}
 	c.warn(receipt.Warnings...)
+	if c.wait {
+		c.noteWarned(ctx, receipt)
+	}
 	if c.json {
 		if err := printJSON(c.app, receipt); err != nil {
 			return err
@@ -177,7 +180,7 @@ func (c *submitCommand) follow(ctx context.Context, id client.JobID, t *client.T
 // tellIfWaiting tells of a plain wait, which [app.tellOfTroubles] passes over.
 func (c *submitCommand) tellIfWaiting(ctx context.Context, id client.JobID) {
 	// A failure here also reaches the wait, which reports it.
-	if j, err := c.daemon.Job(ctx, id); err == nil && j.StartedAt == nil && mention(j, troubles) == "" {
+	if j, err := c.daemon.Job(ctx, id); err == nil && j.StartedAt == nil && j.Trouble == "" {
 		c.asidef("gw: %s", standing(j))
 	}
 }

@@ -50,6 +50,10 @@ type Host struct {
 	Running int `json:"running"`
 	// UsedSlots is the cores that those jobs take.
 	UsedSlots int `json:"used_slots"`
+	// Slots is the size of the site, and FreeSlots the most that is free to the caller in one
+	// queue, with what is free in pilots. Queues may share nodes, so theirs do not add up.
+	Slots     int `json:"slots"`
+	FreeSlots int `json:"free_slots"`
 	// RoundTripSeconds is the time that a message took to the site's agent and back, when
 	// they last connected.
 	RoundTripSeconds float64 `json:"round_trip_seconds,omitempty"`
@@ -82,6 +86,17 @@ type Queue struct {
 	Denied string `json:"denied,omitempty"`
 	// SpeedMeasured is set if its attribute LEARNED_SPEED comes from jobs' run times.
 	SpeedMeasured bool `json:"speed_measured,omitempty"`
+	// Wait is nil until one of the caller's jobs has waited in the queue.
+	Wait *LearnedWait `json:"wait,omitempty"`
+}
+
+// A LearnedWait is how long jobs wait in a queue. The figures are as in a [QueueHistory].
+type LearnedWait struct {
+	ExpectedSeconds float64 `json:"expected_seconds"`
+	MedianSeconds   float64 `json:"median_seconds"`
+	P90Seconds      float64 `json:"p90_seconds"`
+	// Samples counts the waits that they come from.
+	Samples int `json:"samples"`
 }
 
 // A Value is an attribute's value: in JSON, a number or a string.

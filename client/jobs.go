@@ -67,7 +67,9 @@ type Job struct {
 	// program was seen to end.
 	Usage *Usage `json:"usage,omitempty"`
 	// Reason says why the job waits, or why it did not succeed.
-	Reason   string  `json:"reason"`
+	Reason string `json:"reason"`
+	// Trouble is set while the job is stuck, and Reason then says more.
+	Trouble  Trouble `json:"trouble,omitempty"`
 	Attempts int     `json:"attempts"`
 	Priority int     `json:"priority"`
 	Type     Type    `json:"type"`
@@ -221,7 +223,12 @@ type Submission struct {
 	User        string     `json:"user"`
 	SubmittedAt time.Time  `json:"submitted_at"`
 	EndedAt     *time.Time `json:"ended_at"`
-	Tally       Tally      `json:"tally"`
+	// ExpectedFinish is when its jobs should have ended. It is nil once they have, while none
+	// is at a site or some are held or stopped, and while there is nothing to go by.
+	ExpectedFinish *time.Time `json:"expected_finish"`
+	// FlowID is set on a part of a workflow.
+	FlowID *FlowID `json:"flow_id,omitempty"`
+	Tally  Tally   `json:"tally"`
 	// Failures groups the tally's failed jobs by cause, the commonest first.
 	Failures []Failure `json:"failures,omitempty"`
 	// Job is set for a single job.

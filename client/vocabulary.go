@@ -62,6 +62,8 @@ type (
 	State = job.State
 	// A Holder is what keeps a job in the state [Held].
 	Holder = job.Holder
+	// A Trouble is what keeps a job from going on, other than a wait for its turn.
+	Trouble = job.Trouble
 	// A Phase is how far an attempt has come.
 	Phase = job.Phase
 	// A Type says how a job's processors are used.
@@ -99,6 +101,15 @@ const (
 	HeldByTime       = job.HeldByTime
 	HeldByFailures   = job.HeldByFailures
 	HeldBySite       = job.HeldBySite
+)
+
+// The troubles that a job may be in.
+const (
+	TroubleUnmatched = job.TroubleUnmatched
+	TroubleOutage    = job.TroubleOutage
+	TroubleTransfer  = job.TroubleTransfer
+	TroubleStalled   = job.TroubleStalled
+	TroubleBlocked   = job.TroubleBlocked
 )
 
 // The phases of an attempt, in order.

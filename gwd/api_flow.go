@@ -154,7 +154,7 @@ func (d *daemon) flowSummary(id job.FlowID) (p engine.FlowProgress, err error) {
 
 func (d *daemon) getFlows(w *response, r *http.Request) error {
 	source, below := r.URL.Query().Get("source"), job.FlowID(-1)
-	return sendPages(d, w, r, func(time.Time) (flows []client.Flow, more bool, err error) {
+	return sendPages(d, w, r, func(now time.Time) (flows []client.Flow, more bool, err error) {
 		if below < 0 {
 			below = d.engine.Counters().Flow
 		}
@@ -164,7 +164,11 @@ func (d *daemon) getFlows(w *response, r *http.Request) error {
 				p = d.engine.FlowView(p.ID).FlowProgress
 			}
 			if source == "" && d.caller.controls(p.Owner) || source == p.Source && d.caller.owns(p.Owner) {
-				flows = append(flows, describeFlow(p))
+				flow := describeFlow(p)
+				if flow.State == client.FlowRunning && d.engine.HasFlow(p.ID) {
+					d.estimateFlow(now, d.engine.FlowView(p.ID), &flow)
+				}
+				flows = append(flows, flow)
 			}
 		}
 		return flows, len(page) == flowPage, err
@@ -177,7 +181,6 @@ func (d *daemon) getFlow(w *response, r *http.Request) error {
 		return err
 	}
 	waits, seen := r.URL.Query().Get("wait") == "true", -1
-	var outlook flowOutlook
 	return sendProgress(d, w, r, func(now time.Time, _ []job.ID) (flow client.Flow, news, over bool, err error) {
 		if err := d.loadFlow(id); err != nil {
 			return flow, false, false, err
@@ -193,8 +196,8 @@ func (d *daemon) getFlow(w *response, r *http.Request) error {
 				err = d.detailStep(now, v.Step(i), &flow.Steps[i])
 			}
 		}
-		if err == nil && len(flow.Steps) <= maxReportedSteps {
-			outlook.estimate(d, now, v, &flow)
+		if err == nil {
+			d.estimateFlow(now, v, &flow)
 		}
 		return flow, true, over, err
 	})

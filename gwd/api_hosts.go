@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/gwd/internal/roster"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
@@ -72,6 +73,7 @@ func (d *daemon) ownHost(now time.Time, m roster.Member) client.Host {
 		h.Pilots = &client.HostPilots{
 			Queued: sum.Queued, Running: sum.Running, Slots: sum.Slots, FreeSlots: sum.Free, Trouble: v.PilotTrouble,
 		}
+		h.Slots, h.FreeSlots = capacity(h)
 	}
 	return h
 }
@@ -168,16 +170,55 @@ func describeHost(s roster.Member, v scheduler.SiteView) client.Host {
 		UsedSlots:  v.Cores,
 	}
 	for i, q := range v.Queues {
+		attributes := q.AllAttributes()
 		h.Queues[i] = client.Queue{
-			Name: q.Name, Slots: q.Slots, FreeSlots: q.Free, Attributes: describeAttributes(q.AllAttributes()),
-			Denied: q.Denied, SpeedMeasured: q.Measured,
+			Name: q.Name, Slots: q.Slots, FreeSlots: q.Free, Attributes: describeAttributes(attributes),
+			Denied: q.Denied, SpeedMeasured: q.Measured, Wait: describeWait(attributes),
 		}
 		h.Queues[i].Attributes[host.QueueFreeNodeCount] = client.Value{Number: float64(q.Free)}
 	}
 	for _, l := range s.Listings {
 		h.Listings = append(h.Listings, client.Listing{Source: l.Source, At: l.At.Local(), Stale: l.Trouble, Interfaces: l.InterfaceTypes()})
 	}
+	h.Slots, h.FreeSlots = capacity(h)
 	return h
+}
+
+// capacity returns a host's slots, and the most that are free in one queue.
+// Queues may share nodes, so they do not add up. What is free in pilots does: to the
+// batch system it is taken.
+func capacity(h client.Host) (slots, free int) {
+	for _, q := range h.Queues {
+		if slots = max(slots, q.Slots); q.Denied == "" {
+			free = max(free, q.FreeSlots)
+		}
+	}
+	// What a source has published of the nodes is not what a plain login can use.
+	plain := h.Driver == string(config.Local) || h.Driver == string(config.SSH)
+	if !plain || len(h.Listings) == 0 {
+		slots = max(slots, int(h.Attributes[host.NodeCount].Number))
+	}
+	switch p := h.Pilots; {
+	case p == nil:
+		return slots, free
+	case plain:
+		return slots + p.Slots, free + p.FreeSlots
+	default:
+		slots = max(slots, p.Slots) // its last report may be older than they are
+		return slots, min(slots, free+p.FreeSlots)
+	}
+}
+
+// describeWait gives the figures that expressions read, so that the two never differ.
+func describeWait(a host.Attributes) *client.LearnedWait {
+	expected, known := a[host.LearnedWait]
+	if !known {
+		return nil
+	}
+	return &client.LearnedWait{
+		ExpectedSeconds: expected.Number, MedianSeconds: a[host.LearnedWaitMedian].Number,
+		P90Seconds: a[host.LearnedWaitP90].Number, Samples: int(a[host.LearnedSamples].Number),
+	}
 }
 
 func describeAttributes(a host.Attributes) map[string]client.Value {

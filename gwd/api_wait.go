@@ -24,7 +24,6 @@ type wait struct {
 	parts    map[job.ID]*waitPart // by the submission's first ID
 	total    engine.Tally
 	progress client.Progress
-	outlook  outlook
 }
 
 // A waitPart is the selected jobs of one submission.
@@ -120,15 +119,15 @@ func (w *wait) update(d *daemon, now time.Time, touched []job.ID) (changed bool,
 	w.progress.Tally = client.Tally(w.total)
 	w.progress.Over = w.total.Settled() == w.total.Total || w.progress.Job != nil
 	if changed && !w.Any {
-		w.progress.RemainingSeconds = w.outlook.remaining(now, w.total, func() (time.Duration, bool) { return w.rest(d, now) })
+		w.progress.RemainingSeconds = w.remaining(d, now)
 	}
 	return changed, nil
 }
 
-// rest has nothing to go by for a part of what is left of a submission.
-func (w *wait) rest(d *daemon, now time.Time) (time.Duration, bool) {
+// remaining has nothing to go by for a part of what is left of a submission.
+func (w *wait) remaining(d *daemon, now time.Time) float64 {
 	if len(w.parts) > maxEstimated {
-		return 0, false
+		return 0
 	}
 	var open []job.ID
 	for first, part := range w.parts {
@@ -136,11 +135,11 @@ func (w *wait) rest(d *daemon, now time.Time) (time.Duration, bool) {
 			continue
 		}
 		if !part.unrivalled {
-			return 0, false
+			return 0
 		}
 		open = append(open, first)
 	}
-	return d.rest(now, open)
+	return d.remaining(now, open)
 }
 
 func (w *wait) begin(d *daemon, now time.Time) error {

@@ -28,6 +28,13 @@ func arrayID(s *engine.Submission) *job.ArrayID {
 	return new(s.Array)
 }
 
+func flowID(s *engine.Submission) *job.FlowID {
+	if s.Part == nil {
+		return nil
+	}
+	return new(s.Part.Flow)
+}
+
 func exitOf(a *engine.Attempt) (code *int, signal string) {
 	if a.Outcome == nil || a.Outcome.Exit == nil {
 		return nil, ""
@@ -44,10 +51,12 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 		User:        v.Owner.Name,
 		State:       v.State(id),
 		Reason:      v.Reason(id, t),
+		Trouble:     v.Trouble(id, t),
 		Priority:    v.Priority(t),
 		Type:        cmp.Or(template.Type, job.Single),
 		NP:          max(1, template.NP),
 		Deadline:    template.Deadline,
+		FlowID:      flowID(v.Submission),
 		HeldBy:      v.Holder(id),
 		Session:     v.Request.Session,
 		Dismissed:   v.Dismissed(id),
@@ -55,9 +64,6 @@ func describeJob(now time.Time, v *engine.View, id job.ID, t *engine.Task) clien
 	}
 	if j.ArrayID != nil {
 		j.TaskID = new(int(id - v.First))
-	}
-	if v.Part != nil {
-		j.FlowID = new(v.Part.Flow)
 	}
 	if t != nil {
 		j.Attempts = t.Dropped + len(t.Attempts)
@@ -128,6 +134,7 @@ func describeWhole(v *engine.View) client.Submission {
 		User:        v.Owner.Name,
 		SubmittedAt: v.At.Local(),
 		EndedAt:     instant(progress.EndedAt),
+		FlowID:      flowID(v.Submission),
 		Tally:       client.Tally(v.Tally()),
 	}
 	for _, f := range progress.Failures {
@@ -139,6 +146,7 @@ func describeWhole(v *engine.View) client.Submission {
 
 func (d *daemon) describeSubmission(now time.Time, v *engine.View) (client.Submission, error) {
 	s := describeWhole(v)
+	s.ExpectedFinish = instant(d.outlooks.finish(now, v.First, v.Tally(), v.Rest).Round(time.Second))
 	if s.ArrayID != nil {
 		return s, nil
 	}

@@ -89,6 +89,7 @@ type daemon struct {
 	// changed holds the jobs that the last step changed, while the watchers run.
 	changed  []engine.Span
 	watchers map[*call]struct{}
+	outlooks outlooks
 	// The rows and the request keys of the submissions that are not stored yet.
 	newRows map[job.ID]store.Rows
 	newKeys map[string]job.ID

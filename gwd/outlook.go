@@ -13,27 +13,54 @@ const (
 	outlookEvery = time.Second
 	// maxEstimated bounds the submissions that one estimate looks at.
 	maxEstimated = 100
+	// outlookLife is how long an estimate that nobody asks for has a say in the next.
+	outlookLife = 5 * time.Minute
 )
 
-// An outlook is when some jobs are expected to have ended, as one waiting client is told it.
+// outlooks holds the one estimate of each submission that every list and wait is told.
+type outlooks struct {
+	byFirst map[job.ID]outlook
+	swept   time.Time
+}
+
+// An outlook is when a submission's jobs are expected to have ended.
 type outlook struct {
 	// end is zero while there is nothing to go by.
 	end, renewed time.Time
 }
 
-// remaining returns the seconds that the jobs of a tally should take yet, or 0 if that cannot
-// be told. It asks rest only now and then.
-func (o *outlook) remaining(now time.Time, t engine.Tally, rest func() (time.Duration, bool)) float64 {
+// finish returns when the jobs of a submission should have ended, or zero if that cannot be
+// told. It asks rest only now and then.
+func (all *outlooks) finish(now time.Time, first job.ID, t engine.Tally, rest func() (time.Duration, bool)) time.Time {
+	all.sweep(now)
+	o := all.byFirst[first]
+	switch since := now.Sub(o.renewed).Abs(); {
 	// What is held or stopped goes on when a user or another job lets it.
-	if unsettled(t) == 0 || t.Held > t.Blocked || t.Stopped > 0 {
-		o.end = time.Time{}
-	} else if since := now.Sub(o.renewed); !o.end.After(now) || since.Abs() >= outlookEvery {
+	case t.Held > t.Blocked, t.Stopped > 0, unsettled(t) == t.Pending:
+		o = outlook{}
+	case !o.end.After(now), since >= outlookEvery:
 		o.renew(now, rest)
 	}
 	if o.end.IsZero() {
-		return 0
+		delete(all.byFirst, first)
+	} else {
+		all.byFirst[first] = o
 	}
-	return max(o.end.Sub(now), time.Second).Round(time.Second).Seconds()
+	return o.end
+}
+
+// sweep forgets the outlooks that nobody has asked for of late.
+func (all *outlooks) sweep(now time.Time) {
+	if now.Sub(all.swept).Abs() < outlookLife/5 {
+		return
+	}
+	kept := map[job.ID]outlook{}
+	for first, o := range all.byFirst {
+		if now.Sub(o.renewed).Abs() < outlookLife {
+			kept[first] = o
+		}
+	}
+	all.byFirst, all.swept = kept, now
 }
 
 // renew moves the end towards the latest estimate, and the more slowly the further off it is.
@@ -54,9 +81,9 @@ func (o *outlook) renew(now time.Time, rest func() (time.Duration, bool)) {
 	o.renewed = now
 }
 
-// rest returns the longest that any of some submissions is expected to take yet. ok is false
+// remaining returns the seconds that the last of some submissions should take yet. It is 0
 // unless each unsettled one has something to go by.
-func (d *daemon) rest(now time.Time, firsts []job.ID) (longest time.Duration, ok bool) {
+func (d *daemon) remaining(now time.Time, firsts []job.ID) (seconds float64) {
 	for _, first := range firsts {
 		if !d.engine.HasJob(first) { // it has ended, and left memory
 			continue
@@ -65,36 +92,33 @@ func (d *daemon) rest(now time.Time, firsts []job.ID) (longest time.Duration, ok
 		if unsettled(v.Tally()) == 0 {
 			continue
 		}
-		left, ok := v.Rest()
-		if !ok {
-			return 0, false
+		end := d.outlooks.finish(now, first, v.Tally(), v.Rest)
+		if end.IsZero() {
+			return 0
 		}
-		longest = max(longest, left)
+		seconds = max(seconds, 1, end.Sub(now).Round(time.Second).Seconds())
 	}
-	return longest, true
+	return seconds
 }
 
 func unsettled(t engine.Tally) int { return t.Total - t.Settled() }
 
-// A flowOutlook has an outlook for each step of a run.
-type flowOutlook []outlook
-
-// estimate sets the time that remains of a run, and of its steps.
-func (o *flowOutlook) estimate(d *daemon, now time.Time, v engine.FlowView, f *client.Flow) {
-	if *o == nil {
-		*o = make(flowOutlook, v.Steps)
+// estimateFlow sets the time that remains of a run, and of those of its steps that f has.
+func (d *daemon) estimateFlow(now time.Time, v engine.FlowView, f *client.Flow) {
+	if v.Steps > maxReportedSteps {
+		return
 	}
 	known := true
-	for i := range f.Steps {
-		step, s := v.Step(i), &f.Steps[i]
-		s.RemainingSeconds = (*o)[i].remaining(now, step.Tally, func() (time.Duration, bool) {
-			if firsts, ok := step.Firsts(maxEstimated); ok && !s.Growing {
-				return d.rest(now, firsts)
-			}
-			return 0, false
-		})
-		known = known && !s.Growing && (s.RemainingSeconds > 0 || unsettled(step.Tally) == 0)
-		f.RemainingSeconds = max(f.RemainingSeconds, s.RemainingSeconds)
+	for i := range v.Steps {
+		step, left := v.Step(i), 0.0
+		if firsts, ok := step.Firsts(maxEstimated); ok && !step.Growing() {
+			left = d.remaining(now, firsts)
+		}
+		if i < len(f.Steps) {
+			f.Steps[i].RemainingSeconds = left
+		}
+		known = known && !step.Growing() && (left > 0 || unsettled(step.Tally) == 0)
+		f.RemainingSeconds = max(f.RemainingSeconds, left)
 	}
 	if !known {
 		f.RemainingSeconds = 0

@@ -9,15 +9,15 @@ import (
 )
 
 func TestAnOutlookIsSteadyAndFollowsAChange(t *testing.T) {
-	var o outlook
+	var o outlooks
 	start, busy, asked := time.Unix(1e9, 0), engine.Tally{Total: 9, Running: 9}, 0
 	// endAt returns the end that is told at one second of the wait, when another is estimated.
 	endAt := func(second, estimated float64) float64 {
 		now := start.Add(time.Duration(second * float64(time.Second)))
-		return second + o.remaining(now, busy, func() (time.Duration, bool) {
+		return o.finish(now, 0, busy, func() (time.Duration, bool) {
 			asked++
 			return time.Duration((estimated - second) * float64(time.Second)), true
-		})
+		}).Sub(start).Seconds()
 	}
 	endAt(0, 1000)
 	for tick := 1; tick <= 1000; tick++ {
@@ -39,6 +39,10 @@ func TestAnOutlookIsSteadyAndFollowsAChange(t *testing.T) {
 	if end := endAt(600, 650); end != 650 {
 		t.Errorf("once its end has passed, an estimate of 650 gives %g", end)
 	}
+	endAt(700, 90_000)
+	if end := endAt(1100, 80_000); end != 80_000 {
+		t.Errorf("long after it was last asked, an estimate of 80000 gives %g", end)
+	}
 }
 
 func TestAnOutlookTellsNothingThatItCannotKnow(t *testing.T) {
@@ -51,9 +55,12 @@ func TestAnOutlookTellsNothingThatItCannotKnow(t *testing.T) {
 		"no history": {engine.Tally{Total: 2, Running: 2}, false, 0},
 		"held":       {engine.Tally{Total: 2, Running: 1, Held: 1}, true, 0},
 		"stopped":    {engine.Tally{Total: 2, Running: 1, Stopped: 1}, true, 0},
+		"none out":   {engine.Tally{Total: 2, Pending: 1, Succeeded: 1}, true, 0},
 		"over":       {engine.Tally{Total: 2, Succeeded: 2}, true, 0},
 	} {
-		if got := new(outlook).remaining(time.Unix(1e9, 0), c.tally, func() (time.Duration, bool) { return time.Minute, c.known }); got != c.want {
+		now := time.Unix(1e9, 0)
+		end := new(outlooks).finish(now, 0, c.tally, func() (time.Duration, bool) { return time.Minute, c.known })
+		if got := max(0, end.Sub(now).Seconds()); got != c.want {
 			t.Errorf("%s: %g s remain, want %g", name, got, c.want)
 		}
 	}

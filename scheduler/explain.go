@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/job"
 )
 
 // A Verdict is what one queue makes of a class.
@@ -106,14 +107,20 @@ func (g *Grid) Matches(c *Class) bool {
 
 // Waits says in a line why the class's jobs are not at a site. typical is as for [Grid.Explain].
 func (g *Grid) Waits(now time.Time, c *Class, typical time.Duration) string {
+	why, _ := g.Diagnose(now, c, typical)
+	return why
+}
+
+// Diagnose is [Grid.Waits] with the trouble, if that is more than a wait for room.
+func (g *Grid) Diagnose(now time.Time, c *Class, typical time.Duration) (string, job.Trouble) {
 	verdicts := g.Explain(now, c, typical)
 	matching := slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return !v.Match || g.site(v.Site).Unreachable != "" })
 	switch {
 	case len(verdicts) == 0:
-		return "no site is configured"
+		return "no site is configured", job.TroubleUnmatched
 	case !g.Settled(now) && c.need.Rank != "",
 		len(matching) == 0 && slices.ContainsFunc(g.sites, func(s *site) bool { return s.link == linkConnecting }):
-		return "waiting for the sites' first answers; see gw host"
+		return "waiting for the sites' first answers; see gw host", ""
 	case len(matching) == 0:
 		// The likeliest reasons come first: a match that is out of reach, a queue that meets the
 		// requirements and lacks something else, a site that could not be asked.
@@ -122,13 +129,19 @@ func (g *Grid) Waits(now time.Time, c *Class, typical time.Duration) string {
 		}
 		slices.SortStableFunc(verdicts, func(a, b Verdict) int { return order(a) - order(b) })
 		if slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Match }) {
-			return "no host that matches can be reached: " + summarize(verdicts)
+			return "no host that matches can be reached: " + summarize(verdicts), job.TroubleOutage
 		}
-		return "no host matches: " + summarize(verdicts)
+		return "no host matches: " + summarize(verdicts), job.TroubleUnmatched
 	case slices.ContainsFunc(matching, func(v Verdict) bool { return v.Reason == "" }):
-		return "waiting behind other jobs"
+		return "waiting behind other jobs", ""
 	}
-	return "waiting for room: " + summarize(matching)
+	why := "waiting for room: " + summarize(matching)
+	for _, v := range matching {
+		if h := g.site(v.Site).health(now); !h.Out() && h != Drained {
+			return why, ""
+		}
+	}
+	return why, job.TroubleOutage
 }
 
 // summarize gives the first few verdicts in words.

@@ -212,6 +212,9 @@ const (
 // Out reports whether the site's driver has said that it cannot be used.
 func (h Health) Out() bool { return h == Down || h == NeedsLogin || h == Paused }
 
+// Health returns that of one site, configured or not.
+func (g *Grid) Health(now time.Time, name string) Health { return g.site(name).health(now) }
+
 func (s *site) health(now time.Time) Health {
 	// A host that has lost its rule still takes logins, to hand in its jobs.
 	handingIn := s.jobs() > 0 && (s.awaitsUser() || s.link == linkConnecting)

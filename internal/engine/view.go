@@ -65,7 +65,13 @@ type View struct {
 	group  *group
 	now    time.Time
 	// waits caches why each class waits, which is the same for all of its jobs.
-	waits map[*scheduler.Class]string
+	waits map[*scheduler.Class]diagnosis
+}
+
+// A diagnosis is why a pending job waits.
+type diagnosis struct {
+	why     string
+	trouble job.Trouble
 }
 
 // View returns the submission that holds a job, which must be in memory.
@@ -157,7 +163,7 @@ func (v *View) Reason(id job.ID, t *Task) string {
 	g, i := v.group, v.group.index(id)
 	switch s := g.status(i); s {
 	case pending:
-		return v.whyPending(i)
+		return v.whyPending(i).why
 	case waiting, blocked:
 		return v.whyGated(i)
 	case held:
@@ -189,33 +195,62 @@ func (v *View) Reason(id job.ID, t *Task) string {
 	return ""
 }
 
-func (v *View) whyPending(i int) string {
+// Trouble returns that of the job whose record is t, or "" if it is in none.
+func (v *View) Trouble(id job.ID, t *Task) job.Trouble {
+	switch i := v.group.index(id); v.group.status(i) {
+	case pending:
+		return v.whyPending(i).trouble
+	case blocked, halted:
+		return job.TroubleBlocked
+	case stranded:
+		return job.TroubleOutage
+	case stagingIn, queued, running, stagingOut, migrating:
+		return v.troubleAtSite(t.Lead())
+	default:
+		return ""
+	}
+}
+
+func (v *View) troubleAtSite(a *Attempt) job.Trouble {
+	switch {
+	case v.group.user.grid.Health(v.now, a.Site).Out():
+		return job.TroubleOutage
+	case a.Killed || a.Note == "" || strings.HasPrefix(a.Note, job.NoteInLine):
+		return ""
+	case a.Phase == job.PhaseQueued || a.Phase == job.PhaseRunning:
+		return job.TroubleStalled
+	}
+	return job.TroubleTransfer
+}
+
+func (v *View) whyPending(i int) diagnosis {
 	if g := v.group; g.capped() {
 		if g.rest.on() {
-			return g.rest.explain(v.now)
+			return diagnosis{g.rest.explain(v.now), job.TroubleTransfer}
 		}
 		if g.awaitsResults() {
-			return "waiting for the outputs of the array's other tasks to arrive"
+			return diagnosis{why: "waiting for the outputs of the array's other tasks to arrive"}
 		}
-		return fmt.Sprintf("the array's cap of %d running tasks is reached", g.Request.Array.MaxRunning)
+		return diagnosis{why: fmt.Sprintf("the array's cap of %d running tasks is reached", g.Request.Array.MaxRunning)}
 	}
 	l := v.engine.laneOf(v.group, i)
 	if p := l.pulls[i]; p != nil && !p.since.IsZero() {
 		site, _ := p.data.Most()
-		return "waiting for room, and a short while for it at " + site + ", which has its inputs"
+		return diagnosis{why: "waiting for room, and a short while for it at " + site + ", which has its inputs"}
 	}
 	if r := v.group.runs; r != nil && v.now.Before(r.Spared().Until) && l == v.group.lanes[0] {
-		return r.Spared().String()
+		return diagnosis{why: r.Spared().String()}
 	}
 	class := l.line.class
 	if why := v.group.user.whyLimited(v.now, remaining(class.Need().Resources, v.engine.tasks[v.group.id(i)])); why != "" {
-		return why
+		return diagnosis{why: why}
 	}
 	if v.waits == nil {
-		v.waits = map[*scheduler.Class]string{}
+		v.waits = map[*scheduler.Class]diagnosis{}
 	}
 	if _, ok := v.waits[class]; !ok {
-		v.waits[class] = v.group.user.grid.Waits(v.now, class, v.group.progress.MeanRun)
+		why, trouble := v.group.user.grid.Diagnose(v.now, class, v.group.progress.MeanRun)
+		v.waits[class] = diagnosis{why, trouble}
 	}
 	return v.waits[class]
 }

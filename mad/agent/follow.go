@@ -305,7 +305,7 @@ func (tr *trail) waitNote(l listing) string {
 	case tr.entry.Held:
 		return "the batch system holds it: " + tr.entry.Reason
 	case tr.entry.State == batch.Waiting && tr.entry.Reason != "":
-		return "the batch system says: " + tr.entry.Reason
+		return job.NoteInLine + tr.entry.Reason
 	}
 	return ""
 }
