@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,13 +12,22 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/mad"
 )
 
 // An installation is what gw install --json prints.
 type installation struct {
 	Path  string   `json:"path"`
 	Links []string `json:"links"`
+	// Agents names the builds for sites' machines that came along.
+	Agents []string `json:"agents,omitempty"`
+	// Share is where the manual pages and completions went, if any came along.
+	Share string `json:"share,omitempty"`
 }
+
+// shareDirs are where, under PREFIX/share, man and the shells look.
+var shareDirs = []string{"man/man1", "bash-completion/completions", "zsh/site-functions", "fish/vendor_completions.d"}
 
 func newInstall(a *app) *cobra.Command {
 	var force bool
@@ -45,11 +53,22 @@ func (a *app) install(dir string, force bool) error {
 			return fmt.Errorf("%s is another program; choose another directory, or replace it with --force", path)
 		}
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	self, err := os.Executable()
+	if err != nil {
 		return err
 	}
-	if err := copySelf(done.Path); err != nil {
-		return fmt.Errorf("copy this program to %s: %w", done.Path, err)
+	if !sameFile(self, done.Path) {
+		if err := copyFile(self, done.Path, 0o755); err != nil {
+			return err
+		}
+		if err := done.carryAlong(self); err != nil {
+			return err
+		}
+		for _, name := range namesIn(dir, isBuild) {
+			if path := filepath.Join(dir, name); !slices.Contains(done.Agents, name) && !sameFile(path, done.Path) {
+				a.notef("%s is left from before, and sites of that kind would run it. Build it again, or remove it.", path)
+			}
+		}
 	}
 	for _, name := range done.Links {
 		if err := renameio.Symlink("gw", filepath.Join(dir, name)); err != nil {
@@ -60,6 +79,12 @@ func (a *app) install(dir string, force bool) error {
 		return printJSON(a, done)
 	}
 	a.notef("Installed %s, with the links %s.", done.Path, strings.Join(done.Links, ", "))
+	if len(done.Agents) > 0 {
+		a.notef("Beside it are the builds for sites: %s.", strings.Join(done.Agents, ", "))
+	}
+	if done.Share != "" {
+		a.notef("The manual pages and completions are in %s.", done.Share)
+	}
 	if !slices.Contains(filepath.SplitList(os.Getenv("PATH")), dir) {
 		a.notef("Add %s to your PATH.", dir)
 	}
@@ -75,33 +100,93 @@ func mayLink(path string) bool {
 	return err == nil && filepath.Base(target) == "gw"
 }
 
-// copySelf puts the running program at path by a rename, which leaves alone a
-// daemon that runs from there.
-func copySelf(path string) error {
-	name, err := os.Executable()
+// carryAlong copies what a release has around its program: the builds for other machines
+// and, from one PREFIX/bin to another, the manual pages and completions.
+func (in *installation) carryAlong(self string) error {
+	from, err := mad.Builds()
 	if err != nil {
 		return err
 	}
-	self, err := os.Open(name)
-	if err != nil {
-		return err
+	to := filepath.Dir(in.Path)
+	for _, name := range namesIn(from, isBuild) {
+		source, target := filepath.Join(from, name), filepath.Join(to, name)
+		if sameFile(source, self) {
+			err = renameio.Symlink("gw", target)
+		} else {
+			err = copyFile(source, target, 0o755)
+		}
+		if err != nil {
+			return err
+		}
+		in.Agents = append(in.Agents, name)
 	}
-	defer self.Close()
-	source, err := self.Stat()
-	if err != nil {
-		return err
-	}
-	if target, err := os.Stat(path); err == nil && os.SameFile(source, target) {
+	if filepath.Base(from) != "bin" || filepath.Base(to) != "bin" {
 		return nil
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	share := filepath.Join(to, "..", "share")
+	for _, dir := range shareDirs {
+		dirFrom := filepath.Join(from, "..", "share", dir)
+		for _, name := range namesIn(dirFrom, describesUs) {
+			if err := copyFile(filepath.Join(dirFrom, name), filepath.Join(share, dir, name), 0o644); err != nil {
+				return err
+			}
+			in.Share = share
+		}
+	}
+	return nil
+}
+
+// isBuild reports whether the file is named as a build for sites is, gw-<os>-<arch>.
+func isBuild(file string) bool {
+	parts := strings.Split(file, "-")
+	return len(parts) == 3 && parts[0] == "gw" && (parts[1] == "linux" || parts[1] == "darwin") && !strings.Contains(file, ".")
+}
+
+// describesUs tells our manual pages and completions from others' under the same prefix.
+func describesUs(file string) bool {
+	command, _, _ := strings.Cut(strings.TrimPrefix(file, "_"), ".")
+	return command == "gw" || strings.HasPrefix(command, "gw-") || gridwayCommands[command] != nil
+}
+
+// namesIn returns the wanted names in a directory, which need not exist.
+func namesIn(dir string, wanted func(name string) bool) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if wanted(e.Name()) {
+			names = append(names, e.Name())
+		}
+	}
+	return names
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// copyFile puts the copy in place by a rename, which leaves alone a daemon that runs from there.
+func copyFile(source, target string, mode fs.FileMode) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("copy %s to %s: %w", source, target, err)
+		}
+	}()
+	content, err := os.Open(source)
+	if err != nil {
 		return err
 	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o755), renameio.WithTempDir(filepath.Dir(path)))
+	defer content.Close()
+	dir := filepath.Dir(target)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	pending, err := renameio.NewPendingFile(target, renameio.WithPermissions(mode), renameio.WithTempDir(dir))
 	if err != nil {
 		return err
 	}
 	defer pending.Cleanup() //nolint:errcheck // only removes the temporary file after a failure
-	if _, err := io.Copy(pending, self); err != nil {
+	if _, err := io.Copy(pending, content); err != nil {
 		return err
 	}
 	return pending.CloseAtomicallyReplace()

@@ -3,8 +3,6 @@ package gwd
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gridwright/gridwright/config"
@@ -149,8 +147,8 @@ func driverOf(s roster.Member, m config.Migration) mad.Site {
 	for _, a := range s.Attributes {
 		site.Overrides = append(site.Overrides, mad.Override{Queue: a.Queue, Name: a.Name, Value: host.ParseValue(a.Value)})
 	}
-	if self, err := os.Executable(); err == nil && (site.ByRemote() || s.Endpoint != "") {
-		site.External.Builds = filepath.Dir(self)
+	if dir, err := mad.Builds(); err == nil && (site.ByRemote() || s.Endpoint != "") {
+		site.External.Builds = dir
 	}
 	return site.WithShell()
 }

@@ -28,6 +28,22 @@ func Parse(uname string) Platform {
 	return Platform{system, machine}
 }
 
+// Builds returns the directory of the builds for other machines: that of the running
+// program's own file, by whatever link it was started.
+func Builds() (string, error) {
+	self, err := os.Executable()
+	return beside(self), err
+}
+
+// beside follows the links that os.Executable leaves in the path on macOS. A program that
+// has been deleted is taken to have been no link.
+func beside(program string) string {
+	if file, err := filepath.EvalSymlinks(program); err == nil {
+		program = file
+	}
+	return filepath.Dir(program)
+}
+
 // Open opens the build for p, which lies in dir beside the daemon's program.
 func (p Platform) Open(dir string) (*os.File, error) {
 	name := "gw-" + p.OS + "-" + p.Arch

@@ -3,7 +3,6 @@ package transport
 import (
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/gridwright/gridwright/mad/internal/platform"
@@ -23,7 +22,7 @@ func (p program) content() io.Reader { return io.NewSectionReader(p.file, 0, p.s
 // daemon's own file may be replaced or deleted while it runs.
 type Programs struct {
 	self *os.File
-	// dir is where the running program was started from.
+	// dir has the builds for other platforms.
 	dir string
 
 	mu    sync.Mutex
@@ -36,6 +35,10 @@ func OpenPrograms() (*Programs, error) {
 	if err != nil {
 		return nil, err
 	}
+	dir, err := platform.Builds()
+	if err != nil {
+		return nil, err
+	}
 	self, err := os.Open(platform.Running)
 	if err != nil {
 		self, err = os.Open(path)
@@ -43,7 +46,7 @@ func OpenPrograms() (*Programs, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Programs{self: self, dir: filepath.Dir(path), known: map[platform.Platform]program{}}, nil
+	return &Programs{self: self, dir: dir, known: map[platform.Platform]program{}}, nil
 }
 
 // Close closes the programs.
