@@ -54,7 +54,7 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/codec/**", "${base-path}/internal/console/**", "${base-path}/internal/drawing/**", "${base-path}/internal/home/**", "${base-path}/internal/latency/**", "${base-path}/internal/passwd/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**", "${base-path}/internal/version/**"]
+          files: ["${base-path}/internal/codec/**", "${base-path}/internal/console/**", "${base-path}/internal/drawing/**", "${base-path}/internal/home/**", "${base-path}/internal/latency/**", "${base-path}/internal/passwd/**", "${base-path}/internal/suggest/**", "${base-path}/internal/testbed/**", "${base-path}/internal/vitals/**", "${base-path}/internal/version/**"]
           deny: &ours
             - pkg: github.com/gridwright/gridwright/
               desc: imports point one way; see docs/architecture.md
@@ -66,6 +66,7 @@ linters:
             - &suggest github.com/gridwright/gridwright/internal/suggest
             - &testbed github.com/gridwright/gridwright/internal/testbed
             - &version github.com/gridwright/gridwright/internal/version
+            - &vitals github.com/gridwright/gridwright/internal/vitals
             - &words github.com/gridwright/gridwright/internal/words
         vocabulary:
           list-mode: lax
@@ -222,6 +223,7 @@ linters:
           files: ["${base-path}/mad/**"]
           deny: *ours
           allow:
+            - *vitals
             - *pilot
             - *ledger
             - github.com/gridwright/gridwright/internal/host
@@ -243,6 +245,7 @@ linters:
           files: ["${base-path}/gwd/**"]
           deny: *ours
           allow:
+            - *vitals
             - *pilot
             - *workflow
             - github.com/gridwright/gridwright/client
@@ -269,6 +272,7 @@ linters:
           files: ["${base-path}/cli/**"]
           deny: *ours
           allow:
+            - *vitals
             - github.com/gridwright/gridwright/internal/manual # for its tests
             - *pilot
             - *workflow

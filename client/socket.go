@@ -13,8 +13,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/gridwright/gridwright/internal/home"
 )
 
@@ -128,13 +126,12 @@ func (s socket) pause(ctx context.Context) error {
 }
 
 func (s socket) vacant() (bool, error) {
-	lock := flock.New(s.home.Lock())
-	free, err := lock.TryLock()
+	locked, err := s.home.Locked()
 	if errors.Is(err, fs.ErrPermission) {
 		// The lock is root's. The daemon removes this file just before it lets go.
 		return !exists(s.home.Owner()), nil
 	}
-	return free, errors.Join(err, lock.Close())
+	return !locked && err == nil, err
 }
 
 func exists(path string) bool {

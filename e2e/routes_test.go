@@ -117,6 +117,9 @@ func probes(ann string, token client.Token) map[string][]probe {
 
 		"GET /v1/health": {blind("")},
 		"GET /metrics":   admins,
+
+		"GET /v1/vitals":       {blind("")},
+		"GET /v1/vitals/sites": {blind(""), blind("?site=here")},
 	}
 }
 

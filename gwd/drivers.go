@@ -21,6 +21,7 @@ type drivers interface {
 	LoginChanged(site string)
 	SetCredentials(variables []string)
 	Route(ctx context.Context, site string) (c mad.Site, byLogin bool, err error)
+	Vitals(ctx context.Context, sites []string) (mad.Vitals, error)
 	ReadLog(context.Context, mad.LogQuery, io.Writer) error
 	Connect(ctx context.Context, c mad.Call, use func(line io.ReadWriteCloser)) error
 	Script(ctx context.Context, site string, token job.Token, w *job.Work) (string, error)

@@ -27,6 +27,8 @@ func (d *daemon) routes() []route {
 	return []route{
 		{"GET /v1/status", anyone, reads, value(d.getStatus)},
 		{"GET /v1/health", anyone, reads, d.getHealth()},
+		{"GET /v1/vitals", anyone, reads, value(d.getVitals)},
+		{"GET /v1/vitals/sites", submitter, reads, value(d.getSiteVitals)},
 		{"GET /metrics", admin, reads, d.getMetrics()},
 		{"POST /v1/reload", admin, "reload", value(d.postReload)},
 		{"POST /v1/stop", admin, "stop_daemon", d.postStop},

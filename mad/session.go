@@ -121,7 +121,7 @@ func (s *session) greet(hello wire.Hello) (w wire.Welcome, err error) {
 		}
 		s.readsURLs, s.writesURLs = w.Fetches, w.Uploads
 		s.trespasses = hello.Settings.Reservation != "" && !w.Reserves
-		s.noConsole, s.older = whyNoConsole(hello.Settings, w), !w.Consoles
+		s.noConsole, s.older = whyNoConsole(hello.Settings, w), !w.Vitals
 		s.roundTrip, err = s.mux.Ping()
 	}
 	return w, err

@@ -41,9 +41,29 @@ func (d Dir) CheckOwner() error {
 		return err
 	}
 	if node := strings.TrimSpace(string(text)); node != here {
-		return fmt.Errorf("the daemon of %s runs on %s, and this is %s; log in there, or if that node is down, remove %s", d, node, here, d.Owner())
+		return &ElsewhereError{d, node, here}
 	}
 	return nil
+}
+
+// An ElsewhereError says that a directory's daemon runs on another node.
+type ElsewhereError struct {
+	Dir        Dir
+	Node, Here string
+}
+
+func (e *ElsewhereError) Error() string {
+	return fmt.Sprintf("the daemon of %s runs on %s, and this is %s; log in there, or if that node is down, remove %s", e.Dir, e.Node, e.Here, e.Dir.Owner())
+}
+
+// Locked reports whether a process holds the daemon's lock. It makes no file.
+func (d Dir) Locked() (bool, error) {
+	lock := flock.New(d.Lock(), flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !free && err == nil, errors.Join(err, lock.Close())
 }
 
 // ErrRunning refuses a claim on a directory whose daemon answers.

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -61,6 +62,15 @@ func (d Dir) Secure() error {
 	if err := makeOpen(string(d)); err != nil {
 		return err
 	}
+	return d.checkAnyConfig()
+}
+
+// CheckShared returns an error unless clients and a shared daemon would both trust the
+// directory, which has the mark. Any user may ask.
+func (d Dir) CheckShared() error { return cmp.Or(d.CheckMark(), d.checkAnyConfig()) }
+
+// checkAnyConfig is [Dir.CheckConfig] for a file that may be missing. The way to it still counts.
+func (d Dir) checkAnyConfig() error {
 	if err := d.CheckConfig(); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

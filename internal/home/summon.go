@@ -118,12 +118,17 @@ func (s Server) start() (<-chan *os.ProcessState, error) {
 
 // lastWords says why the server has exited in place of listening.
 func (s Server) lastWords(exit *os.ProcessState) error {
-	said, _ := os.ReadFile(s.Stderr)
-	if said = bytes.TrimPrefix(bytes.TrimSpace(said), []byte("gw: ")); len(said) > 0 {
-		return errors.New(string(said))
+	if said := Said(s.Stderr); said != "" {
+		return errors.New(said)
 	}
 	// On a full disk it could not say why. The same write will.
 	return cmp.Or(os.WriteFile(s.Stderr, []byte("\n"), 0o600), errors.New(exit.String()))
+}
+
+// Said returns what the latest server to be summoned has printed to its [Server.Stderr].
+func Said(stderr string) string {
+	said, _ := os.ReadFile(stderr) // with none to read, it said nothing
+	return string(bytes.TrimPrefix(bytes.TrimSpace(said), []byte("gw: ")))
 }
 
 // closedFiles returns the ExtraFiles that close in a child whatever this process

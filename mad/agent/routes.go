@@ -20,6 +20,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/vitals"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -43,6 +44,7 @@ func (a *agent) routes() http.Handler {
 	}))
 	mux.Handle("POST "+wire.RouteConsole+"{token}", a.ofAttempt(a.connect))
 	mux.Handle("POST "+wire.RouteScript, handler(a.sendScript))
+	mux.Handle("GET "+wire.RouteVitals, handler(a.sendVitals))
 	return mux
 }
 
@@ -124,6 +126,11 @@ func (a *agent) sendScript(w io.Writer, r *http.Request) error {
 	} else if ready.system != nil {
 		_, err = io.WriteString(w, ready.system.Script(a.batch.job(task)))
 	}
+	return err
+}
+
+func (a *agent) sendVitals(w io.Writer, _ *http.Request) error {
+	_, err := w.Write(codec.Encode(vitals.Take(a.root)))
 	return err
 }
 

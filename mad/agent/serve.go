@@ -242,7 +242,7 @@ func (a *agent) welcome(outbox *wire.Outbox) {
 	defer a.mu.Unlock()
 	wire.Send(outbox, wire.Welcome{
 		Version: wire.Version, Attempts: a.statuses(), Pilots: a.relay.roll(),
-		TakesAhead: true, Freezes: true, Containers: true, Stages: true, Dittos: true, Fetches: true, Uploads: true, Reserves: true, Consoles: true,
+		TakesAhead: true, Freezes: true, Containers: true, Stages: true, Dittos: true, Fetches: true, Uploads: true, Reserves: true, Consoles: true, Vitals: true,
 	})
 	a.outbox = outbox
 }

@@ -42,6 +42,19 @@ func (s *Set) Route(ctx context.Context, site string) (c mad.Site, byLogin bool,
 	return r.Site, r.ByLogin, err
 }
 
+// Vitals asks the agents of the named sites. Like a route, the answer is fit only for the user.
+func (s *Set) Vitals(ctx context.Context, names []string) (mad.Vitals, error) {
+	names = append([]string{}, names...) // nil would travel as no question
+	data, err := s.askBriefly(ctx, question{Vitals: &names})
+	if err != nil {
+		return mad.Vitals{}, err
+	}
+	if countItems(data) > maxItems {
+		return mad.Vitals{}, fmt.Errorf("the answer of the user's drivers has over %d values", maxItems)
+	}
+	return codec.Decode[mad.Vitals](data)
+}
+
 // ReadLog copies a stream to w, for as long as ctx lasts.
 func (s *Set) ReadLog(ctx context.Context, q mad.LogQuery, w io.Writer) error {
 	return s.ask(ctx, question{Log: &q}, w)

@@ -155,6 +155,10 @@ func (s *server) answer(ctx context.Context, q question, w io.Writer) (err error
 		var r route
 		r.Site, r.ByLogin, err = s.set.Route(ctx, *q.Route)
 		data = codec.Encode(r)
+	case q.Vitals != nil:
+		var v mad.Vitals
+		v, err = s.set.Vitals(ctx, *q.Vitals)
+		data = codec.Encode(v)
 	case q.Script != nil:
 		var script string
 		script, err = s.set.Script(ctx, q.Script.Site, q.Script.Token, q.Script.Work)

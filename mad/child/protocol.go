@@ -51,6 +51,7 @@ type question struct {
 	Script *job.Order
 	Call   *mad.Call
 	Purge  []mad.Extent
+	Vitals *[]string
 }
 
 // A route is the answer to a question for one.

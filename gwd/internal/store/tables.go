@@ -38,6 +38,14 @@ func OpenSuspect(dir string) (*Store, error) {
 	return s, err
 }
 
+// Glance makes those checks of [Open] that only read. A store that has yet to be made passes.
+func Glance(dir string) error {
+	if _, err := readFormat(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return verifyTables(dir, indexOnly)
+}
+
 // hindrances are the system's refusals that say nothing of what a file holds.
 var hindrances = []syscall.Errno{
 	syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM,

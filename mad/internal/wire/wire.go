@@ -43,6 +43,8 @@ const (
 	RouteConsole = "/console/"
 	// RouteScript takes a [Task] by POST, and answers with its batch script.
 	RouteScript = "/script"
+	// RouteVitals gives a vitals.Reading of the agent's directory.
+	RouteVitals = "/vitals"
 )
 
 // WorkDir is the name, in a checkpoint, of the directory that the task runs in.
@@ -181,6 +183,8 @@ type Welcome struct {
 	Uploads bool `json:"uploads,omitempty"`
 	// Consoles is set by an agent that has [RouteConsole], and heeds [Task.Interactive].
 	Consoles bool `json:"consoles,omitempty"`
+	// Vitals is set by an agent that has [RouteVitals].
+	Vitals bool `json:"vitals,omitempty"`
 	// Pilots is set by an agent that relays to pilots.
 	Pilots *pilot.News `json:"pilots,omitempty"`
 }
