@@ -44,9 +44,9 @@ func TestCalls(t *testing.T) {
 }
 
 func TestSteps(t *testing.T) {
-	got := pageOf(t, "```console\n$ cat <<END\n$ a\nEND\n$ a\n$ false \\\n  # exits with 1\nno\n$ yes # until Ctrl-C\n```\n").Blocks[0].Steps()
+	got := pageOf(t, "```console\n$ cat <<'END'\n$ a\nEND\n$ a\n$ false \\\n  # exits with 1\nno\n$ yes # until Ctrl-C\n```\n").Blocks[0].Steps()
 	want := []Step{
-		{Place: Place{"docs/x.md", 2}, Script: "cat <<END\n$ a\nEND\n"},
+		{Place: Place{"docs/x.md", 2}, Script: "cat <<'END'\n$ a\nEND\n"},
 		{Place: Place{"docs/x.md", 5}, Script: "a\n"},
 		{Place: Place{"docs/x.md", 6}, Script: "false \\\n  # exits with 1\n", Output: []string{"no"}, Status: 1},
 		{Place: Place{"docs/x.md", 9}, Script: "yes # until Ctrl-C\n", Endless: true},

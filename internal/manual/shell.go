@@ -49,8 +49,9 @@ func Calls(script string) ([][]string, error) {
 	return calls, nil
 }
 
-// unfinished reports whether a shell would wait for more lines of the command.
+// unfinished reports whether a command needs more lines. One with a mistake takes all
+// that follow, and so still has it.
 func unfinished(command string) bool {
 	_, err := syntax.NewParser().Parse(strings.NewReader(command), "")
-	return syntax.IsIncomplete(err) || strings.HasSuffix(command, "\\\n")
+	return err != nil || strings.HasSuffix(command, "\\\n")
 }

@@ -56,6 +56,11 @@ func startSSH(t testing.TB, m Machine) *SSHHost {
 	return &SSHHost{Destination: "target", Options: []string{"-F", filepath.Join(dir, "ssh_config")}, Home: home, jump: jump, target: target}
 }
 
+// Alias returns lines for ssh's configuration by which the name leads straight to the host.
+func (h *SSHHost) Alias(name string) string {
+	return fmt.Sprintf("Host %s\n  Port %d\n", name, h.target.port) + fmt.Sprintf(sshSettings, h.target.dir)
+}
+
 // Admit gives the account a key that only it can read, with which it logs in as
 // itself and as the others. Call it once for an account.
 func (h *SSHHost) Admit(a *Account, others ...*Account) {
@@ -153,7 +158,9 @@ Host target
   Port %[3]d
   ProxyJump jump
 Host *
-  HostName 127.0.0.1
+` + sshSettings
+
+const sshSettings = `  HostName 127.0.0.1
   IdentityFile %[1]s/%%u.key
   IdentitiesOnly yes
   IdentityAgent none
