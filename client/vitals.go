@@ -69,7 +69,7 @@ type HostVitals struct {
 	Disk *Disk `json:"disk,omitempty"`
 	// Clock compares its agent's with the daemon's.
 	Clock *Skew `json:"clock,omitempty"`
-	// Silent is set beside Error if its agent was asked, and did not answer in time.
+	// Silent is set beside Error if its agent is not connected, or did not answer in time.
 	Silent bool   `json:"silent,omitempty"`
 	Error  string `json:"error,omitempty"`
 }

@@ -40,7 +40,7 @@ type SiteVitals struct {
 	// Disk is the one under the agent's directory, and Clock is the agent's.
 	Disk  *vitals.Disk
 	Clock *vitals.Skew
-	// Silent is set beside Error if the agent was asked, and did not answer in time.
+	// Silent is set beside Error if no agent could be heard.
 	Silent bool
 	Error  string
 }
@@ -88,10 +88,12 @@ func (s *site) examine(ctx context.Context, v *SiteVitals) {
 	switch r, skew, err := s.currentLink().session.takeVitals(ctx); {
 	case err == nil:
 		v.Disk, v.Clock = &r.Disk, &skew
+	case errors.Is(err, errOlderAgent):
+		v.Error = err.Error()
 	case ctx.Err() != nil:
-		v.Silent, v.Error = true, fmt.Sprintf("its agent has not answered for %s", vitalsPatience)
+		v.Silent, v.Error = true, fmt.Sprintf("its agent has not answered for %s; it hangs, or its link is busy", vitalsPatience)
 	default:
-		v.Error = vet.Message(err.Error())
+		v.Silent, v.Error = true, vet.Message(err.Error())
 	}
 }
 
