@@ -136,6 +136,20 @@ func TestVariablesOverrideTheFile(t *testing.T) {
 	}
 }
 
+func TestASpanIsWrittenAsInATemplate(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"90": 90 * time.Second, "250ms": 250 * time.Millisecond, "1.5d": 36 * time.Hour,
+		"10min": 10 * time.Minute, "2:30:00": 150 * time.Minute, "1-12:00:00": 36 * time.Hour,
+	} {
+		if got, err := span(text); got != want || err != nil {
+			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
+		}
+	}
+	if got, err := span("2:30"); err == nil {
+		t.Errorf("2:30, which may mean hours or minutes, was taken as %v", got)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	const (
 		local = "sites:\n  - name: a\n    "

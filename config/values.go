@@ -154,6 +154,9 @@ func pattern(text string) (string, error) {
 	return oneLine(text)
 }
 
+// isPattern reports whether text has a character that is special in a shell pattern.
+func isPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
+
 func assignment(text string) (string, error) {
 	if !assignmentPattern.MatchString(text) {
 		return "", fmt.Errorf("%q is not NAME=value; write it so, and in quotes if the value has a comma", text)
@@ -259,6 +262,7 @@ func isNumber(text string) bool {
 	return err == nil
 }
 
+// span takes all that a template does, and keeps the fractions of a second.
 func span(text string) (time.Duration, error) {
 	spelled := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if strings.Trim(spelled, "0123456789.") == "" {
@@ -268,7 +272,11 @@ func span(text string) (time.Duration, error) {
 	if m := daysPattern.FindStringSubmatch(spelled); m != nil {
 		spelled = strings.Repeat(m[1]+"h", 24) + m[2]
 	}
-	return time.ParseDuration(spelled)
+	if d, err := time.ParseDuration(spelled); err == nil {
+		return d, nil
+	}
+	whole, err := job.ParseDuration(text)
+	return whole.Duration(), err
 }
 
 func logLevel(text string) (slog.Level, error) {
