@@ -9,6 +9,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// Access is a user's leave to use some sites.
+type Access struct {
+	// Name is a shell pattern.
+	Name string
+	// As is the user's name at the sites, if it differs from the one here.
+	As string
+	// MaxJobs and MaxQueued are as a site's, for this user's jobs alone.
+	MaxJobs, MaxQueued int
+}
+
 const userVariable = "${USER}"
 
 // Access returns the first of the user's Sites that fits the named site, and reports

@@ -6,6 +6,30 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// Policy holds the weights and spans by which jobs and sites are put in order.
+type Policy struct {
+	Jobs  JobWeights
+	Sites SiteWeights
+	// ShareHalfLife is the time after which used core-time counts half.
+	ShareHalfLife time.Duration
+	// DeadlineHalfLife is the time before a deadline at which its part is half.
+	DeadlineHalfLife time.Duration
+	// UsageWindow is how long a site's past speed and failures are remembered, and
+	// UsageRatio the part that the latest job has in its speed.
+	UsageWindow time.Duration
+	UsageRatio  float64
+	// MaxBan is the longest that a failing site is passed over. 0 turns bans off.
+	MaxBan time.Duration
+	// Learning has decisions go by the queues' histories, which are kept in any case.
+	Learning bool
+}
+
+// JobWeights weigh the policies that choose the next job.
+type JobWeights struct{ Priority, Share, Waiting, Deadline float64 }
+
+// SiteWeights weigh the policies that choose a job's site.
+type SiteWeights struct{ Priority, Rank, Usage, Failures float64 }
+
 // DefaultPolicy returns the policy of a file that sets none.
 func DefaultPolicy() Policy {
 	const day = 24 * time.Hour

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,6 +24,23 @@ type User struct {
 	CoreHours, GPUHours            *float64
 	BudgetPeriod                   *job.Period
 	Sites                          []Access
+}
+
+// Terms are what the configuration grants one user. A limit of 0 is none.
+type Terms struct {
+	Submit bool
+	// Share is above 0, and Priority below [job.Urgent].
+	Share    float64
+	Priority int
+	// MaxRunning caps the user's jobs at sites, and MaxQueued the unfinished ones that are not.
+	MaxRunning, MaxQueued int
+	// MaxRate caps the user's requests in a second.
+	MaxRate int
+	// CoreHours and GPUHours, where not nil, are the budgets of one BudgetPeriod.
+	CoreHours, GPUHours *float64
+	BudgetPeriod        job.Period
+	// Sites lists those that the user may use. If it is nil, they are all.
+	Sites []Access
 }
 
 // TermsOf returns the terms of a shared daemon's user. Each is that of the user's own
@@ -129,14 +145,6 @@ func (d *decoder) user(n *yaml.Node, site parser[string]) (u User, ok bool) {
 	}
 	return u, ok
 }
-
-func (d *decoder) shared(n *yaml.Node) (s Shared) {
-	d.record(n, "shared", []field{one("admin_group", &s.AdminGroup, groupName), one("allow_root", &s.AllowRoot, boolean)})
-	return s
-}
-
-// isPattern reports whether text has a character that is special in a shell pattern.
-func isPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
 
 // Logins returns the names of the users who have entries of their own.
 func (c *Config) Logins() (names []string) {

@@ -4,6 +4,8 @@
 //
 // A line that its own program could not have read is an error. Every other line is
 // either carried over or listed with a reason, so that none is dropped in silence.
+//
+// Start at [Read].
 package legacy
 
 import (
