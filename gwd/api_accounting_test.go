@@ -90,6 +90,7 @@ func TestStatements(t *testing.T) {
 		{admin, "user=root", nil},
 		{user, "by=user", []string{"/zoe/=3"}},
 		{user, "host=a", []string{"//=1"}},
+		{user, "site=a", []string{"//=1"}},
 		{user, "user=zoe", []string{"//=3"}},
 		{user, "user=1001", []string{"//=3"}},
 		// A newcomer does not get the accounts of one who had the name before.

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/console"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
@@ -61,7 +60,7 @@ func (d *daemon) postExec(w *response, r *http.Request) error {
 		case !runs(t.Lead()):
 			return invalid(fmt.Errorf("job %d is %s; a command can run only in a job that is running", id, v.State(id)))
 		case out:
-			return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("cannot reach job %d: %s is out of reach; see gw host", id, t.Lead().Site)}
+			return unavailable("cannot reach job %d: %s is out of reach; see gw host", id, t.Lead().Site)
 		}
 		return nil
 	})
@@ -143,7 +142,7 @@ func (d *daemon) connect(w *response, r *http.Request, id job.ID, to engine.Atte
 		console.Splice(r.Context(), near, far)
 	})
 	if err != nil {
-		return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("cannot reach job %d at %s: %v", id, to.Site, err)}
+		return unavailable("cannot reach job %d at %s: %v", id, to.Site, err)
 	}
 	return nil
 }

@@ -3,16 +3,13 @@ package gwd
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/gwd/internal/store"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/workflow"
@@ -21,8 +18,6 @@ import (
 const (
 	// bytesPerStep is a generous guess at what a step takes in the store, with its jobs.
 	bytesPerStep = 2 << 10
-	// maxFlowWarnings is enough to show what is wrong.
-	maxFlowWarnings = 5
 	// maxReportedSteps bounds the work of a report on a workflow's progress.
 	maxReportedSteps = 100
 	flowPage         = 256
@@ -114,7 +109,7 @@ func (d *daemon) startFlow(now time.Time, plan *job.Plan, p *engine.Prepared, si
 		return earlier.Part.Flow, nil
 	}
 	if err := d.store.Room(2*size + bytesPerStep*len(plan.Steps)); err != nil {
-		return 0, &client.Error{Code: client.Unavailable, Message: err.Error()}
+		return 0, unavailable("%v", err)
 	}
 	first := d.engine.Counters().Job
 	id, err := d.engine.StartFlow(now, d.caller.owner, p)
@@ -123,33 +118,6 @@ func (d *daemon) startFlow(now time.Time, plan *job.Plan, p *engine.Prepared, si
 	}
 	d.newKeys[plan.Key] = first
 	return id, nil
-}
-
-func (d *daemon) warnOfFlow(now time.Time, classes []engine.Class) (warnings []string, sure, matched bool) {
-	// A DAG may have a class for each node, and the first few will tell.
-	const examined = 200
-	sure, matched = true, true
-	for _, c := range classes[:min(len(classes), examined)] {
-		more, sureOfThis, matchesThis := d.warnOf(now, c.Class)
-		sure, matched = sure && sureOfThis, matched && matchesThis
-		for _, w := range more {
-			warnings = append(warnings, c.Name+": "+w)
-		}
-	}
-	return warnings[:min(len(warnings), maxFlowWarnings)], sure, matched
-}
-
-// flowSummary returns as much of a run as takes no loading.
-func (d *daemon) flowSummary(id job.FlowID) (p engine.FlowProgress, err error) {
-	if id >= d.engine.Counters().Flow {
-		return p, &client.Error{Code: client.UnknownFlow, Message: fmt.Sprintf("there is no run w%d of a workflow", id)}
-	}
-	if d.engine.HasFlow(id) {
-		p = d.engine.FlowView(id).FlowProgress
-	} else if p, err = d.store.FlowProgress(id); errors.Is(err, store.ErrNotFound) {
-		return p, d.purged(client.UnknownFlow, "the workflow's run", int64(id))
-	}
-	return p, cmp.Or(err, d.caller.permit(p.Owner, "the workflow's run w", int64(id)))
 }
 
 func (d *daemon) getFlows(w *response, r *http.Request) error {
@@ -217,66 +185,4 @@ func (d *daemon) postCancelFlow(r *http.Request) (effect client.Effect, err erro
 		return err
 	})
 	return effect, err
-}
-
-// loadFlow fetches a run, with all of its submissions.
-func (d *daemon) loadFlow(id job.FlowID) error {
-	if _, err := d.flowSummary(id); err != nil || d.engine.HasFlow(id) {
-		return err
-	}
-	absent := func(first job.ID) bool { return !d.engine.HasJob(first) }
-	flow, err := d.store.Flow(id, absent, func(stored engine.Stored) error {
-		_, err := d.engine.Adopt(stored)
-		return err
-	})
-	if errors.Is(err, store.ErrNotFound) {
-		return d.purged(client.UnknownFlow, "the workflow's run", int64(id))
-	}
-	if err != nil {
-		return fmt.Errorf("read run w%d of a workflow: %w", id, err)
-	}
-	records, err := d.readTasks(d.engine.FlowRecords(flow))
-	if err != nil {
-		return err
-	}
-	return d.engine.AdoptFlow(flow, records)
-}
-
-// loadFlowsOf fetches the runs that a retry of some jobs would set going.
-func (d *daemon) loadFlowsOf(s job.Selection) error {
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(d.engine.FlowsOf(s)))) {
-		if err := d.loadFlow(id); isPurged(err) {
-			return invalid(fmt.Errorf("%w in part; run the workflow again instead", err))
-		} else if err != nil {
-			return err
-		}
-		if err := d.checkLatest(id); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkLatest refuses a run, which is in memory, if its source has had another since. It
-// would write the same files, with commands and inputs that may be out of date.
-func (d *daemon) checkLatest(id job.FlowID) error {
-	run := d.engine.FlowView(id)
-	for later := d.engine.Counters().Flow - 1; later > id; later-- {
-		switch f, err := d.flowSummary(later); {
-		case err != nil && !isHidden(err):
-			return err
-		case err == nil && f.Source == run.Source && f.Owner.User() == run.Owner.User():
-			return invalid(fmt.Errorf("run w%d of %s has been replaced by w%d; retry the jobs of that, or run the file again", id, run.Source, later))
-		}
-	}
-	return nil
-}
-
-// flowJobs returns the jobs that a run has so far.
-func (d *daemon) flowJobs(ctx context.Context, id job.FlowID) ([]engine.Span, error) {
-	// What is left of a run that was purged in part is still listed.
-	if _, err := read(ctx, d, func(time.Time) (engine.FlowProgress, error) { return d.flowSummary(id) }); err != nil && !isPurged(err) {
-		return nil, err
-	}
-	return d.store.FlowJobs(id)
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
@@ -71,7 +70,7 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 		}
 	}
 	if err != nil {
-		return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("read the %s of job %d: %v", stream, id, err)}
+		return unavailable("read the %s of job %d: %v", stream, id, err)
 	}
 	return nil
 }
@@ -102,13 +101,6 @@ func (d *daemon) followLog(ctx context.Context, w *response, id job.ID, source l
 		return ctx.Err()
 	}
 	return err
-}
-
-type flushing struct{ *response }
-
-func (w flushing) Write(p []byte) (int, error) {
-	n, err := w.response.Write(p)
-	return n, cmp.Or(err, w.flush())
 }
 
 // awaitLog returns where a job's streams are, once ready is content with that.

@@ -19,7 +19,7 @@ func (d *daemon) getLogin(r *http.Request) (client.Login, error) {
 	}
 	route, needed, err := t.drivers.Route(ctx, name)
 	if err != nil {
-		return client.Login{}, &client.Error{Code: client.Unavailable, Message: err.Error()}
+		return client.Login{}, unavailable("%v", err)
 	}
 	return read(ctx, d, func(now time.Time) (client.Login, error) {
 		site, err := d.site(name)

@@ -20,7 +20,7 @@ import (
 
 func (d *daemon) getPilots(r *http.Request) ([]client.Fleet, error) {
 	q := r.URL.Query()
-	named, all := q.Get("site"), q.Get("all") == "true"
+	named, all := hostOf(q), q.Get("all") == "true"
 	return read(r.Context(), d, func(now time.Time) ([]client.Fleet, error) {
 		sites, err := d.siteOrAll(named)
 		fleets := []client.Fleet{}
@@ -121,8 +121,8 @@ func (d *daemon) checkReach(now time.Time, site string) error {
 		return nil
 	}
 	v := d.grid().Site(now, site)
-	return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf(
-		"no pilot was stopped, as %s is out of reach (%s); try again once gw host shows it as up", site, cmp.Or(v.Trouble, string(v.Health)))}
+	return unavailable(
+		"no pilot was stopped, as %s is out of reach (%s); try again once gw host shows it as up", site, cmp.Or(v.Trouble, string(v.Health)))
 }
 
 // pickPilots returns the pilots that have the IDs, each once.

@@ -98,8 +98,10 @@ func TestAUserSeesTheirOwnPilots(t *testing.T) {
 	if all := h.fleets("all=true")[0].Pilots; len(all) != 2 || all[0].Attributes[host.CPUMHz].Number != 3000 || all[1].Cause != "idle" || all[1].Held || all[1].EndsAt != nil {
 		t.Errorf("with the ended there are %+v", all)
 	}
-	if diff := cmp.Diff([]client.Fleet{{Site: "far", Pilots: []client.Pilot{}}}, h.fleets("site=far")); diff != "" {
-		t.Errorf("a site that has none (-want +got):\n%s", diff)
+	for _, query := range []string{"site=far", "host=far"} {
+		if diff := cmp.Diff([]client.Fleet{{Site: "far", Pilots: []client.Pilot{}}}, h.fleets(query)); diff != "" {
+			t.Errorf("a site that has none (-want +got):\n%s", diff)
+		}
 	}
 
 	hosts, err := h.getHosts(h.request(""))

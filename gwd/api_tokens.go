@@ -79,7 +79,7 @@ func (d *daemon) holderOf(ctx context.Context, name string) (passwd.Account, err
 	case errors.Is(err, passwd.ErrUnknown):
 		return account, invalid(err)
 	case err != nil:
-		return account, &client.Error{Code: client.Unavailable, Message: err.Error()}
+		return account, unavailable("%v", err)
 	case account.UID == 0 && callerOf(ctx).UID != 0:
 		return account, denied("only root may make a token for root")
 	}

@@ -28,7 +28,7 @@ type trail struct {
 
 // newTrail takes of the URL only a site's name: a user may have put a token's text in the
 // place of its ID.
-func newTrail(r *http.Request, action string) *trail {
+func newTrail(r *http.Request, action audit.Action) *trail {
 	t := &trail{audit.Entry{Via: audit.Socket, Route: r.Pattern, Action: action}, time.Now()}
 	if t.Site = r.PathValue("name"); r.TLS != nil {
 		t.Via, t.Address = audit.TLS, r.RemoteAddr
@@ -65,7 +65,7 @@ func (d *daemon) record(e audit.Entry, err error) {
 	case !refused:
 		e.Result = audit.Interrupted
 	default:
-		e.Result = string(refusal.Code)
+		e.Result = audit.Result(refusal.Code)
 	}
 	barred := refused && (refusal.Code == client.Denied || refusal.Code == client.Unauthorized)
 	// The other messages may quote a command, an environment or the configuration.
@@ -100,7 +100,7 @@ func (t *trail) cancelled(v engine.FlowView, changed int) {
 }
 
 func (t *trail) asks(c job.Control) {
-	t.Action, t.Selection, c.Selection = string(c.Action), c.Selection, job.Selection{}
+	t.Action, t.Selection, c.Selection = audit.Action(c.Action), c.Selection, job.Selection{}
 	t.Values = valuesOf(c)
 	delete(t.Values, "action")
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
@@ -57,10 +56,6 @@ func (c *caller) permit(o engine.Owner, what string, id int64) error {
 	return foreign(what, id)
 }
 
-func foreign(what string, id int64) error {
-	return hiddenError{denied("%s%d belongs to another user", what, id)}
-}
-
 // permitUser refuses a filter that names another user.
 func (c *caller) permitUser(name string) error {
 	if c.confined() && name != "" && name != c.Name {
@@ -90,10 +85,6 @@ func (c *caller) scope(key string) string {
 	return fmt.Sprint(c.UID, "/", key)
 }
 
-func denied(format string, args ...any) error {
-	return &client.Error{Code: client.Denied, Message: fmt.Sprintf(format, args...)}
-}
-
 // identify says who has sent a request. token is the ID of the one that they have shown.
 func (d *daemon) identify(r *http.Request) (uid int, token string, err error) {
 	if g, ok := r.Context().Value(grantKey{}).(*grant); ok {
@@ -119,7 +110,7 @@ func (d *daemon) recognize(ctx context.Context, uid int) (*caller, error) {
 	case errors.Is(err, passwd.ErrUnknown):
 		return nil, denied("user %d has no account on the daemon's machine", uid)
 	case err != nil:
-		return nil, &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("look up user %d: %v", uid, err)}
+		return nil, unavailable("look up user %d: %v", uid, err)
 	}
 	return d.callerFor(account), nil
 }

@@ -3,17 +3,31 @@ package gwd
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/gwd/internal/audit"
 	"github.com/gridwright/gridwright/gwd/internal/hook"
-	"github.com/gridwright/gridwright/gwd/internal/roster"
-	"github.com/gridwright/gridwright/internal/engine"
-	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/mad"
-	"github.com/gridwright/gridwright/scheduler"
 )
+
+func (d *daemon) reloadOn(ctx context.Context, signals <-chan os.Signal) {
+	for {
+		select {
+		case <-signals:
+			err := d.reload(ctx)
+			d.record(audit.Entry{Via: audit.Signal, Action: "reload"}, err)
+			if err != nil {
+				d.log.Error("reload refused", "error", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
 
 func (d *daemon) reload(ctx context.Context) error {
 	cfg, err := d.loadConfig()
@@ -36,6 +50,19 @@ func (d *daemon) reload(ctx context.Context) error {
 	})
 }
 
+// loadConfig reads the configuration for a reload. A shared daemon takes only a file that
+// it would start with, and does not take the loss of one for leave to serve everybody.
+func (d *daemon) loadConfig() (config.Config, error) {
+	if d.shared {
+		if err := d.home.CheckConfig(); errors.Is(err, fs.ErrNotExist) && d.hadConfig.Load() {
+			return config.Config{}, fmt.Errorf("%s is gone; put it back, or for the defaults make an empty one", d.home.Config())
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return config.Config{}, err
+		}
+	}
+	return config.Load(d.home.Config())
+}
+
 // configure gives the scheduler and the drivers each their part of cfg.
 func (d *daemon) configure(now time.Time, cfg config.Config) {
 	d.settings.Store(&cfg)
@@ -46,109 +73,4 @@ func (d *daemon) configure(now time.Time, cfg config.Config) {
 	replace(d.retention, job.Seconds(cfg.Retention/time.Second))
 	d.log.configure(cfg.Log)
 	d.hook.Configure(hook.Command{Words: cfg.Hooks.OnEnd, Timeout: cfg.Hooks.Timeout})
-}
-
-func jobPolicy(p config.Policy) scheduler.JobPolicy {
-	return scheduler.JobPolicy{Weights: scheduler.JobScore(p.Jobs), ShareHalfLife: p.ShareHalfLife, DeadlineHalfLife: p.DeadlineHalfLife}
-}
-
-func sitePolicy(p config.Policy) scheduler.SitePolicy {
-	return scheduler.SitePolicy{
-		Weights: scheduler.SiteScore(p.Sites), Window: p.UsageWindow, Ratio: p.UsageRatio, MaxBan: p.MaxBan, Learning: p.Learning,
-	}
-}
-
-func userTerms(t config.Terms) engine.Terms {
-	seconds := func(hours *float64) *float64 {
-		if hours == nil {
-			return nil
-		}
-		return new(*hours * time.Hour.Seconds())
-	}
-	return engine.Terms{
-		Share: t.Share, Priority: t.Priority, MaxRunning: t.MaxRunning, MaxQueued: t.MaxQueued,
-		Budget: engine.Budget{Cores: seconds(t.CoreHours), GPUs: seconds(t.GPUHours), Period: t.BudgetPeriod},
-	}
-}
-
-// memberFor returns a host as one user may reach it.
-func (c *caller) memberFor(m roster.Member) (roster.Member, config.Access) {
-	access, allowed := c.terms.Access(m.Name)
-	switch {
-	case m.Unreachable != "":
-	case !c.terms.Submit:
-		m.Unreachable = c.whyBarred()
-	case !allowed:
-		m.Unreachable = "it is not among the sites that config.yaml opens to " + c.Name
-	case m.Priority == 0:
-		m.Unreachable = "its priority is 0"
-	case c.owner.Shared:
-		m.Site = m.Apart(c.Name, access)
-	default:
-		m.Site = m.For(c.Name, access)
-	}
-	return m, access
-}
-
-func batchSystem(s config.Site) string {
-	if s.Driver == config.Local || s.Driver == config.SSH {
-		return ""
-	}
-	return string(s.Driver)
-}
-
-func termsOf(s roster.Member, a config.Access) scheduler.Terms {
-	t := scheduler.Terms{
-		Name: s.Name, Batch: batchSystem(s.Site) != "" || s.Unreachable != "", Unreachable: s.Unreachable,
-		MaxJobs: s.JobCap(), MaxQueued: s.MaxQueued, SharedPaths: s.SharedPaths, Carried: s.CarriesFiles(),
-		OwnJobs: a.MaxJobs, OwnQueued: a.MaxQueued, Priority: s.Priority, Pilots: pilotTerms(s.Pilots),
-	}
-	if s.SSH == "" && !s.CarriesFiles() && len(t.SharedPaths) == 0 {
-		t.SharedPaths = []string{"/"}
-	}
-	return t
-}
-
-func pilotTerms(p *config.Pilots) scheduler.PilotTerms {
-	if p == nil {
-		return scheduler.PilotTerms{}
-	}
-	return scheduler.PilotTerms{Max: p.Max, Queue: p.Queue, Shape: p.Shape, Greedy: p.Policy == config.Greedy}
-}
-
-func driverOf(s roster.Member, m config.Migration) mad.Site {
-	site := mad.Site{SSH: s.SSH, SSHOptions: s.SSHOptions, ManualLogin: s.ManualLogin, Workdir: s.Workdir, Settings: mad.Settings{
-		Site:            s.Name,
-		Batch:           batchSystem(s.Site),
-		Endpoint:        s.Endpoint,
-		GridFTP:         s.GridFTP,
-		Slots:           s.Slots,
-		Queues:          s.Queues,
-		SubmitOptions:   s.SubmitOptions,
-		DropDirectives:  s.DropDirectives,
-		FileTransfer:    s.FileTransfer,
-		Reservation:     s.Reservation,
-		External:        mad.External{Execution: mad.MAD(s.Execution), Transfer: mad.MAD(s.Transfer), Format: s.JobFormat},
-		ToolEnv:         s.Env,
-		Setup:           s.Setup,
-		MPILauncher:     s.MPILauncher,
-		PollInterval:    s.PollInterval,
-		HoldTimeout:     s.HoldTimeout,
-		MonitorInterval: m.MonitorInterval,
-		CacheAge:        s.CacheAge,
-	}}
-	site.OnDemand = s.Found && s.Endpoint != ""
-	site.Discovered = site.OnDemand && !s.Named
-	// A pilot started by hand must not open a port that no configuration has asked for.
-	site.Pilots.Listen = "127.0.0.1"
-	if p := s.Pilots; p != nil {
-		site.Pilots = mad.PilotSettings{Max: p.Max, IdleTimeout: p.IdleTimeout, Scratch: p.Scratch, Listen: p.Listen}
-	}
-	for _, a := range s.Attributes {
-		site.Overrides = append(site.Overrides, mad.Override{Queue: a.Queue, Name: a.Name, Value: host.ParseValue(a.Value)})
-	}
-	if dir, err := mad.Builds(); err == nil && (site.ByRemote() || s.Endpoint != "") {
-		site.External.Builds = dir
-	}
-	return site.WithShell()
 }

@@ -47,13 +47,13 @@ func (d *daemon) detailStep(now time.Time, v engine.StepView, s *client.FlowStep
 		s.Parents = append(s.Parents, parent.Index)
 	}
 	for id, item := range v.Failures() {
-		job, t, err := d.inspect(now, id)
+		of, t, err := d.inspect(now, id)
 		if err != nil {
 			return err
 		}
-		reason := job.Reason(id, t)
-		if job.Part.Role != engine.RoleJob {
-			reason = "its " + string(job.Part.Role) + " script: " + reason
+		reason := of.Reason(id, t)
+		if of.Part.Role != engine.RoleJob {
+			reason = "its " + string(of.Part.Role) + " script: " + reason
 		}
 		if s.Failures = append(s.Failures, client.FlowFailure{Job: id, Item: item, Reason: reason}); len(s.Failures) == maxFailures {
 			break

@@ -4,26 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/passwd"
 )
-
-// loadConfig reads the configuration for a reload. A shared daemon takes only a file that
-// it would start with, and does not take the loss of one for leave to serve everybody.
-func (d *daemon) loadConfig() (config.Config, error) {
-	if d.shared {
-		if err := d.home.CheckConfig(); errors.Is(err, fs.ErrNotExist) && d.hadConfig.Load() {
-			return config.Config{}, fmt.Errorf("%s is gone; put it back, or for the defaults make an empty one", d.home.Config())
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return config.Config{}, err
-		}
-	}
-	return config.Load(d.home.Config())
-}
 
 // examine notes what is valid in a shared daemon's configuration, but is likely a slip.
 func (d *daemon) examine(ctx context.Context, cfg config.Config) {

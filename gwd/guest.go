@@ -1,14 +1,13 @@
 package gwd
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
 )
 
@@ -132,6 +131,18 @@ func (g *guest) charge(from, to time.Time) {
 	g.paidUntil = g.paidUntil.Add(loopShare * to.Sub(from))
 }
 
-func limited(format string, args ...any) error {
-	return &client.Error{Code: client.Limited, Message: fmt.Sprintf(format, args...)}
+// takeCredentials passes a request's credential variables on to its user's drivers. That
+// there are none is news too, to drivers that wait for those which a restart has lost.
+func (g *guest) takeCredentials(given home.Credentials) {
+	g.refreshing.Lock()
+	defer g.refreshing.Unlock()
+	var held []string
+	if last := g.credentials.Load(); last != nil {
+		held = *last
+	}
+	held = given.Over(held)
+	g.credentials.Store(&held)
+	if t := g.tenant.Load(); t != nil {
+		t.drivers.SetCredentials(held)
+	}
 }

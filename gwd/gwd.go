@@ -1,7 +1,3 @@
-// Package gwd owns the daemon: the loop that feeds the engine, stores what it
-// decides and then has the drivers act on it, and the HTTP API in front of that.
-//
-// It is a part of the gw program, not an API; programs use package client.
 package gwd
 
 import (
@@ -9,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -234,19 +229,4 @@ func (d *daemon) dedicate() error {
 		return nil
 	}
 	return d.home.Share()
-}
-
-func (d *daemon) reloadOn(ctx context.Context, signals <-chan os.Signal) {
-	for {
-		select {
-		case <-signals:
-			err := d.reload(ctx)
-			d.record(audit.Entry{Via: audit.Signal, Action: "reload"}, err)
-			if err != nil {
-				d.log.LogAttrs(ctx, slog.LevelError, "reload refused", slog.Any("error", err))
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
 }

@@ -15,18 +15,6 @@ import (
 // The engine holds only what is unfinished. The functions here, which run in the
 // loop, fetch back from the store what a request is about, if its caller may see that.
 
-// A hiddenError refuses what has been purged, or is another user's. Lists pass over those.
-type hiddenError struct{ error }
-
-func (e hiddenError) Unwrap() error { return e.error }
-
-func isHidden(err error) bool {
-	_, ok := errors.AsType[hiddenError](err)
-	return ok
-}
-
-func isPurged(err error) bool { return isHidden(err) && !errors.Is(err, client.Denied) }
-
 // index returns that of the submissions which the caller may see.
 func (d *daemon) index() store.Index {
 	if d.caller.confined() {

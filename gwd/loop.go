@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/job"
 )
@@ -92,7 +91,7 @@ func (d *daemon) turn(now time.Time, calls []*call) (engine.Output, error) {
 func (d *daemon) pause(calls []*call, why error) {
 	for _, c := range calls {
 		if c.change != nil {
-			c.err = &client.Error{Code: client.Unavailable, Message: why.Error()}
+			c.err = unavailable("%v", why)
 		}
 	}
 	d.answer(time.Now(), calls, nil)

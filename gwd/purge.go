@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -28,30 +27,6 @@ type purge struct {
 	// named holds what is left of a selection's jobs, in order.
 	named []engine.Span
 	page  []*engine.Submission
-}
-
-func (d *daemon) postPurge(r *http.Request) (client.Purged, error) {
-	request, err := body[client.Purge](r)
-	switch {
-	case err != nil:
-		return client.Purged{}, err
-	case request.OlderThan < 0 || request.OlderThan > job.MaxDuration:
-		return client.Purged{}, invalid(errors.New("older_than must be from 0 up to ten years"))
-	case request.All && !request.Empty(), !request.All && request.Empty() && request.OlderThan == 0:
-		return client.Purged{}, invalid(errors.New("give either jobs and arrays, or all, or older_than"))
-	case request.AllUsers && callerOf(r.Context()).confined():
-		return client.Purged{}, denied("only an administrator may purge the jobs of all users")
-	}
-	request.Selection = distinct(request.Selection)
-	result, err := d.purge(r.Context(), &purge{Purge: request})
-	trailOf(r.Context()).purged(request, result)
-	if err != nil || request.DryRun || callerOf(r.Context()).confined() { // the store shrinks at its next upkeep
-		return result, err
-	}
-	if err := d.reclaim(r.Context()); err != nil {
-		result.Warnings = append(result.Warnings, "the store has not shrunk yet: "+err.Error())
-	}
-	return result, nil
 }
 
 func (d *daemon) purge(ctx context.Context, p *purge) (_ client.Purged, err error) {
@@ -213,13 +188,4 @@ func (p *purge) take(d *daemon, now time.Time, sub *engine.Submission) bool {
 		p.result.Arrays = append(p.result.Arrays, sub.Array)
 	}
 	return true
-}
-
-func (d *daemon) getGone(r *http.Request) (gone job.Selection, err error) {
-	_, asked, err := query(r)
-	if err != nil {
-		return gone, err
-	}
-	gone.Jobs, err = d.findPurged(r.Context(), asked.Jobs)
-	return gone, err
 }

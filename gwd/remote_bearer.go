@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
-	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/passwd"
 )
 
@@ -76,26 +73,7 @@ func (d *daemon) grantOf(r *http.Request) (*grant, error) {
 	case errors.Is(err, passwd.ErrUnknown), err == nil && account.Name != g.User:
 		return nil, unauthorized("the token's account no longer exists")
 	case err != nil:
-		return nil, &client.Error{Code: client.Unavailable, Message: "look up the token's account: " + err.Error()}
+		return nil, unavailable("look up the token's account: %v", err)
 	}
 	return g, nil
-}
-
-func unauthorized(why string) error {
-	return &client.Error{Code: client.Unauthorized, Message: why + "; gw token create, on the daemon's machine, makes one"}
-}
-
-// takeQuery moves a query that came as the body to its place.
-func takeQuery(w *response, r *http.Request) error {
-	if r.Method != http.MethodGet || r.ContentLength == 0 || r.Header.Get("Content-Type") != home.QueryType {
-		return nil
-	}
-	query, err := io.ReadAll(http.MaxBytesReader(w.ResponseWriter, r.Body, maxHeader))
-	if err != nil {
-		return invalid(fmt.Errorf("read the query, which may have %d MiB: %w", maxHeader>>20, err))
-	}
-	whole := *r.URL
-	whole.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+string(query), "&")
-	r.URL = &whole
-	return nil
 }

@@ -1,14 +1,11 @@
 package gwd
 
 import (
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/gridwright/gridwright/client"
 )
 
 // limits bound what connections from the network can take.
@@ -82,9 +79,9 @@ func (g *gate) admit(conn net.Conn, uid int) error {
 	}
 	switch {
 	case g.held[uid] >= g.perUser:
-		return &client.Error{Code: client.Limited, Message: fmt.Sprintf("you have %d connections to the daemon, which is the limit; end some of your clients", g.perUser)}
+		return limited("you have %d connections to the daemon, which is the limit; end some of your clients", g.perUser)
 	case len(g.userOf) >= g.known:
-		return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("the daemon has %d remote connections, which is the limit; try again later", g.known)}
+		return unavailable("the daemon has %d remote connections, which is the limit; try again later", g.known)
 	}
 	g.forget(conn)
 	g.userOf[conn] = uid

@@ -1,30 +1,21 @@
 package gwd
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // a caller's zone may be one that this machine has no file for
 
-	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/internal/engine"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
 )
-
-// invalid refuses a request for what it asks.
-func invalid(err error) error {
-	if _, ok := errors.AsType[engine.LimitError](err); ok {
-		return limited("%v", err)
-	}
-	return &client.Error{Code: client.Invalid, Message: err.Error()}
-}
-
-func tooLarge(limit int64) error { return invalid(home.TooLarge(limit)) }
 
 // body decodes a request's body. An unknown field is refused: ignoring it would
 // run a job other than the one asked for.
@@ -68,6 +59,17 @@ func parseNumbers[N ~int64](what string, texts []string) (numbers []N, err error
 	return numbers, nil
 }
 
+func parseBound(q url.Values, name string) (time.Time, error) {
+	if !q.Has(name) {
+		return time.Time{}, nil
+	}
+	t, err := time.Parse(time.RFC3339, q.Get(name))
+	if err != nil {
+		return t, fmt.Errorf("%s %.100q is not a time such as 2030-01-31T18:00:00Z", name, q.Get(name))
+	}
+	return t, nil
+}
+
 // query returns a request's query, and the jobs and arrays that it names.
 func query(r *http.Request) (q url.Values, s job.Selection, err error) {
 	// url.ParseQuery stops at ten thousand values, and a list of jobs may be longer.
@@ -86,3 +88,22 @@ func query(r *http.Request) (q url.Values, s job.Selection, err error) {
 	}
 	return q, distinct(s), err
 }
+
+// takeQuery moves a query that came as the body to its place.
+func takeQuery(w *response, r *http.Request) error {
+	if r.Method != http.MethodGet || r.ContentLength == 0 || r.Header.Get("Content-Type") != home.QueryType {
+		return nil
+	}
+	query, err := io.ReadAll(http.MaxBytesReader(w.ResponseWriter, r.Body, maxHeader))
+	if err != nil {
+		return invalid(fmt.Errorf("read the query, which may have %d MiB: %w", maxHeader>>20, err))
+	}
+	whole := *r.URL
+	whole.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+string(query), "&")
+	r.URL = &whole
+	return nil
+}
+
+// hostOf returns the site that a query names. Routes differ in their word for it, and one that
+// passed over the other word would answer for all sites.
+func hostOf(q url.Values) string { return cmp.Or(q.Get("host"), q.Get("site")) }

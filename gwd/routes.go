@@ -1,5 +1,7 @@
 package gwd
 
+import "github.com/gridwright/gridwright/gwd/internal/audit"
+
 // A role is what a route asks of its caller. Whatever it is, a caller who is no admin
 // reaches only their own jobs.
 type role int
@@ -13,13 +15,13 @@ const (
 )
 
 // reads is the action of a route that changes nothing.
-const reads = ""
+const reads audit.Action = ""
 
 type route struct {
 	pattern string
 	role    role
 	// action is what the audit log calls it.
-	action  string
+	action  audit.Action
 	handler handler
 }
 

@@ -2,7 +2,6 @@ package gwd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/gwd/internal/store"
 	"github.com/gridwright/gridwright/internal/home"
 )
 
@@ -32,53 +30,6 @@ func (d *daemon) newServer() *http.Server {
 		},
 		ConnState: func(conn net.Conn, state http.ConnState) { conn.(*peer).enter(state) },
 	}
-}
-
-// A handler answers a request, or returns why not.
-type handler func(w *response, r *http.Request) error
-
-// A response knows whether its status has gone out.
-type response struct {
-	http.ResponseWriter
-	begun bool
-}
-
-func (w *response) Write(p []byte) (int, error) {
-	w.begun = true
-	return w.ResponseWriter.Write(p)
-}
-
-func (w *response) flush() error {
-	w.begun = true
-	return http.NewResponseController(w.ResponseWriter).Flush()
-}
-
-// send writes v as a line of JSON.
-func send[T any](w *response, v T) error { return json.NewEncoder(w).Encode(v) }
-
-func value[T any](f func(*http.Request) (T, error)) handler {
-	return func(w *response, r *http.Request) error {
-		v, err := f(r)
-		if err != nil {
-			return err
-		}
-		return send(w, v)
-	}
-}
-
-var statusOfCode = map[client.Code]int{
-	client.Invalid:      http.StatusBadRequest,
-	client.UnknownJob:   http.StatusNotFound,
-	client.UnknownArray: http.StatusNotFound,
-	client.UnknownFlow:  http.StatusNotFound,
-	client.UnknownHost:  http.StatusNotFound,
-	client.UnknownPilot: http.StatusNotFound,
-	client.UnknownToken: http.StatusNotFound,
-	client.Denied:       http.StatusForbidden,
-	client.Unauthorized: http.StatusUnauthorized,
-	client.Limited:      http.StatusTooManyRequests,
-	client.Unavailable:  http.StatusServiceUnavailable,
-	client.Internal:     http.StatusInternalServerError,
 }
 
 // guard lets in those who have a route's role, turns errors into answers, and keeps the books.
@@ -104,24 +55,6 @@ func (d *daemon) guard(route route) http.HandlerFunc {
 		}
 		d.refuse(w, r, err)
 	}
-}
-
-// refuse answers with an error.
-func (d *daemon) refuse(w *response, r *http.Request, err error) {
-	refusal, ok := errors.AsType[*client.Error](err)
-	if _, full := errors.AsType[*store.FullError](err); full {
-		refusal = &client.Error{Code: client.Unavailable, Message: err.Error()}
-	} else if !ok {
-		d.log.Error("request failed", "route", r.Pattern, "error", err)
-		refusal = &client.Error{Code: client.Internal, Message: err.Error()}
-	}
-	w.Header().Set("Content-Type", "application/json")
-	if refusal.Code == client.Unauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	d.conclude(r, statusOfCode[refusal.Code], refusal)
-	w.WriteHeader(statusOfCode[refusal.Code])
-	_ = send(w, refusal) // the client has gone
 }
 
 // admit finds out who is calling.
@@ -175,20 +108,4 @@ func (d *daemon) attend(w *response, r *http.Request, route route) error {
 		}
 	}
 	return route.handler(w, r)
-}
-
-// takeCredentials passes a request's credential variables on to its user's drivers. That
-// there are none is news too, to drivers that wait for those which a restart has lost.
-func (g *guest) takeCredentials(given home.Credentials) {
-	g.refreshing.Lock()
-	defer g.refreshing.Unlock()
-	var held []string
-	if last := g.credentials.Load(); last != nil {
-		held = *last
-	}
-	held = given.Over(held)
-	g.credentials.Store(&held)
-	if t := g.tenant.Load(); t != nil {
-		t.drivers.SetCredentials(held)
-	}
 }

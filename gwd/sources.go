@@ -1,10 +1,6 @@
 package gwd
 
 import (
-	"net/http"
-	"time"
-
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/mad/info"
@@ -58,17 +54,4 @@ func identityOf(s config.Source) string {
 		asked.BDII = &config.BDII{Base: b.Base, VO: b.VO, FQAN: b.FQAN, Filter: b.Filter}
 	}
 	return string(codec.Encode(asked))
-}
-
-func (d *daemon) getSources(r *http.Request) ([]client.Source, error) {
-	return read(r.Context(), d, func(time.Time) ([]client.Source, error) {
-		sources := make([]client.Source, len(d.hosts.news))
-		for i, n := range d.hosts.news {
-			sources[i] = client.Source{Name: n.Source, Hosts: len(n.Hosts), AnsweredAt: instant(n.At), Error: n.Trouble, Warnings: n.Warnings}
-			if n.Recalled {
-				sources[i].Error = "it has not answered yet"
-			}
-		}
-		return sources, nil
-	})
 }

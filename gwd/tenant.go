@@ -50,7 +50,7 @@ type outage struct {
 }
 
 func (o outage) refusal(user string) error {
-	return &client.Error{Code: client.Unavailable, Message: fmt.Sprintf("the drivers of %s have ended, and are about to start again: %v", user, o.cause)}
+	return unavailable("the drivers of %s have ended, and are about to start again: %v", user, o.cause)
 }
 
 // tenant returns the caller's.

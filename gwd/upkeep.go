@@ -70,11 +70,6 @@ func (d *daemon) reclaim(ctx context.Context) error {
 	return errors.Join(left.err(), d.store.Reclaim(ctx, func(f func() error) error { return d.between(ctx, f) }))
 }
 
-// between runs f in the loop, between two steps.
-func (d *daemon) between(ctx context.Context, f func() error) error {
-	return d.watch(ctx, func(time.Time, []job.ID) (bool, error) { return true, f() })
-}
-
 // unswept holds why some users' graves stay. Those users are not tried again in the same
 // pass, so that drivers which hang hold up nobody else's purge.
 type unswept map[job.UID]error

@@ -64,7 +64,7 @@ func (d *daemon) getSiteVitals(r *http.Request) (v client.SiteVitals, _ error) {
 	}
 	found, err := t.drivers.Vitals(ctx, names)
 	if err != nil {
-		return v, &client.Error{Code: client.Unavailable, Message: err.Error()}
+		return v, unavailable("%v", err)
 	}
 	v = client.SiteVitals{Hosts: []client.HostVitals{}, SSHAgent: (*client.SSHAgent)(found.SSHAgent)}
 	for _, s := range found.Sites {

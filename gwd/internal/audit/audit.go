@@ -28,7 +28,7 @@ type source struct {
 	known   bool
 	uid     int
 	address netip.Addr
-	result  string
+	result  Result
 }
 
 type tally struct {

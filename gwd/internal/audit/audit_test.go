@@ -53,7 +53,7 @@ func newLog() (*Log, *file) {
 	return New(f, slog.New(slog.DiscardHandler)), f
 }
 
-func by(uid int, result string) Entry { return Entry{UID: &uid, Result: result} }
+func by(uid int, result Result) Entry { return Entry{UID: &uid, Result: result} }
 
 func from(format string, a ...any) Entry {
 	return Entry{Address: fmt.Sprintf(format, a...), Result: "unauthorized"}

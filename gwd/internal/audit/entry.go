@@ -21,10 +21,9 @@ type Entry struct {
 	Token   string `json:"token,omitempty"`
 	Address string `json:"address,omitempty"`
 	Route   string `json:"route,omitempty"`
-	Action  string `json:"action,omitempty"`
+	Action  Action `json:"action,omitempty"`
 	Details
-	// Result is [OK], [Interrupted] or a [client.Code].
-	Result string `json:"result"`
+	Result Result `json:"result"`
 	Reason string `json:"reason,omitempty"`
 	// Count is set on a line that stands for so many refusals, and shows the last.
 	Count int `json:"count,omitempty"`
@@ -40,11 +39,17 @@ const (
 	Signal Via = "signal"
 )
 
+// An Action names what a request is for. It is empty for one that changes nothing.
+type Action string
+
+// A Result is [OK], [Interrupted] or a [client.Code].
+type Result string
+
 // The results that are not the codes of errors.
 const (
-	OK = "ok"
+	OK Result = "ok"
 	// Interrupted says that the caller left or the daemon stopped, perhaps after the change.
-	Interrupted = "interrupted"
+	Interrupted Result = "interrupted"
 )
 
 // Details say what a request was about.
@@ -75,14 +80,14 @@ func (d *Details) AddOwner(name string) {
 
 // refused reports whether the request is known to have changed nothing.
 func (e *Entry) refused() bool {
-	return e.Result != OK && e.Result != Interrupted && e.Result != string(client.Internal) && (e.Changed == nil || *e.Changed == 0)
+	return e.Result != OK && e.Result != Interrupted && e.Result != Result(client.Internal) && (e.Changed == nil || *e.Changed == 0)
 }
 
 // bounded returns an entry of limited size, which is safe to show on a terminal.
 func (e Entry) bounded() Entry {
 	e.More = max(0, len(e.Jobs)-maxListed) + max(0, len(e.Arrays)-maxListed)
 	e.Jobs, e.Arrays = few(e.Jobs), few(e.Arrays)
-	e.Action, e.Site, e.Name, e.Reason = plain.Line(e.Action), plain.Line(e.Site), plain.Line(e.Name), plain.Line(e.Reason)
+	e.Action, e.Site, e.Name, e.Reason = Action(plain.Line(string(e.Action))), plain.Line(e.Site), plain.Line(e.Name), plain.Line(e.Reason)
 	values := make(map[string]string, len(e.Values))
 	for name, value := range e.Values {
 		values[name] = plain.Line(value)

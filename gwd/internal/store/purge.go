@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -170,26 +169,4 @@ func (b *broom) flush(ctx context.Context) error {
 	err := b.store.db.Update(func(txn *badger.Txn) error { return apply(txn, b.writes) })
 	b.writes = nil
 	return err
-}
-
-// raise marks the store before the first write that needs a format. Until then, a program
-// that knows only the earlier ones can still use it.
-func (s *Store) raise(format int) error {
-	if s.format >= format {
-		return nil
-	}
-	if err := writeFormat(s.space.dir, format); err != nil {
-		return err
-	}
-	s.format = format
-	return SyncDir(s.space.dir)
-}
-
-// SyncDir makes the names in a directory durable.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -1,5 +1,9 @@
 // Package store owns the daemon's database: its format, its keys, and the promise
 // that a step's records reach the disk together or not at all.
+//
+// Start at keys.go, which lists every kind of record, and [Store.Commit], which writes a step.
+// read.go gives records back, and a [Snapshot] serves checks, backups and the accounts beside
+// the steps. A change that an older program could not read needs a new format, in format.go.
 package store
 
 import (
@@ -10,8 +14,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -19,23 +21,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/codec"
-)
-
-// Format is the version of the keys in this package and of the records in the
-// engine's. It lies in a plain file, so that a newer store is refused before
-// anything has touched it.
-const Format = formatLessons
-
-// The formats. A store keeps each until it needs a later one.
-const (
-	formatWhole   = 1
-	formatGaps    = 2 // an ID that has been used may have no submission
-	formatFlows   = 3 // a submission may be a part of a workflow, which has its dependencies
-	formatUsers   = 4 // there are records of users, and every attempt that ends is added to the accounts
-	formatLessons = 5 // there are records of what users' jobs have shown
 )
 
 // ErrNotFound is returned for a job, array or key that the store does not have.
@@ -171,36 +158,6 @@ func badgerOptions(dir string) badger.Options {
 		WithLogger(nil)
 }
 
-const formatFile = "FORMAT"
-
-func writeFormat(dir string, format int) error {
-	return renameio.WriteFile(filepath.Join(dir, formatFile), fmt.Appendln(nil, format), 0o600, renameio.WithTempDir(dir))
-}
-
-func readFormat(dir string) (int, error) {
-	path := filepath.Join(dir, formatFile)
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return 0, err
-	}
-	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil || format < 1 {
-		return 0, fmt.Errorf("%s does not hold a format number", path)
-	}
-	return format, CheckFormat(format)
-}
-
-// ErrNewer marks a format that this program does not know.
-var ErrNewer = errors.New("use the newer gw that wrote it")
-
-// CheckFormat refuses a format that is newer than this program.
-func CheckFormat(format int) error {
-	if format > Format {
-		return fmt.Errorf("it has format %d, and this program knows formats up to %d; %w", format, Format, ErrNewer)
-	}
-	return nil
-}
-
 func (s *Store) identify() (err error) {
 	if s.identity, err = get[identity](s, key(kindIdentity)); !errors.Is(err, ErrNotFound) {
 		return err
@@ -229,4 +186,13 @@ func (s *Store) Close() error {
 	defer s.users.Unlock()
 	s.closed = true
 	return s.db.Close()
+}
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -54,7 +54,7 @@ var hindrances = []syscall.Errno{
 
 // Damaged reports whether a failure to open or read a store is due to what it holds.
 func Damaged(err error) bool {
-	if _, full := errors.AsType[*FullError](err); err == nil || full || errors.Is(err, ErrNewer) {
+	if _, full := errors.AsType[*FullError](err); err == nil || full || errors.Is(err, errNewer) {
 		return false
 	}
 	// Badger keeps only the text of the errors that it passes on.
