@@ -2,6 +2,9 @@
 // and why. Each rule is a pure function of an [Attempt] and the [Offer]s that it
 // has; the engine gathers those and carries the decision out.
 //
+// The rules are [Suspension], [Discovery], [Performance], [Straggler], [User] and [Drain].
+// docs/migration.md says what users see of them.
+//
 // It is a part of the daemon, not an API.
 package migration
 

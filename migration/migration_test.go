@@ -72,7 +72,7 @@ func TestSuspension(t *testing.T) {
 		{"not much sooner", nil, []Offer{{Site: "there", Wait: 31 * second}}, ""},
 		{"a line", nil, full, ""},
 		{"a short line when overdue", waited(time.Hour), full, "there"},
-		{"an untried line when overdue", waited(time.Hour), []Offer{{Site: "there", Wait: Unknown, Full: true}}, ""},
+		{"an untried line when overdue", waited(time.Hour), []Offer{{Site: "there", Wait: unknownWait, Full: true}}, ""},
 		{"the best rank", nil, []Offer{{Site: "low", Rank: 1}, {Site: "high", Rank: 2, Wait: second}}, "high"},
 		{"just left", left(job.ReasonSuspension, 9*minute), there, ""},
 		{"left long ago", left(job.ReasonSuspension, 10*minute), there, "there"},
@@ -193,7 +193,7 @@ func TestUser(t *testing.T) {
 	check(t, to(""), job.ReasonUser, usual, []example{
 		{"the best rank", nil, []Offer{{Site: "low"}, there[0]}, "there"},
 		{"a prompt start first", nil, []Offer{full[0], {Site: "low"}}, "low"},
-		{"else the shortest wait", nil, []Offer{{Site: "high", Rank: 9, Wait: Unknown, Full: true}, full[0]}, "there"},
+		{"else the shortest wait", nil, []Offer{{Site: "high", Rank: 9, Wait: unknownWait, Full: true}, full[0]}, "there"},
 		{"even back", left(job.ReasonUser, 0), there, "there"},
 		{"its own site", nil, here, ""},
 	})
@@ -218,11 +218,11 @@ func TestPace(t *testing.T) {
 		pace              Pace
 		idle, full, grace time.Duration
 	}{
-		{"untried", untried, 2 * second, Unknown, 10 * second},
+		{"untried", untried, 2 * second, unknownWait, 10 * second},
 		{"one start", untried.Started(minute), 2 * second, minute, 2 * minute},
 		{"a later start counts for a quarter", untried.Started(minute).Started(20 * second), 2 * second, 50 * second, 100 * second},
 		{"instant starts", untried.Started(0), 2 * second, 0, 2 * second},
-		{"the longest stall", untried.Abandoned(minute).Abandoned(second), minute, Unknown, 10 * second},
+		{"the longest stall", untried.Abandoned(minute).Abandoned(second), minute, unknownWait, 10 * second},
 		{"a start ends a stall", untried.Abandoned(minute).Started(3 * second), 2 * second, 3 * second, 6 * second},
 		{"a job still waits", Pace{Oldest: minute}.Started(3 * second), minute, minute, 6 * second},
 	} {

@@ -7,8 +7,8 @@ const (
 	promptStart = 2 * time.Second
 	// untriedDelay stands for the delay of a queue that has started no job of ours.
 	untriedDelay = 5 * time.Second
-	// Unknown is the wait at a queue that is full, and has started no job of ours.
-	Unknown = 1000 * time.Hour
+	// unknownWait is the wait at a queue that is full, and has started no job of ours.
+	unknownWait = 1000 * time.Hour
 )
 
 // A Pace is what our own jobs have shown of how soon a batch queue starts one.
@@ -41,7 +41,7 @@ func (p Pace) Abandoned(waited time.Duration) Pace {
 // Wait returns how long one more job is likely to wait. idle is set if the queue
 // reports cores for it.
 func (p Pace) Wait(idle bool) time.Duration {
-	usual := Unknown
+	usual := unknownWait
 	switch {
 	case idle:
 		usual = promptStart

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -13,8 +12,8 @@ import (
 	"github.com/gridwright/gridwright/internal/pilot"
 )
 
-// AnyPilot stands, in a [Verdict], for all of a crew's pilots.
-const AnyPilot job.PilotID = "*"
+// anyPilot stands, in a [Verdict], for all of a crew's pilots.
+const anyPilot job.PilotID = "*"
 
 const (
 	// closingSlack allows for a task's way to its pilot.
@@ -180,27 +179,8 @@ func (q *queue) surveyCrew(now time.Time) (open bool) {
 	return len(c.free)+len(c.early) > 0 || c.stocked
 }
 
-// idle returns the pilot's free cores. It is negative if tasks wait there.
-func (p *flyer) idle() int { return p.Granted.Cores - p.usage.cores }
-
-// coresInUse leaves out those of the tasks that wait, if the pilot has said what it has.
-func (p *flyer) coresInUse() int { return min(p.usage.cores, cmp.Or(p.Granted.Cores, p.usage.cores)) }
-
 func (q *queue) widestIn(now time.Time, p *flyer) int {
 	return p.idle() + p.pace.ahead(now, q.site.lead())
-}
-
-// lasts reports whether the pilot has the time for a task. One whose span is not known gets
-// none of the last tenth of its life.
-func (p *flyer) lasts(now time.Time, span time.Duration) bool {
-	if p.closesAt.IsZero() {
-		return true
-	}
-	return p.closesAt.Sub(now)-closingSlack >= cmp.Or(span, min(p.Granted.Walltime.Duration()/10, 5*time.Minute))
-}
-
-func (p *flyer) lack(r job.Resources) obstacle {
-	return lack(shape{cores: p.Granted.Cores, nodeGPUs: p.Granted.GPUs, nodeMemory: p.Granted.Memory}, p.usage, p.reserved, r)
 }
 
 // roomIn returns the first of some pilots that can start a task now, or nil.
@@ -240,20 +220,6 @@ func (c *crew) hopeIn(now time.Time, r job.Resources, span time.Duration) (hope 
 		}
 	}
 	return hope
-}
-
-// shortOf sums the parts of the pilot's cores, GPUs and memory that must yet come free for r.
-func (p *flyer) shortOf(r job.Resources) float64 {
-	part := func(asked, taken, granted int) float64 {
-		if asked == 0 {
-			return 0
-		}
-		return fraction(float64(max(0, asked+taken-granted)), float64(granted))
-	}
-	taken := p.usage
-	taken.join(p.reserved, +1)
-	return part(r.Cores, taken.cores, p.Granted.Cores) + part(r.GPUs, taken.gpus, p.Granted.GPUs) +
-		part(int(r.Memory), int(taken.memory), int(p.Granted.Memory))
 }
 
 // obstacle returns what keeps a task from all of the crew's pilots.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 )
 
@@ -157,43 +156,4 @@ func summarize(verdicts []Verdict) string {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(parts, "; ")
-}
-
-// Warnings tells the submitter of a class what may keep its jobs from running,
-// or from running everywhere.
-func (g *Grid) Warnings(now time.Time, c *Class) []string {
-	var warnings []string
-	if c.ReadsAttributes() && g.Settled(now) {
-		if hosts := g.Hosts(); len(hosts) > 0 {
-			warnings = host.UnknownNames(c.names, hosts)
-		}
-	}
-	if !g.Matches(c) {
-		warnings = append(warnings, g.Waits(now, c, 0))
-	}
-	warnings = append(warnings, g.credentialWarnings(now, c)...)
-	return append(warnings, g.inPlaceWarnings(c.need)...)
-}
-
-// inPlaceWarnings tells of the sites that a job loses by running in place.
-func (g *Grid) inPlaceWarnings(need Need) []string {
-	var blind []string
-	advice := "submit it with --stage"
-	for _, s := range g.sites {
-		if need.Workdir == "" || s.Unreachable != "" || s.sees(need.Workdir) || need.Interactive && s.Carried {
-			continue
-		}
-		if blind = append(blind, s.Name); !s.apart() {
-			advice = "submit it with --stage, or add the path to shared_paths"
-		}
-	}
-	if len(blind) == 0 {
-		return nil
-	}
-	const shown = 3
-	names := strings.Join(blind[:min(shown, len(blind))], ", ")
-	if more := len(blind) - shown; more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
-	}
-	return []string{fmt.Sprintf("the job runs in place in %s, so it cannot use %s; %s", need.Workdir, names, advice)}
 }

@@ -51,36 +51,6 @@ type fleet struct {
 	setbacks
 }
 
-// A flyer is the books of one pilot.
-type flyer struct {
-	pilot.Status
-	// closesAt, unless it is zero, is when its tasks must have ended.
-	sentAt, startedAt, closesAt time.Time
-	// queue is its crew's, while it takes tasks.
-	queue *queue
-	usage usage
-	pace  pace
-	done  int
-	// listed is set while the fleet has it among the living.
-	listed bool
-	// proven is set once its end would say nothing against the next.
-	proven    bool
-	restUntil time.Time
-	// reserved is kept free for the length of one cycle.
-	reserved usage
-	// watch is its site's as it was sent, until its wait is counted. prompt is set if it was
-	// expected to start at once.
-	watch  int
-	prompt bool
-}
-
-func (p *flyer) sent() bool { return pilot.Serial(p.ID) > 0 }
-
-// coming reports whether the pilot is about to take tasks, as far as anybody knows.
-func (p *flyer) coming() bool {
-	return p.sent() && (p.State == pilot.Queued || p.State == pilot.Silent)
-}
-
 // relays reports whether the site passes tasks on to its pilots. For that its batch system
 // need neither have room nor answer.
 func (s *site) relays(now time.Time) bool {

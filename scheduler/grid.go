@@ -1,9 +1,3 @@
-// Package scheduler owns the policies that put jobs in order, and the choice of a queue
-// for a job: which queues match, which of those have room, and which scores best. It
-// keeps the books of what was sent where and of which sites are passed over, and learns
-// from each queue's history how long a job would take there.
-//
-// It is a part of the daemon, not an API. It does no I/O and reads no clock.
 package scheduler
 
 import (
@@ -27,7 +21,7 @@ type Terms struct {
 	Priority int
 	// SharedPaths are the directories that the site sees as the submitter does.
 	SharedPaths []string
-	// Carried is set if jobs travel to the site's nodes as files, and no connection reaches those.
+	// Carried is set if jobs travel to the site's nodes as files.
 	Carried bool
 	// Unreachable says why no driver has the site, if none has.
 	Unreachable string
@@ -253,8 +247,8 @@ func (s *site) advanceQueued(queue string, r job.Resources, was, is standing, en
 	}
 }
 
-// Hosts returns what the configured sites have said of themselves.
-func (g *Grid) Hosts() []host.Host {
+// hosts returns what the configured sites have said of themselves.
+func (g *Grid) hosts() []host.Host {
 	var hosts []host.Host
 	for _, s := range g.sites {
 		if s.host.Name != "" {

@@ -209,7 +209,7 @@ func TestTroubleThatPassesHasATimeEvenAfterItsPause(t *testing.T) {
 func TestVerdictsHeedTheTypicalRun(t *testing.T) {
 	g := fleetOf(piloted(here.Site, 9, 80))
 	for typical, want := range map[time.Duration]bool{time.Hour: true, 4 * time.Hour: false} {
-		if v := g.Explain(epoch, classOf(t, Need{}), typical)[0]; v.Pilot != AnyPilot || v.Match != want {
+		if v := g.Explain(epoch, classOf(t, Need{}), typical)[0]; v.Pilot != anyPilot || v.Match != want {
 			t.Errorf("%s: got %+v", typical, v)
 		}
 	}
