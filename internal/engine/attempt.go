@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -151,9 +150,4 @@ func (a *Attempt) correctRun() {
 	case ran > 0 && !a.Paused:
 		a.ExitedAt = a.StartedAt.Add(ran)
 	}
-}
-
-// activeTasks returns the jobs that have an attempt under way, oldest first.
-func (e *Engine) activeTasks() []*Task {
-	return slices.SortedFunc(maps.Values(e.active), func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })
 }

@@ -23,21 +23,26 @@ type Budget struct {
 
 func (b Budget) binds() bool { return b.Cores != nil || b.GPUs != nil }
 
+// A unit is what a budget counts the hours of.
+type unit string
+
+const coreUnit, gpuUnit unit = "core", "GPU"
+
 // lack returns the unit and the size of a budget that has nothing left for r after taken,
 // or too little for so many seconds of it. The unit is empty if there is none.
-func (b Budget) lack(taken Amount, r job.Resources, seconds job.Seconds) (unit string, size float64) {
+func (b Budget) lack(taken Amount, r job.Resources, seconds job.Seconds) (_ unit, size float64) {
 	cost := amountOf(r, float64(seconds))
 	switch {
 	case b.Cores != nil && (taken.Cores >= *b.Cores || taken.Cores+cost.Cores > *b.Cores):
-		return "core", *b.Cores
+		return coreUnit, *b.Cores
 	case b.GPUs != nil && r.GPUs > 0 && (taken.GPUs >= *b.GPUs || taken.GPUs+cost.GPUs > *b.GPUs):
-		return "GPU", *b.GPUs
+		return gpuUnit, *b.GPUs
 	}
 	return "", 0
 }
 
-func (u *user) nameBudget(unit string, seconds float64) string {
-	return fmt.Sprintf("%s's budget of %s %s-hours", u.meter.Owner.Name, strconv.FormatFloat(seconds/time.Hour.Seconds(), 'g', 7, 64), unit)
+func (u *user) nameBudget(of unit, seconds float64) string {
+	return fmt.Sprintf("%s's budget of %s %s-hours", u.meter.Owner.Name, strconv.FormatFloat(seconds/time.Hour.Seconds(), 'g', 7, 64), of)
 }
 
 // whyBroke says which budget that r draws on is used up, or returns "".

@@ -76,16 +76,6 @@ func (e *Engine) Needs(s job.Selection) (records []job.ID, parents []job.Depende
 	return records, parents
 }
 
-// JobsAt returns the jobs that are at a site, of the owners who pass.
-func (e *Engine) JobsAt(site string, pass func(Owner) bool) (ids []job.ID) {
-	for _, t := range e.activeTasks() {
-		if t.Lead().Site == site && pass(e.group(t.ID).Owner) {
-			ids = append(ids, t.ID)
-		}
-	}
-	return ids
-}
-
 // Control applies a valid action to jobs that are in memory. For a retry,
 // records holds those that [Engine.Needs] named.
 func (e *Engine) Control(now time.Time, c job.Control, records []*Task) Effect {

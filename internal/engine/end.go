@@ -180,11 +180,6 @@ func (a *Attempt) repeats(other *Attempt) bool {
 	return other != a && other.Site == a.Site && other.Outcome != nil && sitesFault(other.Outcome)
 }
 
-// erase takes out of the history an attempt in which nothing ran.
-func (t *Task) erase(a *Attempt) {
-	t.Attempts = slices.DeleteFunc(t.Attempts, func(other *Attempt) bool { return other == a })
-}
-
 // cause gives the few words by which an outcome that is no success is grouped.
 func cause(o *job.Outcome) string {
 	switch {

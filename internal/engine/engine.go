@@ -1,17 +1,6 @@
-// Package engine owns the life of jobs: arrays, dependencies, attempts, and
-// what follows from each report of a site.
-//
-// An [Engine] is a pure state machine. Its caller tells it what happened and
-// what time it is, then calls [Engine.Step] and gets records to store and orders
-// to carry out, in that order. It does no I/O, reads no clock, starts no
-// goroutine, and never depends on the order of a map.
-//
-// It holds only what is unfinished, and the parents of that. To ask about or act
-// on a finished submission, the caller first hands it back with [Engine.Adopt].
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -181,80 +170,6 @@ func (e *Engine) Evict() {
 		e.arrays = slices.DeleteFunc(e.arrays, (*group).spent)
 	}
 	e.evictable = nil
-}
-
-// Unfinished counts the jobs that have not ended.
-func (e *Engine) Unfinished() (n int) {
-	for _, u := range e.users {
-		n += u.unfinished()
-	}
-	return n
-}
-
-// Counters returns the next unused IDs.
-func (e *Engine) Counters() Counters { return e.counters }
-
-// HasJob reports whether the job's submission is in memory.
-func (e *Engine) HasJob(id job.ID) bool { return e.group(id) != nil }
-
-// Ongoing reports whether the job's submission has yet to end.
-func (e *Engine) Ongoing(id job.ID) bool {
-	g := e.group(id)
-	return g != nil && g.progress.EndedAt.IsZero()
-}
-
-// OwnerOf returns the owner of a job, if that is in memory.
-func (e *Engine) OwnerOf(id job.ID) (Owner, bool) {
-	if g := e.group(id); g != nil {
-		return g.Owner, true
-	}
-	return Owner{}, false
-}
-
-// FirstOf returns the first ID of an array, if that is in memory.
-func (e *Engine) FirstOf(id job.ArrayID) (job.ID, bool) {
-	if g := e.array(id); g != nil {
-		return g.First, true
-	}
-	return 0, false
-}
-
-func (e *Engine) group(id job.ID) *group {
-	if g := e.singles[id]; g != nil {
-		return g
-	}
-	i, found := slices.BinarySearchFunc(e.arrays, id, func(g *group, id job.ID) int { return cmp.Compare(g.First, id) })
-	if !found {
-		i--
-	}
-	if i >= 0 && e.arrays[i].index(id) < e.arrays[i].size() {
-		return e.arrays[i]
-	}
-	return nil
-}
-
-func (e *Engine) array(id job.ArrayID) *group {
-	if i, ok := e.arrayIndex(id); ok {
-		return e.arrays[i]
-	}
-	return nil
-}
-
-func (e *Engine) arrayIndex(id job.ArrayID) (int, bool) {
-	return slices.BinarySearchFunc(e.arrays, id, func(g *group, id job.ArrayID) int { return cmp.Compare(g.Array, id) })
-}
-
-func (e *Engine) insert(g *group) {
-	if g.user = e.user(g.Owner.User()); g.user.meter.Owner == (Owner{}) {
-		g.user.meter.Owner = g.Owner
-	}
-	g.user.counts.add(&g.counts)
-	if g.Array == NoArray {
-		e.singles[g.First] = g
-		return
-	}
-	i, _ := e.arrayIndex(g.Array)
-	e.arrays = slices.Insert(e.arrays, i, g)
 }
 
 func (e *Engine) touch(g *group) {

@@ -54,11 +54,7 @@ func (v FlowView) Step(i int) StepView {
 // Selection names the step's jobs.
 func (v StepView) Selection() (s job.Selection) {
 	for _, g := range v.node.groups {
-		if g.Array == NoArray {
-			s.Jobs = append(s.Jobs, g.First)
-		} else {
-			s.Arrays = append(s.Arrays, g.Array)
-		}
+		g.addTo(&s)
 	}
 	return s
 }

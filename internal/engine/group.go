@@ -83,3 +83,12 @@ func (g *group) countFailure(cause string, id job.ID, n int) {
 	g.progress.Failures = slices.DeleteFunc(list, func(f Failure) bool { return f.Count <= 0 })
 	g.progressDirty = true
 }
+
+// addTo selects the group's job, or its array as a whole.
+func (g *group) addTo(s *job.Selection) {
+	if g.Array == NoArray {
+		s.Jobs = append(s.Jobs, g.First)
+	} else {
+		s.Arrays = append(s.Arrays, g.Array)
+	}
+}

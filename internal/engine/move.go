@@ -128,11 +128,6 @@ func (e *Engine) drains(g *group, a *Attempt) bool {
 	return e.IsDrained(a.Site) && (a.Phase != job.PhaseRunning || g.template().Checkpoints())
 }
 
-// Holds reports whether a site has an attempt under way.
-func (e *Engine) Holds(site string) bool {
-	return slices.ContainsFunc(e.activeTasks(), func(t *Task) bool { return t.Lead().Site == site })
-}
-
 func (a *Attempt) whyStays() string {
 	return "it was left running, as it gave no checkpoint (" + a.Stays + "); gw kill and gw retry would start it again"
 }

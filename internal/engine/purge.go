@@ -1,14 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/gridwright/gridwright/internal/job"
 )
-
-// End returns the ID after the submission's last.
-func (s *Submission) End() job.ID { return s.First + job.ID(s.Request.Count()) }
 
 // Dependants counts the dependencies of unfinished submissions on this one. While
 // there are any, its records must stay in the store.
@@ -42,14 +38,4 @@ func (e *Engine) lacksParent(d job.Dependency) bool {
 		return e.group(*d.Job) == nil
 	}
 	return e.array(*d.Array) == nil
-}
-
-// unfinishedGroups returns the submissions that have jobs to run, oldest first.
-func (e *Engine) unfinishedGroups() []*group {
-	groups := slices.Clone(e.arrays)
-	for _, g := range e.singles {
-		groups = append(groups, g)
-	}
-	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.First, b.First) })
-	return slices.DeleteFunc(groups, (*group).finished)
 }

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -119,6 +117,12 @@ type Submission struct {
 	Part *Part `json:"part,omitempty"`
 }
 
+// End returns the ID after the submission's last.
+func (s *Submission) End() job.ID { return s.First + job.ID(s.Request.Count()) }
+
+// Chunks returns the number of [Marks] that cover the submission.
+func (s *Submission) Chunks() int { return (s.Request.Count() + marksPerChunk - 1) / marksPerChunk }
+
 // A Flow is a workflow that was taken. It never changes.
 type Flow struct {
 	ID    job.FlowID `json:"id"`
@@ -163,9 +167,6 @@ const (
 	RoleJob  Role = ""
 	RolePost Role = "POST"
 )
-
-// Chunks returns the number of [Marks] that cover the submission.
-func (s *Submission) Chunks() int { return (s.Request.Count() + marksPerChunk - 1) / marksPerChunk }
 
 // Progress is the little about a submission as a whole that does change.
 type Progress struct {
@@ -343,78 +344,4 @@ type Stored struct {
 	Submission *Submission
 	Progress   Progress
 	Marks      []Marks
-}
-
-// Lead returns the attempt that speaks for the job: the older of those under way,
-// or else the last that counted. It is nil if there is none, or no task.
-func (t *Task) Lead() *Attempt {
-	if t == nil {
-		return nil
-	}
-	if a := t.rival(nil); a != nil {
-		return a
-	}
-	for _, a := range slices.Backward(t.Attempts) {
-		if !a.Beaten {
-			return a
-		}
-	}
-	return nil
-}
-
-// live returns the attempts under way. There are two only while a spare races.
-func (t *Task) live() (live []*Attempt) {
-	for _, a := range t.Attempts {
-		if a.Phase != job.PhaseEnded {
-			live = append(live, a)
-		}
-	}
-	return live
-}
-
-// rival returns the attempt under way other than a, or nil.
-func (t *Task) rival(a *Attempt) *Attempt {
-	for _, other := range t.Attempts {
-		if other != a && other.Phase != job.PhaseEnded {
-			return other
-		}
-	}
-	return nil
-}
-
-// Moved reports whether the attempt has left its site or is leaving it, by the
-// daemon's order or the job's own wish.
-func (a *Attempt) Moved() bool { return a.Move != nil || a.Outcome != nil && a.Outcome.Move != nil }
-
-// Reason returns why the attempt ended, or "" if it has not.
-func (a *Attempt) Reason() job.Reason {
-	switch o := a.Outcome; {
-	case a.Phase != job.PhaseEnded:
-		return ""
-	case o.Cancelled && a.Killed:
-		return job.ReasonKill
-	case o.Cancelled && a.Beaten:
-		return job.ReasonSpeculation
-	case o.Cancelled && a.Move != nil:
-		return a.Move.Reason
-	case o.Cancelled, o.Fault != nil && o.Fault.Blame == job.BlameLost:
-		return job.ReasonLost
-	case o.Fault != nil:
-		return job.ReasonError
-	case o.Move != nil:
-		return o.Move.Reason
-	}
-	return job.ReasonExit
-}
-
-// Times splits an attempt's life into its wait at the site, its run, and the moving of
-// its files. A phase that is under way counts up to now.
-func (a *Attempt) Times(now time.Time) (queued, ran, transfer time.Duration) {
-	end := cmp.Or(a.EndedAt, now)
-	left := cmp.Or(a.ExitedAt, end)
-	started := cmp.Or(a.StartedAt, left)
-	// By the wall clock, as they are stored; it may have been set back in between.
-	between := func(from, to time.Time) time.Duration { return max(0, to.Round(0).Sub(from.Round(0))) }
-	queued, ran = between(cmp.Or(a.QueuedAt, started), started), between(started, left)
-	return queued, ran, max(0, between(a.DispatchedAt, end)-queued-ran)
 }

@@ -27,11 +27,7 @@ func (e *Engine) Restore(now time.Time, hold bool) (holds job.Selection) {
 			continue
 		}
 		g.progress.Restored, g.progressDirty = true, true
-		if g.Array == NoArray {
-			holds.Jobs = append(holds.Jobs, g.First)
-		} else {
-			holds.Arrays = append(holds.Arrays, g.Array)
-		}
+		g.addTo(&holds)
 	}
 	return holds
 }

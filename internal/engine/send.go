@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -78,12 +77,6 @@ func (e *Engine) freeDevices(site string, n int) (free []int) {
 		}
 	}
 	return free
-}
-
-// Instance returns that of the engine which sent the attempt.
-func (a *Attempt) Instance() string {
-	instance, _, _ := strings.Cut(string(a.Token), ".")
-	return instance
 }
 
 // stage returns the wall time of the next attempt of a job that can go on from a

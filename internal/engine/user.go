@@ -114,17 +114,3 @@ func (e *Engine) User(now time.Time, id job.UID) UserView {
 		Used: u.meter.used(now, e.ranking.policy.ShareHalfLife), Spent: spent.plus(1, u.meter.live(now)), Until: until,
 	}
 }
-
-// Reissue returns the orders that bring new drivers up to date with a user's attempts. Call
-// it only when the records of the last step are stored and nothing has changed since.
-func (e *Engine) Reissue(id job.UID) (orders []job.Order) {
-	for _, t := range e.activeTasks() {
-		if g := e.group(t.ID); g.user.id == id {
-			for _, a := range t.live() {
-				e.reorder(g, t, a)
-			}
-		}
-	}
-	orders, e.orders = e.orders, nil
-	return orders
-}
