@@ -17,8 +17,8 @@ type table struct {
 	entries map[JobID]*entry
 	// Every entry is on one of these lists.
 	going, ended list.List
-	// any rings when a job ends or leaves the table.
-	any bell
+	// news rings when a job ends or leaves the table.
+	news bell
 	// now counts the news, which orders it against a question to the daemon.
 	now moment
 	// submits are those in progress.
@@ -115,7 +115,7 @@ func (t *table) markEnded(id JobID) {
 		t.going.Remove(e.place)
 		e.place = t.ended.PushBack(id)
 		e.over.ring()
-		t.any.ring()
+		t.news.ring()
 	}
 	t.now++
 	e.endedAt = t.now
@@ -152,7 +152,7 @@ func (t *table) forget(ids ...JobID) {
 			t.ended.Remove(e.place)
 			delete(t.entries, id)
 			e.over.ring()
-			t.any.ring()
+			t.news.ring()
 		}
 	}
 }
@@ -193,7 +193,7 @@ func (t *table) next() (id JobID, news <-chan struct{}, ok bool) {
 		return first.Value.(JobID), nil, true
 	}
 	if last := t.going.Back(); last != nil {
-		return last.Value.(JobID), t.any.listen(), true
+		return last.Value.(JobID), t.news.listen(), true
 	}
 	return 0, nil, false
 }

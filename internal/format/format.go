@@ -1,6 +1,6 @@
 // Package format owns what the readers of users' files share: turning a file
 // into text, and saying where in it a mistake lies. Each format has a package
-// below this one.
+// below this one. For a job, start at package language, which picks among them.
 package format
 
 import (

@@ -15,7 +15,7 @@ import (
 // The limits of one request.
 const (
 	MaxTasks        = 10_000_000
-	MaxDependencies = 10_000
+	maxDependencies = 10_000
 	MaxPriority     = 20
 	MaxCores        = 1 << 20
 	// MaxTextBytes bounds the text of a template together with the inherited
@@ -56,8 +56,8 @@ func (r *Request) Validate() error {
 		return fmt.Errorf("the job's deadline, %s, is not after its start time", r.NotAfter.Format(time.RFC3339))
 	case r.Template.Interactive && r.Array != nil:
 		return errors.New("an interactive job has one client, so it cannot be an array")
-	case len(r.After) > MaxDependencies:
-		return fmt.Errorf("%d dependencies are more than the limit of %d; depend on an array instead", len(r.After), MaxDependencies)
+	case len(r.After) > maxDependencies:
+		return fmt.Errorf("%d dependencies are more than the limit of %d; depend on an array instead", len(r.After), maxDependencies)
 	}
 	if err := CheckSession(r.Session); err != nil {
 		return err
@@ -149,25 +149,6 @@ func CheckColumn(name string) error {
 		return fmt.Errorf("column name %q is empty or holds one of $ { } =; rename it", name)
 	}
 	return nil
-}
-
-// Validate returns the first mistake in c that shows without looking at jobs.
-func (c Control) Validate() error {
-	switch {
-	case !slices.Contains([]Action{Kill, Hold, Release, Retry, Migrate, Stop, Suspend, Resume, Dismiss, Alter}, c.Action):
-		return fmt.Errorf("unknown action %q; use kill, hold, release, retry, migrate, stop, suspend, resume, dismiss or alter", c.Action)
-	case c.Action != Migrate && c.To+c.From != "":
-		return errors.New("only migrate takes a site to move to or from")
-	case c.Empty() && c.From == "":
-		return errors.New("no job or array is named")
-	case (c.Action == Alter) != (c.Priority != nil || c.Requirements != nil || c.Rank != nil):
-		return errors.New("alter, and no other action, needs a priority, requirements or a rank")
-	}
-	return cmp.Or(
-		checkPriority(valueOr(c.Priority, 0)),
-		checkText([]string{valueOr(c.Requirements, ""), valueOr(c.Rank, "")}),
-		(&Template{Memory: c.Memory, Walltime: c.Walltime}).checkResources(),
-	)
 }
 
 func checkPriority(p int) error {

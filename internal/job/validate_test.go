@@ -51,7 +51,7 @@ func TestValidateRequest(t *testing.T) {
 		"key is longer":                  func(r *Request) { r.Key = strings.Repeat("k", maxKeyBytes+1) },
 		"priority 21":                    func(r *Request) { r.Priority++ },
 		"the job and its environment":    func(r *Request) { r.Inherit = []string{"A=\x00"} },
-		"depend on an array instead":     func(r *Request) { r.After = make([]Dependency, MaxDependencies+1) },
+		"depend on an array instead":     func(r *Request) { r.After = make([]Dependency, maxDependencies+1) },
 		"either a job or an array":       func(r *Request) { r.After[0].Job = new(ID(0)) },
 		"an array on both sides":         func(r *Request) { r.Array = nil },
 		`unknown condition "any"`:        func(r *Request) { r.After[0].Condition = "any" },

@@ -2,7 +2,7 @@ package latency
 
 // Elapsed returns the mean time that work takes as so many equal tasks, sent at once.
 func (r Retried) Elapsed(work float64, tasks int) float64 {
-	return r.MeanLongest(tasks) + work/float64(tasks)
+	return r.meanLongest(tasks) + work/float64(tasks)
 }
 
 // BestTasks returns the number of tasks, up to most, with the least elapsed time, and that time.
@@ -14,7 +14,7 @@ func (r Retried) BestTasks(work float64, most int) (tasks int, elapsed float64) 
 		after, last int
 		wait        float64 // that of after tasks
 	}
-	first := r.MeanLongest(1)
+	first := r.meanLongest(1)
 	tasks, elapsed = 1, first+work
 	for spans := []span{{1, most, first}}; len(spans) > 0; spans = spans[1:] {
 		s := spans[0]
@@ -22,7 +22,7 @@ func (r Retried) BestTasks(work float64, most int) (tasks int, elapsed float64) 
 			continue
 		}
 		n := (s.after + s.last + 1) / 2
-		wait := r.MeanLongest(n)
+		wait := r.meanLongest(n)
 		if e := wait + work/float64(n); e < elapsed {
 			tasks, elapsed = n, e
 		}

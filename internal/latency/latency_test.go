@@ -139,12 +139,12 @@ func TestALargeSampleCostsNoMoreForEachTry(t *testing.T) {
 		even[i] = (float64(i) + 0.5) / size
 	}
 	// The longest of n even waits is n/(n+1) on average.
-	near(t, "the longest of 99", retried(t, Of(even), 1).MeanLongest(99), 0.99, 1e-6)
+	near(t, "the longest of 99", retried(t, Of(even), 1).meanLongest(99), 0.99, 1e-6)
 	r := retried(t, Of(even).Losing(0.99), 1)
 	if len(r.plateaus) > 11 {
 		t.Fatalf("each of some 2,000 tries would take %d terms", len(r.plateaus))
 	}
-	near(t, "the longest of one", r.MeanLongest(1), 99.5, 1e-6)
+	near(t, "the longest of one", r.meanLongest(1), 99.5, 1e-6)
 }
 
 func TestNetworkWorkedByHand(t *testing.T) {

@@ -61,9 +61,9 @@ func (d Distribution) plateaus(end float64) (plateaus []plateau) {
 // Mean returns the mean wait.
 func (r Retried) Mean() float64 { return r.within.ExpectedWait(r.timeout) }
 
-// MeanLongest returns the mean of the longest of n waits: the integral over time of the
+// meanLongest returns the mean of the longest of n waits: the integral over time of the
 // chance that any of them still lasts.
-func (r Retried) MeanLongest(n int) float64 {
+func (r Retried) meanLongest(n int) float64 {
 	// With fewer than so many expected to be left, hardly ever are two, and their waits add up.
 	const few = 1e-5
 	mean, left := 0.0, 1.0

@@ -37,7 +37,7 @@ func Read(path string, in io.Reader) (*Scenario, error) {
 		return nil, err
 	}
 	r := &reader{Reader: language.Reader(path), dir: filepath.Dir(path), traces: map[string]Trace{}}
-	s, usual := NewScenario(), NewSite()
+	s, usual := newScenario(), NewSite()
 	s.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	err = r.record(root, "a scenario",
 		one("name", &s.Name, anyText),
@@ -181,7 +181,7 @@ func (r *reader) pilots(n *yaml.Node, usual *Pilots) (*Pilots, error) {
 
 func (r *reader) steps(list *yaml.Node) (steps []Step, err error) {
 	for i, n := range yamltree.Items(list) {
-		s := NewStep()
+		s := newStep()
 		s.Name = fmt.Sprintf("step-%d", i+1)
 		if err := r.record(n, "a step", r.stepFields(&s)...); err != nil {
 			return nil, err

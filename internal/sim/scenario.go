@@ -5,6 +5,9 @@
 // would hear: reports of its attempts and pilots, and descriptions of sites that are as old as
 // the scenario says. The same scenario, policy and seed give the same result, and at one seed
 // all policies meet the same other users, the same outages and the same work.
+//
+// [Read] makes a [Scenario] of a file, [Run] plays it under one policy, and [Compare] under
+// several. The events that a run is made of are in world.go.
 package sim
 
 import "time"
@@ -59,8 +62,8 @@ type Scenario struct {
 	Warnings []string
 }
 
-// NewScenario returns a scenario with the defaults.
-func NewScenario() Scenario { return Scenario{MHz: 3000} }
+// newScenario returns a scenario with the defaults.
+func newScenario() Scenario { return Scenario{MHz: 3000} }
 
 // A Site is a cluster with one batch queue, which starts jobs in order of arrival.
 type Site struct {
@@ -185,8 +188,8 @@ type Step struct {
 	Under map[Policy]Keys
 }
 
-// NewStep returns a step with the defaults.
-func NewStep() Step { return Step{Count: 1, After: AfterAll} }
+// newStep returns a step with the defaults.
+func newStep() Step { return Step{Count: 1, After: AfterAll} }
 
 // After says which jobs of the step before a job waits for.
 type After string

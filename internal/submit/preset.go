@@ -13,16 +13,16 @@ import (
 	"github.com/gridwright/gridwright/internal/suggest"
 )
 
-// ErrUnknownPreset is wrapped by the error for a name that no preset has.
-var ErrUnknownPreset = errors.New("there is no preset")
+// errUnknownPreset is wrapped by the error for a name that no preset has.
+var errUnknownPreset = errors.New("there is no preset")
 
 // A Daemon knows the presets. A [client.Client] is one.
 type Daemon interface {
 	Presets(context.Context) ([]client.Preset, error)
 }
 
-// Preset returns the flags of the named presets, one after another.
-func Preset(ctx context.Context, d Daemon, names ...string) ([]string, error) {
+// presetFlags returns the flags of the named presets, one after another.
+func presetFlags(ctx context.Context, d Daemon, names ...string) ([]string, error) {
 	presets, err := d.Presets(ctx)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func Preset(ctx context.Context, d Daemon, names ...string) ([]string, error) {
 
 func unknownPreset(name string, presets []client.Preset) error {
 	if len(presets) == 0 {
-		return fmt.Errorf("%w %q; add it under presets in config.yaml, and run gw reload", ErrUnknownPreset, name)
+		return fmt.Errorf("%w %q; add it under presets in config.yaml, and run gw reload", errUnknownPreset, name)
 	}
 	var names []string
 	for _, p := range presets {
@@ -48,9 +48,9 @@ func unknownPreset(name string, presets []client.Preset) error {
 	}
 	list := strings.Join(names, ", ")
 	if near, ok := suggest.Nearest(name, names); ok {
-		return fmt.Errorf("%w %q; did you mean %s? The presets are %s", ErrUnknownPreset, name, near, list)
+		return fmt.Errorf("%w %q; did you mean %s? The presets are %s", errUnknownPreset, name, near, list)
 	}
-	return fmt.Errorf("%w %q; the presets are %s", ErrUnknownPreset, name, list)
+	return fmt.Errorf("%w %q; the presets are %s", errUnknownPreset, name, list)
 }
 
 // CheckPreset returns the first mistake in a preset's flags that any job would meet at
@@ -91,7 +91,7 @@ func (s *Flags) expand(ctx context.Context, d Daemon) ([]string, error) {
 	if len(s.presets) == 0 {
 		return s.given, nil
 	}
-	words, err := Preset(ctx, d, s.presets...)
+	words, err := presetFlags(ctx, d, s.presets...)
 	if err != nil {
 		return nil, err
 	}

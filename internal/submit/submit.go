@@ -4,6 +4,9 @@
 //
 // It runs inside other people's programs, so it changes nothing about the process,
 // prints nothing, and opens none of the files that the flags name.
+//
+// Start at [Apply]. flags.go has the flags, lay.go what each does to a request, and [Expand]
+// puts a preset's in the place of its name.
 package submit
 
 import (

@@ -204,8 +204,8 @@ func TestExpand(t *testing.T) {
 	if got, err := Expand(t.Context(), nil, []string{"--name", "--preset"}); err != nil || !slices.Equal(got, []string{"--name=--preset"}) {
 		t.Errorf("a flag's value was taken for --preset: %q, %v", got, err)
 	}
-	_, err = Preset(t.Context(), daemon, "bigg")
-	if !errors.Is(err, ErrUnknownPreset) || !strings.Contains(err.Error(), "did you mean big? The presets are big, long") {
+	_, err = presetFlags(t.Context(), daemon, "bigg")
+	if !errors.Is(err, errUnknownPreset) || !strings.Contains(err.Error(), "did you mean big? The presets are big, long") {
 		t.Errorf("got %v", err)
 	}
 }

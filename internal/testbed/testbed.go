@@ -1,6 +1,7 @@
-// Package testbed starts real servers for tests: OpenSSH behind a jump host, Slurm
-// clusters and Grid Engine. It also makes Unix accounts and disks that can be filled,
-// and builds the C library and programs that use it.
+// Package testbed starts real servers for tests: OpenSSH behind a jump host, batch systems,
+// grid middleware and storage, a file for each. It also makes Unix accounts and disks that
+// can be filled, and builds the C library and programs that use it. Start at [Main];
+// docs/testing.md says what each server needs.
 //
 // These servers believe any caller, so they start only inside the namespaces
 // that Main sets up, from which no network leads out and where no process

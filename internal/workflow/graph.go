@@ -7,6 +7,9 @@
 // length for each. A step is therefore expanded into segments: boxes of tasks whose
 // lengths are all known, each of which becomes an array.
 //
+// Start at [Compile], which makes a [Graph] of a plan. [Graph.Groups] finds the steps that may
+// share jobs, and [Graph.Expand] begins the [Expansion] that gives the segments.
+//
 // The package is pure. How segments are cut and their tasks numbered is part of the
 // store's format, since a daemon that restarts expands the stored plan again.
 package workflow

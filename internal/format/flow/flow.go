@@ -1,5 +1,7 @@
 // Package flow reads workflow files, which are YAML, and finds the files that they
 // name. docs/workflows.md describes the language; package workflow owns its meaning.
+//
+// [Parse] reads one file, and [Merge], with the files merge*.go, makes one workflow of two.
 package flow
 
 import (

@@ -7,43 +7,6 @@ import (
 	"strings"
 )
 
-// A Reason is why an attempt ended.
-type Reason string
-
-// The reasons.
-const (
-	ReasonExit  Reason = "exit"
-	ReasonKill  Reason = "kill"
-	ReasonError Reason = "error"
-	ReasonLost  Reason = "lost"
-
-	ReasonUser        Reason = "user"        // the user moved the job, or drained its site
-	ReasonStop        Reason = "stop"        // the user stopped it
-	ReasonSuspension  Reason = "suspension"  // it waited too long in a batch queue
-	ReasonDiscovery   Reason = "discovery"   // a better queue had room
-	ReasonPerformance Reason = "performance" // it got too little CPU
-	ReasonSelf        Reason = "self"        // the job asked to move
-	ReasonTimeLimit   Reason = "time_limit"  // it saved its state before its queue's time limit
-	ReasonSpeculation Reason = "speculation" // another attempt of the job finished first
-	ReasonPilot       Reason = "pilot"       // its pilot ended, and gave it back
-)
-
-// Moves lists the reasons for which a job goes straight on in another attempt.
-var Moves = []Reason{ReasonUser, ReasonSuspension, ReasonDiscovery, ReasonSelf, ReasonPerformance, ReasonTimeLimit, ReasonPilot}
-
-// A Move is a site's word that a job is to go on in another attempt. Its reason is
-// ReasonSelf, ReasonTimeLimit, ReasonPilot, or ReasonPerformance from the job's own monitor.
-type Move struct {
-	Reason Reason `json:"reason"`
-	// Requirements and Rank, where not empty, replace the job's.
-	Requirements string `json:"requirements,omitempty"`
-	Rank         string `json:"rank,omitempty"`
-	// Why says what has become of the pilot.
-	Why string `json:"why,omitempty"`
-	// Asked is set if the pilot was told to stop, which says nothing of the job.
-	Asked bool `json:"asked,omitempty"`
-}
-
 // OwnTries returns how many times in all the job may run for RETRY_ON_EXIT and
 // RETRY_GROWTH.
 func (t *Template) OwnTries() int { return valueOr(t.NumberOfRetries, 3) }
