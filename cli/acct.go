@@ -51,6 +51,7 @@ after a purge. Only an admin sees other users. gwacct needs either -u or -r.`,
 	f.Var(bound(&q.To, func(s stretch) time.Time { return s.end }), "to", "only up to the end of this `DATE`")
 	f.StringSliceVar(&c.by, "by", []string{"user", "host"}, "give a row to each of these `KEYS`: user, host, and one of day, week, month and year")
 	f.BoolVar(&c.csv, "csv", false, "print the result as CSV")
+	alias(cmd, "site", "host")
 	cmd.MarkFlagsMutuallyExclusive("days", "weeks", "months", "epoch", "from")
 	return cmd
 }
@@ -69,7 +70,11 @@ func (c *acctCommand) run(ctx context.Context, grouped bool) error {
 		return c.listGridWay(ctx)
 	}
 	for _, name := range c.by {
-		c.query.By = append(c.query.By, client.Grouping(strings.ToLower(strings.TrimSpace(name))))
+		by := client.Grouping(strings.ToLower(strings.TrimSpace(name)))
+		if by == "site" {
+			by = client.ByHost
+		}
+		c.query.By = append(c.query.By, by)
 	}
 	c.query.Zone = zoneName(time.Local.String())
 	switch {

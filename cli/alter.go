@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/submit"
 )
 
 func newAlter(a *app) *cobra.Command {
@@ -17,9 +18,10 @@ An empty expression takes the old one away.`,
   gw alter --requirements 'HOSTNAME != "cluster1"' a0`,
 	})
 	f := cmd.Flags()
-	priority := f.IntP("priority", "p", 0, "the new priority `N`, from 0 to 20; higher goes first")
-	requirements := f.String("requirements", "", "the new `EXPR` that a host must meet")
-	rank := f.String("rank", "", "the new `EXPR` by which the best host is chosen")
+	priority := new(int)
+	f.VarP(submit.Decimal(priority), "priority", "p", "the new priority `N`, from 0 to 20; higher goes first")
+	requirements := f.String("requirements", "", "the new `EXPRESSION` that a host must meet")
+	rank := f.String("rank", "", "the new `EXPRESSION` by which the best host is chosen")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		ctl.Priority, ctl.Requirements, ctl.Rank = ifSet(f.Changed("priority"), priority), ifSet(f.Changed("requirements"), requirements), ifSet(f.Changed("rank"), rank)
 		if ctl.Priority == nil && ctl.Requirements == nil && ctl.Rank == nil {

@@ -14,7 +14,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/gridwright/gridwright/client"
@@ -55,6 +57,9 @@ func Main(args []string) int {
 		return a.exit(child.Main())
 	}
 	root := a.root(name)
+	if len(args) > 1 && strings.HasPrefix(args[1], cobra.ShellCompRequestCmd) {
+		prepareCompletion(root)
+	}
 	root.SetArgs(args[1:])
 	cmd, err := root.ExecuteContextC(context.Background())
 	if err != nil && !a.parsed {

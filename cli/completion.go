@@ -33,7 +33,6 @@ needs compinit to have run.`,
   gw completion fish > ~/.config/fish/conf.d/gw.fish`,
 		Annotations: map[string]string{standalone: ""},
 		Args:        exactlyOne("shell: bash, zsh or fish"),
-		ValidArgs:   []string{string(Bash), string(Zsh), string(Fish)},
 		RunE: func(_ *cobra.Command, args []string) error {
 			script, err := Shell(args[0]).script(!bare)
 			switch {
@@ -79,11 +78,4 @@ func (s Shell) script(described bool) (string, error) {
 		err = usagef("there is no script for the shell %q; name bash, zsh or fish", s)
 	}
 	return strings.ReplaceAll(text.String(), one, all), err
-}
-
-func pick[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
 }

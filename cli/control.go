@@ -26,24 +26,32 @@ var pastTense = map[client.Action]string{
 
 // controlCommand makes cmd apply ctl to the jobs that its command line names.
 func (a *app) controlCommand(ctl *client.Control, cmd *cobra.Command) *cobra.Command {
-	var s selector
-	s.register(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if ctl.Selection, err = a.targets(cmd.Context(), s.required, args); err != nil {
+	var s aimer
+	s.registerWithUser(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		t, err := a.aimAt(cmd.Context(), &s, args)
+		if err != nil {
 			return err
 		}
-		return a.control(cmd.Context(), *ctl)
+		return a.control(cmd.Context(), *ctl, t)
 	}
 	return cmd
 }
 
 // control applies an action, and tells what came of it.
-func (a *app) control(ctx context.Context, ctl client.Control) error {
-	effect, err := a.daemon.Control(ctx, ctl)
+func (a *app) control(ctx context.Context, ctl client.Control, t aim) error {
+	effect, err := a.apply(ctx, ctl, t)
 	if err != nil {
 		return err
 	}
-	return a.reportEffect(ctl.Action, effect)
+	return a.reportEffect(ctl.Action, ofNamed(effect, t.named))
+}
+
+func (a *app) apply(ctx context.Context, ctl client.Control, t aim) (client.Effect, error) {
+	if ctl.Selection = t.Selection; t.Empty() {
+		return client.Effect{}, nil
+	}
+	return a.daemon.Control(ctx, ctl)
 }
 
 // reportEffect fails if a job that was named on its own refused the action.

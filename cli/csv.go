@@ -53,11 +53,3 @@ func inert(cell string) string {
 
 // decimal writes a number in full, with no exponent.
 func decimal(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
-
-// oneFormat refuses more than one of a listing's formats.
-func (a *app) oneFormat(l layout, csv bool) error {
-	if a.json && csv || l.xml && (a.json || csv) {
-		return usagef("--json, --csv and -x are different formats; choose one")
-	}
-	return nil
-}

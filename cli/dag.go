@@ -18,6 +18,7 @@ import (
 type dagCommand struct {
 	*app
 	dot, detach, force, dryRun bool
+	priority                   int
 }
 
 func newDag(a *app) *cobra.Command {
@@ -41,6 +42,8 @@ changed or follow one that runs.`,
 	f.BoolVar(&c.detach, "detach", false, "print the run's name, and do not wait")
 	f.BoolVar(&c.force, "force", false, "run every node, even one that succeeded in a run that failed")
 	f.BoolVar(&c.dryRun, "dry-run", false, "check the file and list the nodes that would run; submit nothing")
+	priorityFlag(cmd, &c.priority)
+	alias(cmd, "async", "detach")
 	cmd.MarkFlagsMutuallyExclusive("dot", "detach", "dry-run")
 	return cmd
 }
@@ -64,6 +67,7 @@ func (c *dagCommand) run(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	f.Plan.Priority = c.priority
 	return c.launch(ctx, f)
 }
 

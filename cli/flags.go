@@ -1,57 +1,18 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/gridwright/gridwright/client"
+
 	"github.com/gridwright/gridwright/internal/submit"
 )
-
-// A layout is the flags that GridWay's listings share.
-type layout struct {
-	noHeader, full, xml bool
-	every               client.Seconds
-}
-
-func (l *layout) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&l.noHeader, "no-header", "n", false, "leave out the table's header")
-	cmd.Flags().BoolVarP(&l.xml, "xml", "x", false, "print GridWay's XML")
-}
-
-// registerLive adds the flags of the listings that change over time.
-func (l *layout) registerLive(cmd *cobra.Command) {
-	l.register(cmd)
-	cmd.Flags().BoolVarP(&l.full, "full", "f", false, "print GridWay's KEY=value lines")
-	cmd.Flags().VarP(submit.Duration(&l.every), "every", "c", "list again at this `INTERVAL`, such as 5 or 1m")
-}
-
-// show calls list once, or with -c until the user interrupts.
-func (a *app) show(ctx context.Context, l layout, list func(context.Context) error) error {
-	if a.json && (l.xml || l.full) {
-		return usagef("--json, -x and -f are different formats; choose one")
-	}
-	if l.every == 0 {
-		return list(ctx)
-	}
-	for ticks := time.Tick(l.every.Duration()); ; <-ticks {
-		if isTerminal(a.stdout) {
-			a.printf(clearScreen)
-		}
-		if err := list(ctx); err != nil {
-			return err
-		}
-		if err := a.out.Flush(); err != nil {
-			return err
-		}
-	}
-}
 
 // exactlyOne accepts one argument, which names a thing of the given kind.
 func exactlyOne(kind string) cobra.PositionalArgs {
@@ -82,4 +43,34 @@ func clash(err error) error {
 		return err
 	}
 	return fmt.Errorf("--%s do not go together; give one", strings.ReplaceAll(m[1], " ", " and --"))
+}
+
+// alias makes a command take another name for a flag: the one that other commands have for
+// the same idea. Help does not list it.
+func alias(cmd *cobra.Command, other, name string) {
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, given string) pflag.NormalizedName {
+		if given == other {
+			given = name
+		}
+		return pflag.NormalizedName(given)
+	})
+}
+
+func numberFlag(target *float64, least, most float64) pflag.Value {
+	return submit.Parsed(target, func(text string) (float64, error) {
+		// NaN fails both comparisons.
+		if x, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && x >= least && x <= most {
+			return x, nil
+		}
+		return 0, fmt.Errorf("write a number from %g to %g", least, most)
+	})
+}
+
+func countFlag(target *int, least, most int) pflag.Value {
+	return submit.Parsed(target, func(text string) (int, error) {
+		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && n >= least && n <= most {
+			return n, nil
+		}
+		return 0, fmt.Errorf("write a whole number from %d to %d", least, most)
+	})
 }

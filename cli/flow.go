@@ -13,7 +13,7 @@ import (
 )
 
 func newFlow(a *app) *cobra.Command {
-	cmd := &cobra.Command{
+	return parent(&cobra.Command{
 		Use:   "flow",
 		Short: "Run workflows of steps over lists of data",
 		Long: `Run workflows of steps over lists of data.
@@ -23,13 +23,7 @@ daemon. Where a command takes a RUN, a workflow's file stands for its latest run
 		Example: `  gw flow check flow.yaml
   gw flow run flow.yaml
   gw flow trace results/best.txt`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return usagef("say run, check, status, cancel, trace, graph or merge")
-		},
-	}
-	cmd.AddCommand(newFlowRun(a), newFlowCheck(a), newFlowStatus(a), newFlowCancel(a), newFlowTrace(a), newFlowGraph(a), newFlowMerge(a))
-	return cmd
+	}, newFlowRun(a), newFlowCheck(a), newFlowStatus(a), newFlowCancel(a), newFlowTrace(a), newFlowGraph(a), newFlowMerge(a))
 }
 
 // atMostOneRun accepts the arguments of [app.findFlow].

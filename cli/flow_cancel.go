@@ -11,7 +11,8 @@ import (
 )
 
 func newFlowCancel(a *app) *cobra.Command {
-	return &cobra.Command{
+	var async bool
+	cmd := &cobra.Command{
 		Use:   "cancel [flags] [RUN]",
 		Short: "End a run of a workflow",
 		Long: `Kill the unfinished jobs of a run, by default the latest, and wait until their sites
@@ -19,11 +20,14 @@ have ended them. What has been made stays, and a new run goes on from there.`,
 		Example: `  gw flow cancel w3
   gw flow cancel flow.yaml`,
 		Args: atMostOneRun,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.cancelFlow(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.cancelFlow(cmd.Context(), args, async) },
 	}
+	cmd.Flags().BoolVarP(&async, "async", "a", false, "do not wait for the jobs to end")
+	alias(cmd, "detach", "async")
+	return cmd
 }
 
-func (a *app) cancelFlow(ctx context.Context, args []string) error {
+func (a *app) cancelFlow(ctx context.Context, args []string, async bool) error {
 	f, err := a.findFlow(ctx, args)
 	if err != nil {
 		return err
@@ -41,8 +45,10 @@ func (a *app) cancelFlow(ctx context.Context, args []string) error {
 		a.asidef("A site has not yet ended its jobs. gw ps --flow %s lists them; to go on without its answer: gw kill --force ID", name)
 	})
 	defer hint.Stop()
-	if _, err := a.daemon.WaitFlow(ctx, f.ID, nil); err != nil {
-		return err
+	if !async {
+		if _, err := a.daemon.WaitFlow(ctx, f.ID, nil); err != nil {
+			return err
+		}
 	}
 	a.warnOfSurvivors(ctx, placed)
 	a.warn(effect.Warnings...)

@@ -55,7 +55,7 @@ drawn as it is now, in the colours of its latest run if it has one.`,
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "", "`dot|svg`; by default as the name of --output ends, or else dot")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `file`, and not to standard output")
+	cmd.Flags().VarP(outputFlag(&output), "output", "o", "write to this `FILE`, and not to standard output")
 	return cmd
 }
 

@@ -44,7 +44,7 @@ The result's paths start at the directory of --output, or else at that of A.`,
 			return a.deliverMerged(merged, output)
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `file`, and not to standard output")
+	cmd.Flags().VarP(outputFlag(&output), "output", "o", "write to this `FILE`, and not to standard output")
 	cmd.Flags().StringVar(&prefer, "prefer", "", "settle conflicts for the first or the second file: `a|b`")
 	return cmd
 }

@@ -64,8 +64,8 @@ func (p *planner) witness(l *ledger.Ledger) workflow.Witness {
 
 type flowRunCommand struct {
 	planner
-	detach   bool
-	priority int
+	detach, dryRun bool
+	priority       int
 }
 
 func newFlowRun(a *app) *cobra.Command {
@@ -85,13 +85,20 @@ files, and its outputs are still there.`,
 	}
 	c.register(cmd)
 	cmd.Flags().BoolVar(&c.detach, "detach", false, "print the run's name, and do not wait")
-	cmd.Flags().VarP(submit.Decimal(&c.priority), "priority", "p", "the priority `N` of the run's jobs, from 0 to 20")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "do as gw flow check does; submit nothing")
+	priorityFlag(cmd, &c.priority)
+	alias(cmd, "async", "detach")
 	return cmd
 }
 
+// priorityFlag is for the commands that start a run.
+func priorityFlag(cmd *cobra.Command, priority *int) {
+	cmd.Flags().VarP(countFlag(priority, 0, job.MaxPriority), "priority", "p", "the priority `N` of the run's jobs, from 0 to 20")
+}
+
 func (c *flowRunCommand) run(ctx context.Context, path string) error {
-	if c.priority < 0 || c.priority > job.MaxPriority {
-		return usagef("--priority is from 0 to %d", job.MaxPriority)
+	if c.dryRun {
+		return c.check(path)
 	}
 	g, l, err := c.load(path)
 	if err != nil {

@@ -14,16 +14,18 @@ import (
 
 func newFlowStatus(a *app) *cobra.Command {
 	var wait bool
+	var l layout
 	cmd := &cobra.Command{
-		Use:   "status [flags] [RUN]",
-		Short: "List the runs of workflows, or show one step by step",
+		Use:     "status [flags] [RUN]",
+		Aliases: []string{"list"},
+		Short:   "List the runs of workflows, or show one step by step",
 		Example: `  gw flow status
   gw flow status flow.yaml
   gw flow status --wait w3`,
 		Args: atMostOneRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && !wait {
-				return a.listFlows(cmd.Context())
+				return a.listFlows(cmd.Context(), l)
 			}
 			f, err := a.findFlow(cmd.Context(), args)
 			switch {
@@ -39,10 +41,11 @@ func newFlowStatus(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the end of the run, by default the latest, and fail unless it succeeds")
+	cmd.Flags().BoolVarP(&l.noHeader, "no-header", "n", false, "leave out the header of the list of runs")
 	return cmd
 }
 
-func (a *app) listFlows(ctx context.Context) error {
+func (a *app) listFlows(ctx context.Context, l layout) error {
 	if a.json {
 		return printJSONList(a, a.daemon.Flows(ctx, ""))
 	}
@@ -55,7 +58,7 @@ func (a *app) listFlows(ctx context.Context) error {
 		return err
 	}
 	owners := ownerColumn(seesOthers(status))
-	t := a.table(layout{}, owners.with("USER", "RUN", "FILE", "STATE", "SUCCEEDED", "SUBMITTED", "TIME", "DETAIL")...)
+	t := a.table(l, owners.with("USER", "RUN", "FILE", "STATE", "SUCCEEDED", "SUBMITTED", "TIME", "DETAIL")...)
 	// The newest comes last, next to the prompt.
 	for _, f := range slices.Backward(flows) {
 		t.row(owners.with(f.User, flowName(f.ID), nearby(f.Source), string(f.State), fmt.Sprintf("%d/%d", f.Tally.Succeeded, f.Tally.Total),

@@ -56,6 +56,10 @@ func (a *app) awaitFlow(ctx context.Context, id client.FlowID) error {
 	if err != nil {
 		return err
 	}
+	return a.flowVerdict(f)
+}
+
+func (a *app) flowVerdict(f client.Flow) error {
 	if f.State == client.FlowSucceeded {
 		a.notef("%s", flowStanding(f))
 		return nil

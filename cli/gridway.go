@@ -29,12 +29,8 @@ func (a *app) printRow(format string, cells ...string) {
 }
 
 func (a *app) printHeader(l layout, format string, cells ...string) {
-	switch {
-	case l.noHeader:
-	case isTerminal(a.stdout):
-		a.printf("%s%s%s\n", headerOn, formatRow(format, cells), headerOff)
-	default:
-		a.printRow(format, cells...)
+	if !l.noHeader {
+		a.printf("%s\n", paletteOf(a.stdout).paint(styleHeader, formatRow(format, cells)))
 	}
 }
 

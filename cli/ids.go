@@ -13,6 +13,8 @@ import (
 	"github.com/gridwright/gridwright/internal/submit"
 )
 
+const idForms = "a job (7), a range of jobs (3-9), an array (a0) or a run (w3)"
+
 // A selector is the -A flag, which names jobs together with the arguments.
 type selector struct{ arrays []string }
 
@@ -20,7 +22,7 @@ func (s *selector) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&s.arrays, "array", "A", nil, "select every task of array `N`; the same as the argument aN")
 }
 
-// optional returns the selected jobs, which may be none.
+// optional returns the selected jobs, which may be none. It passes over runs.
 func (s *selector) optional(args []string) (client.Selection, error) {
 	return parseIDs(slices.Concat(args, submit.AsArrays(s.arrays)))
 }
@@ -36,20 +38,28 @@ func (s *selector) onlyRun(args []string) (client.FlowID, bool) {
 // required returns the selected jobs, of which there must be some.
 func (s *selector) required(args []string) (client.Selection, error) {
 	sel, err := s.optional(args)
-	if err == nil && sel.Empty() {
-		err = usagef("name a job (7), a range of jobs (3-9) or an array (a0)")
+	if err == nil && sel.Empty() && len(runsIn(args)) == 0 {
+		err = usagef("name " + idForms)
 	}
 	return sel, err
 }
 
 // selected returns the jobs that read finds in args, less the purged ones that only a
-// range names. If nothing else is left they stay, so that the command fails on them.
+// range names, and with those of the runs that args name.
 func (a *app) selected(ctx context.Context, read func([]string) (client.Selection, error), args []string) (client.Selection, error) {
 	sel, err := read(args)
 	if err != nil {
 		return sel, err
 	}
-	ranged := inRanges(sel, args)
+	if sel, err = a.withoutPurged(ctx, sel, inRanges(sel, args)); err != nil {
+		return sel, err
+	}
+	return a.withRuns(ctx, sel, args)
+}
+
+// withoutPurged drops those of ranged that are gone. If nothing else is left they stay, so
+// that the command fails on them.
+func (a *app) withoutPurged(ctx context.Context, sel client.Selection, ranged []client.JobID) (client.Selection, error) {
 	if len(ranged) == 0 {
 		return sel, nil
 	}
@@ -63,11 +73,44 @@ func (a *app) selected(ctx context.Context, read func([]string) (client.Selectio
 	return sel, err
 }
 
+// withRuns adds the jobs that the runs in args have by now.
+func (a *app) withRuns(ctx context.Context, sel client.Selection, args []string) (client.Selection, error) {
+	for _, id := range runsIn(args) {
+		f, err := a.daemon.Flow(ctx, id)
+		if err != nil {
+			return sel, err
+		}
+		for _, s := range f.Steps {
+			sel.Jobs, sel.Arrays = append(sel.Jobs, s.Jobs...), append(sel.Arrays, s.Arrays...)
+		}
+		if sel.Empty() { // which would stand for all jobs
+			return sel, fmt.Errorf("%s has no jobs", flowName(id))
+		}
+		if f.State == client.FlowRunning && slices.ContainsFunc(f.Steps, func(s client.FlowStep) bool { return s.Growing }) {
+			a.warn(flowName(id) + " will gain jobs as its splits end, and those are left out")
+		}
+	}
+	slices.Sort(sel.Jobs)
+	slices.Sort(sel.Arrays)
+	return client.Selection{Jobs: slices.Compact(sel.Jobs), Arrays: slices.Compact(sel.Arrays)}, nil
+}
+
+func runsIn(args []string) (runs []client.FlowID) {
+	for _, word := range submit.SplitIDs(args) {
+		if id, ok := parseFlowName(word); ok {
+			runs = append(runs, id)
+		}
+	}
+	return runs
+}
+
 // targets is [app.selected] for a command that changes jobs. Users' IDs are interleaved, so
 // an administrator's range that has the jobs of two of them is taken for a slip.
 func (a *app) targets(ctx context.Context, read func([]string) (client.Selection, error), args []string) (client.Selection, error) {
 	sel, err := a.selected(ctx, read, args)
-	ranged := inRanges(sel, args)
+	numbered, _ := read(args) // any mistake is in err
+	purged := without(numbered.Jobs, sel.Jobs)
+	ranged := without(inRanges(numbered, args), purged)
 	if err != nil || len(ranged) == 0 {
 		return sel, err
 	}
@@ -111,14 +154,12 @@ func without(ids, others []client.JobID) []client.JobID {
 	})
 }
 
-// parseIDs is [submit.ParseIDs] for the command line.
+// parseIDs is [submit.ParseIDs] for the command line. It passes over runs, which only the daemon can spell out.
 func parseIDs(lists []string) (client.Selection, error) {
-	for _, word := range submit.SplitIDs(lists) {
-		if _, ok := parseFlowName(word); ok {
-			return client.Selection{}, usagef("%s is a run of a workflow, which gw flow takes, and as their only ID gw ps, gw logs and a plain gw wait or gw kill; gw ps %[1]s lists its jobs", word)
-		}
-	}
-	sel, err := submit.ParseIDs(lists)
+	sel, err := submit.ParseIDs(slices.DeleteFunc(submit.SplitIDs(lists), func(word string) bool {
+		_, isRun := parseFlowName(word)
+		return isRun
+	}))
 	return sel, usage(err)
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/internal/submit"
 )
 
 // slowSite is how long a kill or a stop may take before the user is told what to do.
@@ -21,11 +20,10 @@ const reschedule client.Action = "reschedule"
 
 type killCommand struct {
 	*app
-	selector
+	aimer
 	async, force              bool
 	hold, release, reschedule bool
 	stop, resume              bool
-	user                      string
 }
 
 func newKill(a *app) *cobra.Command {
@@ -40,22 +38,22 @@ gwkill also removes them from gwps, finished ones included.`,
   gwkill -l -A 0`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, ok := c.onlyRun(args); ok && c.plain() {
-				return c.cancelFlow(cmd.Context(), args)
+				return c.cancelFlow(cmd.Context(), args, c.async)
 			}
-			sel, err := c.victims(cmd.Context(), args)
+			t, err := c.aimAt(cmd.Context(), &c.aimer, args)
 			switch {
 			case err != nil:
 				return err
-			case sel.Empty():
+			case t.Empty():
 				return c.reportEffect(client.Kill, client.Effect{})
 			}
-			return c.run(cmd.Context(), sel)
+			return c.run(cmd.Context(), t)
 		},
 	}
-	c.register(cmd)
+	c.registerWithUser(cmd)
+	alias(cmd, "detach", "async")
 	f := cmd.Flags()
 	f.BoolVarP(&c.async, "async", "a", false, "do not wait for the jobs to end or stop")
-	f.VarP(submit.Parsed(&c.user, submit.NonEmpty), "user", "u", "select all unfinished jobs of this `USER`")
 	f.BoolP("kill", "k", false, "kill the jobs; this is the default")
 	f.BoolVarP(&c.force, "force", "9", false, "end the jobs at once, without an answer from their sites")
 	f.BoolVarP(&c.hold, "hold", "o", false, "hold the jobs instead, as gw hold does")
@@ -68,51 +66,30 @@ gwkill also removes them from gwps, finished ones included.`,
 	return cmd
 }
 
-// plain reports whether the command is gw kill with none of its own flags.
+// plain reports whether the command is gw kill with no flag that gw flow cancel lacks.
 func (c *killCommand) plain() bool {
-	return c.user == "" && !cmp.Or(c.gridway, c.async, c.force, c.hold, c.release, c.reschedule, c.stop, c.resume)
+	return c.user == "" && !cmp.Or(c.gridway, c.force, c.hold, c.release, c.reschedule, c.stop, c.resume)
 }
 
-// victims returns the jobs that the command line names. With -u they may be none.
-func (c *killCommand) victims(ctx context.Context, args []string) (sel client.Selection, err error) {
-	switch {
-	case c.user == "":
-		return c.targets(ctx, c.required, args)
-	case len(args)+len(c.arrays) > 0:
-		return sel, usagef("give either --user or IDs")
-	}
-	for s, err := range c.daemon.OverviewOf(ctx, c.user, -1, 0) {
-		switch {
-		case err != nil:
-			return sel, err
-		case s.User != c.user: // an older daemon knows of no filter
-		case s.ArrayID != nil:
-			sel.Arrays = append(sel.Arrays, *s.ArrayID)
-		default:
-			sel.Jobs = append(sel.Jobs, s.FirstID)
-		}
-	}
-	return sel, nil
-}
-
-func (c *killCommand) run(ctx context.Context, sel client.Selection) error {
+func (c *killCommand) run(ctx context.Context, t aim) error {
 	switch {
 	case c.stop:
-		return c.stopJobs(ctx, sel, c.async)
+		return c.stopJobs(ctx, t, c.async)
 	case c.resume:
-		return c.control(ctx, client.Control{Action: client.Resume, Selection: sel})
+		return c.control(ctx, client.Control{Action: client.Resume}, t)
 	case c.hold:
-		return c.control(ctx, client.Control{Action: client.Hold, Selection: sel})
+		return c.control(ctx, client.Control{Action: client.Hold}, t)
 	case c.release:
-		return c.control(ctx, client.Control{Action: client.Release, Selection: sel, Force: true})
+		return c.control(ctx, client.Control{Action: client.Release, Force: true}, t)
 	case c.reschedule:
-		return c.requeue(ctx, sel)
+		return c.requeue(ctx, t)
 	}
-	return c.kill(ctx, sel)
+	return c.kill(ctx, t)
 }
 
 // requeue moves the jobs that are at sites, and retries the others.
-func (c *killCommand) requeue(ctx context.Context, sel client.Selection) error {
+func (c *killCommand) requeue(ctx context.Context, t aim) error {
+	sel := t.Selection
 	placed, err := c.placement(ctx, sel, "")
 	if err != nil {
 		return err
@@ -138,10 +115,11 @@ func (c *killCommand) requeue(ctx context.Context, sel client.Selection) error {
 		idle := fmt.Errorf("nothing to reschedule: no task of %s is at a site or has failed", formatIDs(sel))
 		return gridwayError{idle, "could not signal one or more jobs!"}
 	}
-	return c.reportEffect(reschedule, excuse(sum, sel.Jobs))
+	return c.reportEffect(reschedule, excuse(sum, t.named))
 }
 
-func (c *killCommand) kill(ctx context.Context, sel client.Selection) error {
+func (c *killCommand) kill(ctx context.Context, t aim) error {
+	sel := t.Selection
 	var placed []client.Job
 	if !c.gridway {
 		placed = c.placedJobs(ctx, client.Filter{Selection: sel})
@@ -167,5 +145,5 @@ func (c *killCommand) kill(ctx context.Context, sel client.Selection) error {
 		}
 	}
 	c.warnOfSurvivors(ctx, placed)
-	return c.reportEffect(client.Kill, effect)
+	return c.reportEffect(client.Kill, ofNamed(effect, t.named))
 }

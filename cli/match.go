@@ -14,6 +14,7 @@ import (
 
 type matchCommand struct {
 	*app
+	layout
 	requirements, rank string
 	hostsPath          string
 }
@@ -28,6 +29,7 @@ func newMatch(a *app) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
+	c.registerTable(cmd)
 	f := cmd.Flags()
 	f.StringVar(&c.requirements, "requirements", "", "the `EXPRESSION` that a queue must meet")
 	f.StringVar(&c.rank, "rank", "", "the `EXPRESSION` that orders the queues")
@@ -59,7 +61,7 @@ func (c *matchCommand) run(ctx context.Context) error {
 	if c.json {
 		return printJSONList(c.app, each(p.Queues))
 	}
-	c.printMatches(layout{}, p.Queues)
+	c.printMatches(c.layout, p.Queues)
 	return nil
 }
 

@@ -38,21 +38,22 @@ until there is room for it. One with no RESTART_FILES starts from the beginning.
 				return err
 			}
 			if sel.Empty() && c.from == "" {
-				return usagef("name a job (7), a range of jobs (3-9) or an array (a0), or a site with --from")
+				return usagef("name " + idForms + ", or a site with --from")
 			}
-			return c.run(cmd.Context(), sel)
+			numbered, _ := c.optional(args) // it has just been read
+			return c.run(cmd.Context(), sel, numbered.Jobs)
 		},
 	}
 	c.register(cmd)
 	f := cmd.Flags()
-	f.Var(submit.Parsed(&c.to, submit.NonEmpty), "to", "move them to this `HOST`, not to the best other one")
-	f.Var(submit.Parsed(&c.from, submit.NonEmpty), "from", "move only those at this `HOST`; with no ID, all of yours that are there")
+	f.Var(submit.Parsed(&c.to, submit.NonEmpty), "to", "move them to this `SITE`, not to the best other one")
+	f.Var(submit.Parsed(&c.from, submit.NonEmpty), "from", "move only those at this `SITE`; with no ID, all of yours that are there")
 	f.BoolVar(&c.allUsers, "all-users", false, "with --from and no ID, move other users' jobs too; for administrators")
 	f.BoolVar(&c.wait, "wait", false, "wait until the jobs have left")
 	return cmd
 }
 
-func (c *migrateCommand) run(ctx context.Context, sel client.Selection) error {
+func (c *migrateCommand) run(ctx context.Context, sel client.Selection, named []client.JobID) error {
 	placed, err := c.placement(ctx, sel, c.from)
 	if err != nil {
 		return err
@@ -62,7 +63,6 @@ func (c *migrateCommand) run(ctx context.Context, sel client.Selection) error {
 			return err
 		}
 	}
-	named := sel.Jobs
 	if c.from != "" {
 		named = placed.among(named)
 	}
@@ -159,49 +159,4 @@ func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) e
 		c.notef("%s moved. To see where to: gw ps %s", plural(moved, "job"), formatIDs(sel))
 	}
 	return errors.Join(failures[:min(len(failures), maxListed)]...)
-}
-
-// atSite lists the states of a job that a site holds.
-var atSite = []client.State{client.Staging, client.Queued, client.Running, client.Migrating}
-
-// A placement is the jobs that were at sites at some moment.
-type placement map[client.JobID]client.Job
-
-// placement finds those of the selected jobs, or of all if none is selected, that
-// are at the site, or at any if that is empty.
-func (a *app) placement(ctx context.Context, sel client.Selection, site string) (placement, error) {
-	placed := placement{}
-	for j, err := range a.daemon.Jobs(ctx, client.Filter{Selection: sel, States: atSite}) {
-		if err != nil {
-			return nil, err
-		}
-		if site == "" || j.Host == site {
-			placed[j.ID] = j
-		}
-	}
-	return placed, nil
-}
-
-func (p placement) ids() []client.JobID { return slices.Sorted(maps.Keys(p)) }
-
-func (p placement) has(id client.JobID) bool {
-	_, ok := p[id]
-	return ok
-}
-
-// among returns those of ids that were at a site.
-func (p placement) among(ids []client.JobID) []client.JobID {
-	return slices.DeleteFunc(slices.Clone(ids), func(id client.JobID) bool { return !p.has(id) })
-}
-
-// excuse drops the refusals of all but the named jobs, which are sorted, unless
-// the refusals are all that there is to tell.
-func excuse(effect client.Effect, named []client.JobID) client.Effect {
-	if effect.Changed > 0 {
-		effect.Refusals = slices.DeleteFunc(effect.Refusals, func(r client.Refusal) bool {
-			_, found := slices.BinarySearch(named, r.Job)
-			return !found
-		})
-	}
-	return effect
 }

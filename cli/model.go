@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,23 +19,17 @@ import (
 )
 
 func newModel(a *app) *cobra.Command {
-	cmd := &cobra.Command{
+	return parent(&cobra.Command{
 		Use:   "model",
 		Short: "Answer what-if questions from a site's waits",
 		Long: `Answer what-if questions from a site's waits.
 
 The waits come from the daemon's history of a site, or from a file with a number of
-seconds on each line, which needs no daemon. docs/simulator.md has the formulas.`,
+seconds on each line, which needs no daemon. The manual has the formulas.`,
 		Example: `  gw model timeout --site cluster1 --svg timeout.svg
   gw model granularity --latencies waits.txt --work 10h
   gw model pilots --latencies waits.txt --work 11h --pilots 10`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return usagef("say what to model: timeout, granularity, pilots, workflow or network")
-		},
-	}
-	cmd.AddCommand(newModelTimeout(a), newModelGranularity(a), newModelPilots(a), newModelWorkflow(a), newModelNetwork(a))
-	return cmd
+	}, newModelTimeout(a), newModelGranularity(a), newModelPilots(a), newModelWorkflow(a), newModelNetwork(a))
 }
 
 // A modelCommand is what the models share: where the waits come from, and how an answer is given.
@@ -63,6 +56,7 @@ func (m *modelCommand) register(cmd *cobra.Command, run func(context.Context) er
 	f.Var(submit.Parsed(&m.site, submit.NonEmpty), "site", "take the waits from the history of this `SITE`, or SITE/QUEUE")
 	f.Var(numberFlag(&m.faultRatio, 0, 0.99), "fault-ratio", "the `SHARE` of submissions that never starts, such as 0.03")
 	f.Var(outputFlag(&m.svg), "svg", "draw the curve in this `FILE`; - prints it in place of the answer")
+	alias(cmd, "host", "site")
 	cmd.MarkFlagsMutuallyExclusive("latencies", "site")
 	return f
 }
@@ -105,25 +99,6 @@ func parsePositiveSeconds(text string) (float64, error) {
 		err = errors.New("the time must be above 0")
 	}
 	return seconds, err
-}
-
-func numberFlag(target *float64, least, most float64) pflag.Value {
-	return submit.Parsed(target, func(text string) (float64, error) {
-		// NaN fails both comparisons.
-		if x, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && x >= least && x <= most {
-			return x, nil
-		}
-		return 0, fmt.Errorf("write a number from %g to %g", least, most)
-	})
-}
-
-func countFlag(target *int, least, most int) pflag.Value {
-	return submit.Parsed(target, func(text string) (int, error) {
-		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && n >= least && n <= most {
-			return n, nil
-		}
-		return 0, fmt.Errorf("write a whole number from %d to %d", least, most)
-	})
 }
 
 func modelSeconds(seconds float64) string {

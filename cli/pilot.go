@@ -12,7 +12,7 @@ import (
 )
 
 func newPilot(a *app) *cobra.Command {
-	cmd := &cobra.Command{
+	return parent(&cobra.Command{
 		Use:   "pilot",
 		Short: "List and stop pilots, or start one in an allocation of your own",
 		Long: `List and stop pilots, or start one in an allocation of your own.
@@ -22,11 +22,7 @@ paid once. A site with pilots: in config.yaml is sent them as the work needs.`,
 		Example: `  gw pilot list
   gw pilot stop --finish cluster1
   srun -c 32 -t 4:00:00 gw pilot run cluster1`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: list, stop or run") },
-	}
-	cmd.AddCommand(newPilotList(a), newPilotStop(a), newPilotRun(a))
-	return cmd
+	}, newPilotList(a), newPilotStop(a), newPilotRun(a))
 }
 
 // pilotName is how users see a pilot. It is empty if id is.

@@ -56,6 +56,7 @@ gwps lists the jobs that gwwait and gwkill have not removed.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
 	c.selector.register(cmd)
+	alias(cmd, "site", "host")
 	c.registerLive(cmd)
 	f := cmd.Flags()
 	f.BoolVar(&c.all, "all", false, "list old and removed jobs too")

@@ -35,12 +35,15 @@ A job that an unfinished one depends on is kept. IDs are never given out again.`
 			if p.Selection, err = s.optional(args); err != nil {
 				return err
 			}
+			if p.Selection, err = a.withRuns(cmd.Context(), p.Selection, args); err != nil {
+				return err
+			}
 			aged := cmd.Flags().Changed("older-than")
 			switch {
 			case p.All && !p.Empty():
 				return usagef("--all and IDs do not go together; give one")
 			case p.Empty() && !p.All && !aged:
-				return usagef("name a job (7), a range of jobs (3-9) or an array (a0), or give --older-than or --all")
+				return usagef("name " + idForms + ", or give --older-than or --all")
 			}
 			if _, err := a.targets(cmd.Context(), s.optional, args); err != nil && !errors.Is(err, client.UnknownJob) {
 				return err // the purge itself tells an ID that is gone from one that never was

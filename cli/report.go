@@ -21,8 +21,8 @@ import (
 type reportCommand struct {
 	*app
 	selector
-	flow, html string
-	filter     client.Filter
+	flow, html, user string
+	filter           client.Filter
 }
 
 func newReport(a *app) *cobra.Command {
@@ -41,6 +41,8 @@ again or moved, and each site's part. With no ID it covers all of your jobs.`,
 	f := cmd.Flags()
 	f.Var(submit.Parsed(&c.flow, submit.NonEmpty), "flow", "only the jobs of this `RUN` of a workflow: w3, or a file for its latest")
 	f.Var(bound(&c.filter.From, func(s stretch) time.Time { return s.start }), "from", "only the jobs submitted from the start of this `DATE`: 2030-01-31, 2030-01, 2030 or '2030-01-31 18:00'")
+	f.Var(submit.Parsed(&c.filter.Session, submit.ParseSession), "session", "only the jobs that were submitted with this session `NAME`")
+	f.VarP(submit.Parsed(&c.user, submit.NonEmpty), "user", "u", "only the jobs of this `USER`")
 	f.Var(outputFlag(&c.html), "html", "also write a page with the job graph and the completion curve to `FILE`; with - print only that")
 	return cmd
 }
@@ -79,6 +81,7 @@ func (c *reportCommand) run(ctx context.Context, args []string) error {
 
 // choose completes the filter.
 func (c *reportCommand) choose(ctx context.Context, args []string) (err error) {
+	c.filter.User = c.user
 	if c.filter.Selection, err = c.selected(ctx, c.optional, args); err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func (c *reportCommand) choose(ctx context.Context, args []string) (err error) {
 		f, err := c.findFlow(ctx, []string{c.flow})
 		c.filter.Flow = &f.ID
 		return err
-	case c.filter.Empty():
+	case c.filter.Empty() && c.user == "":
 		status, err := c.daemon.Status(ctx)
 		if seesOthers(status) {
 			c.filter.User = status.User
@@ -114,10 +117,14 @@ func (c *reportCommand) read(ctx context.Context, add func(report.Task, client.J
 	switch {
 	case n > 0:
 		return name, nil
+	case c.filter.Session != "":
+		return "", fmt.Errorf("nothing to report: none of the jobs is of the session %s", c.filter.Session)
 	case !c.filter.From.IsZero():
 		return "", fmt.Errorf("nothing to report: none of the jobs was submitted from %s on; give an earlier --from", c.filter.From.Format(time.DateTime))
 	case c.filter.Flow != nil:
 		return "", fmt.Errorf("nothing to report: run %s has none of these jobs", flowName(*c.filter.Flow))
+	case c.user != "":
+		return "", fmt.Errorf("nothing to report: %s has none of these jobs", c.user)
 	}
 	return "", errors.New("nothing to report: you have no jobs, or all were purged; gw submit makes some")
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func newRetry(a *app) *cobra.Command {
-	var s selector
+	var s aimer
 	var wait bool
 	ctl := client.Control{Action: client.Retry}
 	cmd := &cobra.Command{
@@ -19,14 +19,22 @@ executable and the inputs as those are now. A job with a checkpoint resumes from
 it, unless --fresh is given.`,
 		Example: `  gw retry a0
   gw retry --memory 8G --walltime 2h --wait a0`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if ctl.Selection, err = a.targets(cmd.Context(), s.required, args); err != nil {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t, err := a.aimAt(cmd.Context(), &s, args)
+			if err != nil {
 				return err
 			}
-			if err := a.control(cmd.Context(), ctl); err != nil || !wait {
+			if err := a.control(cmd.Context(), ctl, t); err != nil || !wait {
 				return err
 			}
-			return a.awaitSuccess(cmd.Context(), ctl.Selection)
+			if id, ok := s.onlyRun(args); ok {
+				f, err := a.watchFlow(cmd.Context(), id)
+				if err != nil {
+					return err
+				}
+				return a.flowVerdict(f)
+			}
+			return a.awaitSuccess(cmd.Context(), t.Selection)
 		},
 	}
 	s.register(cmd)

@@ -15,17 +15,18 @@ type siteChange struct {
 }
 
 func newSite(a *app) *cobra.Command {
-	cmd := &cobra.Command{
+	return parent(&cobra.Command{
 		Use:   "site",
-		Short: "Add, check, log in to, drain and remove sites",
+		Short: "Add, list, check, log in to, drain and remove sites",
 		Example: `  gw site add cluster1 --ssh me@login.example.org --driver slurm
   gw site check cluster1`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return usagef("say add, check, login, logout, drain, resume or remove; gw host lists the sites")
-		},
-	}
-	cmd.AddCommand(newSiteAdd(a), newSiteRemove(a), newSiteCheck(a), newSiteLogin(a), newSiteLogout(a), newSiteDrain(a), newSiteResume(a))
+	}, newSiteAdd(a), newSiteList(a), newSiteRemove(a), newSiteCheck(a), newSiteLogin(a), newSiteLogout(a), newSiteDrain(a), newSiteResume(a))
+}
+
+// newSiteList is gw host, where one would look for it beside gw pilot list and gw token list.
+func newSiteList(a *app) *cobra.Command {
+	cmd := newHost(a)
+	cmd.Use, cmd.Short, cmd.Example = "list [flags] [SITE]", "List the sites, as gw host does", "  gw site list"
 	return cmd
 }
 

@@ -6,7 +6,7 @@ import (
 
 func newSiteDrain(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "drain [flags] NAME",
+		Use:   "drain [flags] SITE",
 		Short: "Close a site to jobs, and move those that can leave",
 		Long: `Close a site to jobs until gw site resume. The jobs there that have not started,
 or have RESTART_FILES, move once another site has room. The others run to their end.`,
@@ -31,7 +31,7 @@ or have RESTART_FILES, move once another site has room. The others run to their 
 
 func newSiteResume(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "resume [flags] NAME",
+		Use:     "resume [flags] SITE",
 		Short:   "Open a drained site to jobs again",
 		Example: "  gw site resume cluster1",
 		Args:    exactlyOne("site"),

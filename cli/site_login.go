@@ -23,7 +23,7 @@ import (
 
 func newSiteLogin(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "login [flags] NAME",
+		Use:   "login [flags] SITE",
 		Short: "Log in to a site that asks for a password or a second factor",
 		Long: `Log in to a site that asks for a password or a second factor. ssh asks you here,
 and the daemon uses that connection until it drops. No answer is stored.`,
@@ -134,7 +134,7 @@ type logout struct {
 
 func newSiteLogout(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "logout [flags] NAME",
+		Use:     "logout [flags] SITE",
 		Short:   "Close the connection that gw site login opened",
 		Long:    "Close the connection that gw site login opened. The site's jobs go on, and are\ncollected after the next login.",
 		Example: "  gw site logout cluster1",

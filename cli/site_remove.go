@@ -14,7 +14,7 @@ import (
 func newSiteRemove(a *app) *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
-		Use:     "remove [flags] NAME",
+		Use:     "remove [flags] SITE",
 		Short:   "Take a site out of the configuration",
 		Example: "  gw site remove cluster1",
 		Args:    exactlyOne("site"),

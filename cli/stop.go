@@ -12,7 +12,7 @@ import (
 )
 
 func newStop(a *app) *cobra.Command {
-	var s selector
+	var s aimer
 	var async bool
 	cmd := &cobra.Command{
 		Use:   "stop [flags] ID...",
@@ -21,29 +21,30 @@ func newStop(a *app) *cobra.Command {
 A job with no RESTART_FILES then starts from the beginning.`,
 		Example: "  gw stop 7 a0",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := a.targets(cmd.Context(), s.required, args)
+			t, err := a.aimAt(cmd.Context(), &s, args)
 			if err != nil {
 				return err
 			}
-			return a.stopJobs(cmd.Context(), sel, async)
+			return a.stopJobs(cmd.Context(), t, async)
 		},
 	}
-	s.register(cmd)
+	s.registerWithUser(cmd)
 	cmd.Flags().BoolVarP(&async, "async", "a", false, "do not wait until the jobs are stopped")
+	alias(cmd, "detach", "async")
 	return cmd
 }
 
-func (a *app) stopJobs(ctx context.Context, sel client.Selection, async bool) error {
-	effect, err := a.daemon.Control(ctx, client.Control{Action: client.Stop, Selection: sel})
+func (a *app) stopJobs(ctx context.Context, t aim, async bool) error {
+	effect, err := a.apply(ctx, client.Control{Action: client.Stop}, t)
 	if err != nil {
 		return err
 	}
 	if !async && effect.Changed > 0 {
-		if err := a.awaitStop(ctx, withoutRefused(sel, effect), effect.Changed); err != nil {
+		if err := a.awaitStop(ctx, withoutRefused(t.Selection, effect), effect.Changed); err != nil {
 			return err
 		}
 	}
-	return a.reportEffect(client.Stop, effect)
+	return a.reportEffect(client.Stop, ofNamed(effect, t.named))
 }
 
 // awaitStop waits for the jobs that are leaving their sites, of so many that were told to stop.

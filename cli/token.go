@@ -12,27 +12,34 @@ import (
 )
 
 func newToken(a *app) *cobra.Command {
-	cmd := &cobra.Command{
+	return parent(&cobra.Command{
 		Use:     "token",
 		Short:   "Create, list and revoke the tokens of clients on other machines",
 		Example: "  gw token create --name laptop",
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return usagef("say what to do: create, list or revoke") },
-	}
-	cmd.AddCommand(newTokenCreate(a), &cobra.Command{
-		Use:     "list",
+	}, newTokenCreate(a), newTokenList(a), newTokenRevoke(a))
+}
+
+func newTokenList(a *app) *cobra.Command {
+	var l layout
+	cmd := &cobra.Command{
+		Use:     "list [flags]",
 		Short:   "List your tokens, or as an admin everybody's",
 		Example: "  gw token list",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listTokens(cmd.Context()) },
-	}, &cobra.Command{
-		Use:     "revoke ID",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listTokens(cmd.Context(), l) },
+	}
+	l.registerTable(cmd)
+	return cmd
+}
+
+func newTokenRevoke(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke [flags] TOKEN",
 		Short:   "End a token, and the calls that are being made with it",
 		Example: "  gw token revoke k3vq7m2xna",
 		Args:    exactlyOne("token's ID"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.revokeToken(cmd.Context(), args[0]) },
-	})
-	return cmd
+	}
 }
 
 func newTokenCreate(a *app) *cobra.Command {
@@ -48,8 +55,8 @@ so keep it like a private key. A client gives it in GW_TOKEN or GW_TOKEN_FILE.`,
 	}
 	f := cmd.Flags()
 	f.StringVar(&r.Name, "name", "", "say in this `TEXT` what it is for")
-	f.Var(submit.Parsed(&r.Lifetime, parseLifetime), "expires", "end it after this `SPAN`, at most 366d (default 30d)")
-	f.Var(submit.Parsed(&r.User, submit.NonEmpty), "user", "make it for this `USER` (admins only)")
+	f.Var(submit.Parsed(&r.Lifetime, parseLifetime), "expires", "end it after this `TIME`, at most 366d (default 30d)")
+	f.VarP(submit.Parsed(&r.User, submit.NonEmpty), "user", "u", "make it for this `USER` (admins only)")
 	return cmd
 }
 
@@ -75,7 +82,7 @@ func (a *app) createToken(ctx context.Context, r client.TokenRequest) error {
 	return nil
 }
 
-func (a *app) listTokens(ctx context.Context) error {
+func (a *app) listTokens(ctx context.Context, l layout) error {
 	tokens, err := a.daemon.Tokens(ctx)
 	if err != nil {
 		return err
@@ -84,7 +91,7 @@ func (a *app) listTokens(ctx context.Context) error {
 		return printJSONList(a, each(tokens))
 	}
 	const minute = "2006-01-02T15:04"
-	rows := a.table(layout{}, "ID", "USER", "CREATED", "EXPIRES", "NAME")
+	rows := a.table(l, "ID", "USER", "CREATED", "EXPIRES", "NAME")
 	for _, t := range tokens {
 		rows.row(t.ID, t.User, t.CreatedAt.Local().Format(minute), t.ExpiresAt.Local().Format(minute), t.Name)
 	}

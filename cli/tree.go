@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -45,6 +48,40 @@ func Programs() []*cobra.Command {
 		programs = append(programs, (&app{gridway: true}).root(name))
 	}
 	return programs
+}
+
+// family yields cmd and all the commands below it.
+func family(cmd *cobra.Command) iter.Seq[*cobra.Command] {
+	all := []*cobra.Command{cmd}
+	for _, sub := range cmd.Commands() {
+		all = slices.AppendSeq(all, family(sub))
+	}
+	return slices.Values(all)
+}
+
+// commandWords gives a command's words after gw, such as "site add", under GridWay's names too.
+func commandWords(cmd *cobra.Command) string {
+	if !cmd.HasParent() {
+		return cmd.Annotations[SameAs]
+	}
+	return strings.TrimSpace(commandWords(cmd.Parent()) + " " + cmd.Name())
+}
+
+// parent makes cmd a command that does nothing but hold others.
+func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(children...)
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		choice := children[0].Name()
+		for i, child := range children[1:] {
+			choice += pick(i < len(children)-2, ", ", " or ") + child.Name()
+		}
+		if len(args) > 0 {
+			return fmt.Errorf("%s has no command %q, only %s", cmd.CommandPath(), args[0], choice)
+		}
+		return fmt.Errorf("say what to do: %s", choice)
+	}
+	cmd.Run = func(*cobra.Command, []string) {} // without one, cobra would print help and succeed
+	return cmd
 }
 
 // root returns the command that the program's name stands for.
@@ -102,11 +139,11 @@ workflow as w3. The first that needs the daemon starts it, in ~/.gw or $GW_HOME.
 		root.AddCommand(commands...)
 		root.SetHelpCommandGroupID(title) // the last
 	}
-	section("Start here", newSubmit(a), newPS(a), newLogs(a), newKill(a), newSite(a), newDoctor(a))
+	section("Start here", newSubmit(a), newPS(a), newLogs(a), newKill(a), newSite(a))
 	section("Follow jobs", newWait(a), newWhy(a), newHistory(a), newReport(a))
 	section("Control jobs", newRetry(a), newHold(a), newRelease(a), newAlter(a), newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a))
 	section("Other ways to run", newRun(a), newExec(a), newFlow(a), newDag(a), newConvert(a))
-	section("Know the sites", newHost(a), newMatch(a), newProbe(a), newPilot(a), newModel(a), newSim(a))
+	section("Know the sites", newDoctor(a), newHost(a), newMatch(a), newProbe(a), newPilot(a), newModel(a), newSim(a))
 	section("Administer", newDaemon(a), newReload(a), newConfig(a), newAcct(a), newUser(a), newToken(a), newAdmin(a))
 	section("This program", newInstall(a), newCompletion(a), newVersion(a))
 	return root

@@ -82,9 +82,6 @@ func chooseUsers(users []client.User, names []string, admin bool) (chosen []clie
 	return chosen, nil
 }
 
-// atSites counts the jobs of a tally that sites hold.
-func atSites(t client.Tally) int { return t.Staging + t.Queued + t.Running + t.Migrating }
-
 func (c *userCommand) listTable(users []client.User) {
 	t := c.table(c.layout, "USER", "WAITING", "AT_SITES", "CORES", "SHARE", "PRIORITY", "USAGE", "CORE_HOURS", "GPU_HOURS", "IDLE", "DETAIL")
 	for _, u := range users {
