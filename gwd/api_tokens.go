@@ -116,7 +116,7 @@ func (c *caller) controlsToken(t store.Token) bool {
 }
 
 func describeToken(t store.Token) client.Token {
-	return client.Token{ID: t.ID, Name: t.Name, User: t.User, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
+	return client.Token{ID: t.ID, Name: t.Name, User: t.User, CreatedAt: t.CreatedAt.Local(), ExpiresAt: t.ExpiresAt.Local()}
 }
 
 func (d *daemon) addToken(now time.Time, t store.Token) error {

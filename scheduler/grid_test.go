@@ -301,3 +301,18 @@ func TestWarningsOfSitesThatShareNoFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInteractiveJobIsNotToldToStageForASiteThatNoClientReaches(t *testing.T) {
+	desk, far := direct("desk", nil), batch("far", nil)
+	desk.SharedPaths = []string{"/home"}
+	g, class := gridOf(desk, far), classOf(t, Need{Workdir: "/home", Interactive: true})
+	if got := g.Warnings(epoch, class); len(got) != 1 {
+		t.Errorf("got %q, want advice about far", got)
+	}
+	h := g.Described("far")
+	h.NoConsole = "its agent is too old"
+	g.Describe(h)
+	if got := g.Warnings(epoch, class); got != nil {
+		t.Errorf("got %q, want none", got)
+	}
+}
