@@ -11,7 +11,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,17 +105,6 @@ func (a *app) warn(warnings ...string) {
 	for _, w := range warnings {
 		a.notef("gw: warning: %s", w)
 	}
-}
-
-// open opens a file that the user named; "-" is standard input.
-func (a *app) open(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(a.stdin), nil
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a directory, not a file", path)
-	}
-	return os.Open(path)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,6 +22,15 @@ const (
 
 // An offer is a word that may be typed, and what it stands for.
 type offer struct{ word, about string }
+
+// line gives an offer as cobra's scripts read it. That for bash finds no word with a comma
+// among those that have descriptions.
+func (o offer) line(head string) string {
+	if head != "" || o.about == "" {
+		return head + o.word
+	}
+	return o.word + "\t" + printable(o.about)
+}
 
 // A lister returns offers, of which those that begin with typed count. Its client starts no
 // daemon. It reports no error, since a shell would print that into the middle of the line.
@@ -133,7 +141,8 @@ func prepareCompletion(root *cobra.Command) {
 	}
 }
 
-// complete returns the lines that cobra's scripts read. It leaves out the words that are taken.
+// complete leaves out the words that are taken, and any that a shell might not take as they
+// are: sites name their own queues.
 func (s slot) complete(ctx context.Context, taken []string, typed string) (lines []string, _ cobra.ShellCompDirective) {
 	var head string
 	if comma := strings.LastIndexByte(typed, ','); s.many && comma >= 0 {
@@ -149,7 +158,7 @@ func (s slot) complete(ctx context.Context, taken []string, typed string) (lines
 	for _, list := range s.listers {
 		for _, o := range list(ctx, daemon, typed) {
 			if len(lines) < maxOffers && strings.HasPrefix(o.word, typed) && isPlain(o.word) && !slices.Contains(taken, o.word) {
-				lines = append(lines, strings.TrimSuffix(head+o.word+"\t"+printable(o.about), "\t"))
+				lines = append(lines, o.line(head))
 			}
 		}
 	}
@@ -157,12 +166,4 @@ func (s slot) complete(ctx context.Context, taken []string, typed string) (lines
 		return nil, s.otherwise
 	}
 	return lines, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-}
-
-// isPlain reports whether every shell takes a word as it is. Sites name their own queues.
-func isPlain(word string) bool {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-+/@", r)
-	}
-	return word != "" && !strings.ContainsFunc(word, special)
 }

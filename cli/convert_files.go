@@ -13,7 +13,6 @@ import (
 	"github.com/gridwright/gridwright/internal/format/jt"
 	"github.com/gridwright/gridwright/internal/format/rows"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/internal/words"
 )
 
 // convertSource returns the files that s stands for, of which the first is called name,
@@ -91,12 +90,4 @@ func columnsOf(a *job.Array) []string {
 		return nil
 	}
 	return a.Columns
-}
-
-func commandLine(command []string) string {
-	quoted := make([]string, len(command))
-	for i, word := range command {
-		quoted[i] = words.Quote(word)
-	}
-	return strings.Join(quoted, " ")
 }

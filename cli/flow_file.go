@@ -15,25 +15,6 @@ import (
 	"github.com/gridwright/gridwright/internal/workflow"
 )
 
-// sourceOf returns the name under which the daemon knows the runs of a file.
-func sourceOf(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
-// nearby shortens an absolute path that lies in the current directory.
-func nearby(path string) string {
-	if rel, err := filepath.Rel(sourceOf("."), path); err == nil && filepath.IsLocal(rel) {
-		return rel
-	}
-	return path
-}
-
 // isDAG reports whether a file's name is that of one that gw dag runs.
 func isDAG(path string) bool {
 	return slices.Contains([]string{".dag", ".dagman", ".jdl"}, strings.ToLower(filepath.Ext(path)))

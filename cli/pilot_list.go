@@ -35,7 +35,7 @@ What keeps a site from being sent pilots is told on standard error.`,
 		},
 	}
 	cmd.Flags().BoolVar(&c.query.All, "all", false, "list the last few that have ended too")
-	cmd.Flags().BoolVarP(&c.noHeader, "no-header", "n", false, "leave out the table's header")
+	c.registerTable(cmd)
 	return cmd
 }
 

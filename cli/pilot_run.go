@@ -77,7 +77,7 @@ daemon is. It prints a command for the cluster that needs neither.`,
 	f, h := cmd.Flags(), &c.held
 	f.SortFlags = false
 	f.Var(submit.Parsed(&h.Dir, submit.NonEmpty), "dir", "join the agent that has this `DIR`, in place of looking for it")
-	c.describe(f, "cores", submit.Parsed(&h.Cores, countFrom(1)), "use `N` cores (default those granted)")
+	c.describe(f, "cores", countFlag(&h.Cores, 1, job.MaxCores), "use `N` cores (default those granted)")
 	c.describe(f, "memory", submit.Memory(&h.Memory), "use this `SIZE` of memory (default what was granted)")
 	c.describe(f, "gpus", submit.Parsed(&h.GPUs, parseGPUs), "use `N` GPUs (default those granted)")
 	c.describe(f, "walltime", submit.Parsed(&h.Walltime, parsePilotWalltime), "leave within this `TIME` (default the allocation's)")
@@ -95,20 +95,9 @@ func (c *pilotRunCommand) describe(f *pflag.FlagSet, name string, value pflag.Va
 	}), name, usage)
 }
 
-// countFrom parses a number of cores or GPUs.
-func countFrom(least int64) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, ok := submit.ParseNumber(text)
-		if !ok || n < least || n > job.MaxCores {
-			return 0, fmt.Errorf("give a whole number from %d to %d", least, job.MaxCores)
-		}
-		return int(n), nil
-	}
-}
-
 func parseGPUs(text string) (*int, error) {
-	n, err := countFrom(0)(text)
-	return &n, err
+	n := new(int)
+	return n, countFlag(n, 0, job.MaxCores).Set(text)
 }
 
 func (c *pilotRunCommand) hold(ctx context.Context) (err error) {

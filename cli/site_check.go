@@ -58,7 +58,7 @@ type siteCheckCommand struct {
 func newSiteCheck(a *app) *cobra.Command {
 	c := &siteCheckCommand{app: a, timeout: 300, steps: checkSteps}
 	cmd := &cobra.Command{
-		Use:     "check [flags] NAME",
+		Use:     "check [flags] SITE",
 		Short:   "Run a tiny job on a site, and name the step that fails",
 		Example: "  gw site check --timeout 30m cluster1",
 		Args:    exactlyOne("site"),

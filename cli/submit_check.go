@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -246,17 +244,6 @@ func mayRunElsewhere() bool {
 	return err != nil || slices.ContainsFunc(cfg.Sites, func(s config.Site) bool { return s.SSH != "" || s.Setup != "" })
 }
 
-func checkFile(path string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return missing(path, err)
-	}
-	if info.IsDir() {
-		return fmt.Errorf("%s is a directory", path)
-	}
-	return nil
-}
-
 func checkExecutable(path string) error {
 	if err := checkFile(path); err != nil {
 		return err
@@ -265,17 +252,4 @@ func checkExecutable(path string) error {
 		return fmt.Errorf("%s is not executable; run chmod +x on it", path)
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// missing puts an error from os.Stat, if there is one, in plain words.
-func missing(path string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s does not exist", path)
-	}
-	return err
 }

@@ -53,6 +53,11 @@ func (c *submitCommand) draft(s *source) (d *draft, err error) {
 	return d, nil
 }
 
+// environment returns the user's variables, less any that JSON cannot carry.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return !utf8.ValidString(entry) })
+}
+
 // umask can be read only by setting it. Nothing else makes files meanwhile.
 func umask() fs.FileMode {
 	mask := syscall.Umask(0o077)
@@ -65,7 +70,7 @@ func (c *submitCommand) takeCommand(d *draft, wd string) {
 	if !c.job.Stages() && !job.IsURL(c.command[0]) {
 		d.Template.Workdir = wd
 	}
-	d.Inherit = slices.DeleteFunc(os.Environ(), func(entry string) bool { return !utf8.ValidString(entry) })
+	d.Inherit = environment()
 }
 
 func (c *submitCommand) takeFile(d *draft, s *source) {
