@@ -161,6 +161,17 @@ linters:
             - &report github.com/gridwright/gridwright/internal/report
             - &drawing github.com/gridwright/gridwright/internal/drawing
             - github.com/gridwright/gridwright/internal/job
+        dashboard: # it knows the daemon by the public API alone
+          list-mode: lax
+          files: ["${base-path}/internal/tell/**", "${base-path}/internal/web/**"]
+          deny: *ours
+          allow:
+            - &tell github.com/gridwright/gridwright/internal/tell
+            - github.com/gridwright/gridwright/client
+            - github.com/gridwright/gridwright/internal/host
+            - github.com/gridwright/gridwright/internal/job
+            - *drawing
+            - *report
         sim:
           list-mode: lax
           files: ["${base-path}/internal/sim/**"]
@@ -282,6 +293,8 @@ linters:
             - *latency
             - *report
             - *sim
+            - *tell
+            - github.com/gridwright/gridwright/internal/web
             - github.com/gridwright/gridwright/client
             - github.com/gridwright/gridwright/config
             - github.com/gridwright/gridwright/gwd$

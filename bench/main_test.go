@@ -32,6 +32,7 @@ var groups = []group{
 	{"chain", chain},
 	{"drmaa", runAndWait},
 	{"array", array},
+	{"dashboard", dashboard},
 	{"backlog", backlog},
 	{"shared-calls", sharedCalls},
 	{"shared-tasks", sharedTasks},

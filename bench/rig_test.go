@@ -132,12 +132,16 @@ func (b *bench) scratch() string {
 // gw runs a command, which must succeed, and returns its time from start to exit.
 func (r *rig) gw(args ...string) time.Duration {
 	r.Helper()
+	return r.run(r.command(args...))
+}
+
+func (r *rig) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(r.Context(), r.binary, args...)
 	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "GW_HOME="+r.home, "HOME="+r.home)
 	if r.user != nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.user.Credential()}
 	}
-	return r.run(cmd)
+	return cmd
 }
 
 func (r *rig) status() client.Status {

@@ -1,6 +1,7 @@
 package drawing
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -18,6 +19,8 @@ type Bars struct {
 	// Width is the last value of x. Height is that of y, of which each row stands for PerRow.
 	Width          float64
 	Height, PerRow int
+	// Pixels is the most height of the plot, if not three for each of [MaxRows].
+	Pixels int
 	// Fills and Signs are the legend.
 	Fills []Fill
 	Signs []Sign
@@ -53,7 +56,7 @@ func (b *Bars) SVG() string {
 		keys = append(keys, key{sign.Name, sign.draw("M0 0"+sign.shape(4), 4)})
 	}
 	// Whole pixels keep rows from blurring into one another.
-	pitch := min(22, 3*MaxRows/max(1, len(b.Rows)))
+	pitch := min(22, cmp.Or(b.Pixels, 3*MaxRows)/max(1, len(b.Rows)))
 	x := Axis{Label: b.XLabel, Zero: true}.fit(0, b.Width).cut(b.Width)
 	y := Axis{Label: b.YLabel, Zero: true, Whole: true}.fit(0, float64(b.Height)).cut(float64(len(b.Rows) * b.PerRow))
 	f := newFrame(b.Title, keys, x, y, float64(pitch*len(b.Rows)), true)

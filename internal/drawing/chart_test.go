@@ -37,6 +37,7 @@ func TestTicksAreRound(t *testing.T) {
 
 func TestChartPlacesPoints(t *testing.T) {
 	c := Chart{
+		Title:  "A curve",
 		X:      Axis{Log: true},
 		Series: []Series{{Points: []Point{{0, 5}, {1, 0}, {10, 4}, {20, math.Inf(1)}, {100, 8}}}},
 		Marks:  []Mark{{Point{10, 4}, "best"}},

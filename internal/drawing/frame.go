@@ -30,7 +30,7 @@ type key struct{ name, sample string }
 
 // newFrame draws all that lies behind a plot of the given height. With down, y grows downward.
 func newFrame(title string, keys []key, x, y scale, height float64, down bool) *frame {
-	legend, top := layKeys(keys)
+	legend, top := layKeys(keys, title != "")
 	f := &frame{x: x, y: y}
 	f.x.from, f.x.to = marginLeft, marginLeft+plotWidth
 	bottom := top + height
@@ -55,11 +55,14 @@ func newFrame(title string, keys []key, x, y scale, height float64, down bool) *
 	return f
 }
 
-// layKeys sets a legend in lines below the title, and returns where the plot may begin.
-func layKeys(keys []key) (svg string, top float64) {
+// layKeys sets a legend in lines below any title, and returns where the plot may begin.
+func layKeys(keys []key, titled bool) (svg string, top float64) {
 	const sample, space = 22, 18
 	var out strings.Builder
-	x, y := plotWidth, 22
+	x, y := plotWidth, 0
+	if titled {
+		y = 22
+	}
 	for _, k := range keys {
 		width := sample + letterWidth*utf8.RuneCountInString(k.name)
 		if x+width > plotWidth {

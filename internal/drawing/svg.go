@@ -17,7 +17,7 @@ func (g *Graph) SVG() (string, error) {
 	var out strings.Builder
 	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" font-family="monospace" font-size="12" text-anchor="middle">`+"\n",
 		l.width, max(0, l.top(len(l.rows))-rowGap+gap))
-	fmt.Fprintf(&out, "<title>%s</title>\n"+`<rect width="100%%" height="100%%" fill="white"/>`+"\n", escaped(g.Title))
+	fmt.Fprintf(&out, "<title>%s</title>\n"+`<rect class="paper" width="100%%" height="100%%" fill="white"/>`+"\n", escaped(g.Title))
 	for _, path := range l.edges {
 		l.drawEdge(&out, path)
 	}

@@ -31,8 +31,8 @@ var inks = [...]ink{
 // The legend, in the order of the inks. The greys let the page show through, light or dark.
 var (
 	fills = []drawing.Fill{
-		{Name: "not ready", Colour: "#88888833"},
-		{Name: "idle", Colour: "#88888888"},
+		{Name: "not ready", Colour: "#88888822"},
+		{Name: "idle", Colour: "#88888855"},
 		{Name: "download", Colour: "#e69f00"},
 		{Name: "run", Colour: "#2b83cf"},
 		{Name: "upload", Colour: "#35c29a"},

@@ -55,8 +55,8 @@ func (p *Page) HTML(title string) string {
 		writeRow(out, l.Name, l.Value)
 	}
 	fmt.Fprint(out, "</table>\n")
-	if s.Turnaround > 0 {
-		writeFigure(out, p.jobGraph(&s).SVG(), graphCaption(s.Jobs))
+	if bars := p.jobGraph(&s); bars != nil {
+		writeFigure(out, bars.SVG(), graphCaption(s.Jobs))
 	}
 	if s.Fit != nil {
 		writeFigure(out, p.completion(&s).SVG(), "The dashed line is n(t) = r∞·t − n½, fitted by least squares.")
@@ -98,7 +98,13 @@ func writeFigure(w io.Writer, svg, caption string) {
 
 func timeLabel(u unit) string { return u.name + " since the first submission" }
 
+// JobGraph returns the page's first chart, or nil if the tasks have taken no time yet.
+func (p *Page) JobGraph() *drawing.Bars { return p.jobGraph(new(p.Summary())) }
+
 func (p *Page) jobGraph(s *Summary) *drawing.Bars {
+	if s.Turnaround <= 0 {
+		return nil
+	}
 	u := unitFor(s.Turnaround)
 	return &drawing.Bars{
 		Title: "Job graph", XLabel: timeLabel(u), YLabel: "jobs",

@@ -1,0 +1,132 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
+)
+
+// controls are the buttons for a job, an array or a run. Each keeps its place while it
+// does not apply, so that none can slide under a click that was meant for another.
+type controls struct {
+	// Kind and ID are the form's field that names the subject.
+	Kind subjectKind
+	ID   int64
+	// Subject is it in words.
+	Subject string
+	Buttons []button
+	// Sites are where it could migrate to.
+	Sites []string
+}
+
+type subjectKind string
+
+const (
+	ofJob   subjectKind = "job"
+	ofArray subjectKind = "array"
+	ofFlow  subjectKind = "flow"
+)
+
+type button struct {
+	Action  client.Action
+	Applies bool
+}
+
+// offered are the actions that the dashboard takes.
+var offered = []client.Action{client.Hold, client.Release, client.Retry, client.Kill, client.Migrate}
+
+// buttonsFor returns those of jobs with a tally. The daemon has the last word on each.
+func buttonsFor(t client.Tally) []button {
+	return []button{
+		{client.Hold, t.Pending+t.Held > 0},
+		{client.Release, t.Held > 0},
+		{client.Retry, t.Failed+t.Killed > 0},
+		{client.Kill, t.Finished() < t.Total},
+		{client.Migrate, t.Staging+t.Queued+t.Running > 0},
+	}
+}
+
+func jobControls(j client.Job, queues []client.Match) controls {
+	c := controls{Kind: ofJob, ID: int64(j.ID), Subject: fmt.Sprint("job ", j.ID), Buttons: []button{
+		{client.Hold, j.State == client.Pending || j.State == client.Held && j.HeldBy != client.HeldByUser},
+		{client.Release, j.State == client.Held},
+		{client.Retry, j.State.Finished() && !j.Succeeded()},
+		{client.Kill, !j.State.Finished()},
+		{client.Migrate, j.State == client.Staging || j.State == client.Queued || j.State == client.Running},
+	}}
+	for _, m := range queues {
+		if m.Match && m.Host != j.Host && !slices.Contains(c.Sites, m.Host) {
+			c.Sites = append(c.Sites, m.Host)
+		}
+	}
+	slices.Sort(c.Sites) // their ranks may change while the list is open
+	return c
+}
+
+func arrayControls(s client.Submission, sites []client.Host) controls {
+	c := controls{Kind: ofArray, ID: int64(*s.ArrayID), Subject: fmt.Sprint("the unfinished tasks of a", *s.ArrayID), Buttons: buttonsFor(s.Tally)}
+	for _, h := range sites {
+		if h.State == client.HostUp {
+			c.Sites = append(c.Sites, h.Name)
+		}
+	}
+	return c
+}
+
+func flowControls(f client.Flow) controls {
+	return controls{
+		Kind: ofFlow, ID: int64(f.ID), Subject: "the unfinished tasks of " + tell.FlowName(f.ID),
+		Buttons: []button{{client.Kill, f.State == client.FlowRunning}},
+	}
+}
+
+// maxForm is far more than a form of controls has.
+const maxForm = 4 << 10
+
+// control takes a form of [controls], and answers in words.
+func (d *Dashboard) control(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	ctl := client.Control{Action: client.Action(r.PostFormValue("action"))}
+	if ctl.Action == client.Migrate {
+		ctl.To = r.PostFormValue("to")
+	}
+	effect, err := d.apply(r.Context(), ctl, subjectKind(r.PostFormValue("kind")), r.PostFormValue("id"))
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	lines := []string{tell.Done(ctl.Action, effect.Changed)}
+	if ctl.Action == client.Migrate {
+		lines[0] = tell.Moving(effect.Changed, ctl.To)
+	}
+	status := http.StatusOK
+	if effect.Changed == 0 && len(effect.Refusals) > 0 {
+		status, lines[0] = http.StatusConflict, tell.Refusal(ctl.Action, effect.Refusals[0])
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	fmt.Fprintln(w, strings.Join(append(lines, effect.Warnings...), "\n"))
+}
+
+func (d *Dashboard) apply(ctx context.Context, ctl client.Control, kind subjectKind, number string) (client.Effect, error) {
+	id, err := parseID[int64](number)
+	switch {
+	case err != nil:
+		return client.Effect{}, err
+	case kind == ofFlow && ctl.Action == client.Kill:
+		return d.daemon.CancelFlow(ctx, client.FlowID(id))
+	case kind == ofJob:
+		ctl.Jobs = []client.JobID{client.JobID(id)}
+	case kind == ofArray:
+		ctl.Arrays = []client.ArrayID{client.ArrayID(id)}
+	}
+	if ctl.Empty() || !slices.Contains(offered, ctl.Action) {
+		return client.Effect{}, invalidf("the dashboard cannot %q a %q", ctl.Action, kind)
+	}
+	return d.daemon.Control(ctx, ctl)
+}

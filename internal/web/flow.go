@@ -1,0 +1,73 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"html/template"
+	"net/http"
+
+	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
+)
+
+// stepsShown bounds the table and the picture of a run. A DAG may have 100,000 nodes.
+const stepsShown = 200
+
+type flowView struct {
+	client.Flow
+	// MoreSteps counts those that are left out, in which case there is no Picture or Graph.
+	MoreSteps int
+	Picture   template.HTML
+	Graph     *jobGraph
+	Controls  controls
+	List      jobList
+}
+
+func (d *Dashboard) flow(ctx context.Context, r *http.Request) (v flowView, err error) {
+	id, err := parseID[client.FlowID](r.PathValue("id"))
+	if err != nil {
+		return v, err
+	}
+	if v.Flow, err = d.daemon.Flow(ctx, id); err != nil {
+		return v, err
+	}
+	v.Controls = flowControls(v.Flow)
+	if v.List, err = d.list(ctx, r, fmt.Sprint("/flows/", id), client.Filter{Flow: &id}); err != nil {
+		return v, err
+	}
+	if len(v.Steps) > stepsShown {
+		v.Steps, v.MoreSteps = v.Steps[:stepsShown], len(v.Steps)-stepsShown
+		return v, nil
+	}
+	// One that is too tangled to lay out still has its table.
+	if svg, err := tell.FlowGraph("The steps of "+tell.FlowName(id), v.Flow).SVG(); err == nil {
+		v.Picture = template.HTML(svg) // drawing escapes its labels
+	}
+	v.Graph, err = d.graphOfSteps(ctx, v.Steps)
+	return v, err
+}
+
+func (d *Dashboard) graphOfSteps(ctx context.Context, steps []client.FlowStep) (*jobGraph, error) {
+	var all client.Selection
+	for _, s := range steps {
+		all.Jobs, all.Arrays = append(all.Jobs, s.Jobs...), append(all.Arrays, s.Arrays...)
+	}
+	if all.Empty() {
+		return nil, nil
+	}
+	// Splits may have made an array for each of thousands of items.
+	all.Jobs, all.Arrays = spread(all.Jobs, graphRows), spread(all.Arrays, graphRows)
+	submissions, err := take(2*graphRows, d.daemon.Submissions(ctx, all, -1))
+	if err != nil {
+		return nil, err
+	}
+	return d.graph(ctx, submissions)
+}
+
+// spread returns at most so many of the values, evenly spaced.
+func spread[T any](values []T, most int) (some []T) {
+	for i := 0; i < len(values); i += stride(len(values), most) {
+		some = append(some, values[i])
+	}
+	return some
+}
