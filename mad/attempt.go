@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/stage"
 	"github.com/gridwright/gridwright/mad/internal/vet"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -270,7 +271,7 @@ func (a *attempt) execute() (wire.Result, error) {
 		case a.offered || now.status != nil && len(now.status.Need) == 0:
 			if now.status != nil && len(now.status.Need) == 0 {
 				a.releaseRestore()
-				poke(courier.wake)
+				chans.Poke(courier.wake)
 				a.report(now.status.Phase, cmp.Or(now.status.Note, now.saved.trouble), nil)
 				pause.say(now.session, now.pause)
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/stage"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -93,7 +94,7 @@ func (a *attempt) carry(ctx context.Context, wake chan struct{}) {
 		select {
 		case <-time.After(pause):
 			pause = min(2*pause, longestRetry)
-			poke(wake)
+			chans.Poke(wake)
 		case <-ctx.Done():
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/stage"
 	"github.com/gridwright/gridwright/mad/internal/storage"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -32,7 +33,7 @@ func (a *attempt) recallCheckpoint(p stage.Place) error {
 		return nil
 	}
 	a.letPass()
-	defer poke(a.wake) // persist may have taken news that is the caller's
+	defer chans.Poke(a.wake) // persist may have taken news that is the caller's
 	set := a.site.set
 	var damage error
 	err := a.persist(a.welcome, job.PhaseStageIn, "checkpoint", func() error {

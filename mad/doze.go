@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/credential"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -83,9 +84,7 @@ func (s *site) nodOff(ctx context.Context) {
 			s.restart()
 		}
 		s.mu.Unlock()
-		select {
-		case <-time.After(left):
-		case <-ctx.Done():
+		if !chans.Sleep(ctx.Done(), left) {
 			return
 		}
 	}

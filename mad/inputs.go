@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/stage"
+	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -47,7 +47,7 @@ func (a *attempt) upload(s *session, need []wire.Hash) error {
 // upload puts an input in the site's cache. The tasks that want it at the same
 // time share one transfer.
 func (s *session) upload(ctx context.Context, in stage.Input, g gauge) error {
-	return s.uploads.join(ctx, in.Hash, func(ctx context.Context) error {
+	return s.uploads.Join(ctx, in.Hash, func(ctx context.Context) error {
 		return s.transfer(ctx, func() error { return s.put(ctx, in, g) })
 	})
 }
@@ -88,19 +88,13 @@ func (s *session) putFile(ctx context.Context, route string, in stage.Input, g g
 		return "", false, err
 	}
 	defer file.Close()
-	before, body := versionOf(file), g(file)
-	if answer, err = s.ask(ctx, http.MethodPut, route, gaugedFile{body, before.size}); err == nil {
+	version := func() tree.Version {
+		info, _ := file.Stat() // a read meets the same error
+		return tree.VersionOf(info)
+	}
+	before, body := version(), g(file)
+	if answer, err = s.ask(ctx, http.MethodPut, route, gaugedFile{body, before.Size}); err == nil {
 		body.finish()
 	}
-	return answer, versionOf(file) != before, err
-}
-
-type fileVersion struct{ size, modified int64 }
-
-func versionOf(file *os.File) fileVersion {
-	info, err := file.Stat()
-	if err != nil {
-		return fileVersion{}
-	}
-	return fileVersion{info.Size(), info.ModTime().UnixNano()}
+	return answer, version() != before, err
 }

@@ -71,7 +71,7 @@ func (a *attempt) fetcher(s *session) fetcher {
 
 // resolve fetches an entry for the first time, and so settles what it holds.
 func (f fetcher) resolve(ctx context.Context, r *stage.Remote) error {
-	return f.session.firstFetches.join(ctx, r.Snapshot, func(ctx context.Context) error {
+	return f.session.firstFetches.Join(ctx, r.Snapshot, func(ctx context.Context) error {
 		if known, err := r.Known(); known || err != nil {
 			return snapshotFault(err)
 		}
@@ -112,7 +112,7 @@ func (f fetcher) readEntry(ctx context.Context, r *stage.Remote) (found []stage.
 func (f fetcher) supply(ctx context.Context, in stage.Input) error {
 	u := *in.URL
 	u.SHA256 = string(in.Hash)
-	err := f.session.fetches.join(ctx, u, func(ctx context.Context) error {
+	err := f.session.fetches.Join(ctx, u, func(ctx context.Context) error {
 		_, err := f.fetch(ctx, u)
 		return err
 	})

@@ -20,7 +20,7 @@ func (a *attempt) sendUnhashed(s *session) stage.Taker {
 		}
 		// A task that joins another's transfer is told no hash, and finds the file there.
 		told, source := make(chan wire.Hash, 1), *in
-		_ = s.unhashed.join(a.welcome, in.Source, func(ctx context.Context) error {
+		_ = s.unhashed.Join(a.welcome, in.Source, func(ctx context.Context) error {
 			return s.transfer(ctx, func() error {
 				hash, err := s.putIfNew(ctx, source, a.site.gauge)
 				told <- hash

@@ -3,6 +3,8 @@ package mad
 import (
 	"context"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // An agent stays for as long as a daemon is connected. So one of an older gw, which an upgrade
@@ -27,10 +29,7 @@ func (s *site) relieve(ctx context.Context) {
 		s.mu.Lock()
 		pause := max(s.reliefPause, firstRelief)
 		s.mu.Unlock()
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		chans.Sleep(ctx.Done(), pause)
 		s.mu.Lock()
 		if ctx.Err() == nil && s.dispensable() {
 			s.reliefPause = min(2*pause, longestRelief)

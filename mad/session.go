@@ -17,6 +17,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/flight"
 	"github.com/gridwright/gridwright/mad/internal/stage"
 	"github.com/gridwright/gridwright/mad/internal/transport"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -58,12 +59,12 @@ type session struct {
 	ditto *wire.Ditto
 
 	transfers chan struct{}
-	uploads   flights[wire.Hash]
+	uploads   flight.Group[wire.Hash]
 	// unhashed are the uploads of large files, by their paths.
-	unhashed flights[string]
+	unhashed flight.Group[string]
 	// firstFetches settle what an entry by URL holds, and fetches are for content that is known.
-	firstFetches flights[*stage.Snapshot]
-	fetches      flights[job.URL]
+	firstFetches flight.Group[*stage.Snapshot]
+	fetches      flight.Group[job.URL]
 }
 
 // openSession connects to an agent and greets it. Its errors are [*host.Outage]s.

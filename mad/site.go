@@ -10,6 +10,7 @@ import (
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/transport"
 	"github.com/gridwright/gridwright/mad/internal/vet"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -106,14 +107,7 @@ func (s *site) restart() {
 	}
 }
 
-func (s *site) retryNow() { poke(s.again) }
-
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (s *site) retryNow() { chans.Poke(s.again) }
 
 // stayConnected holds one session after another, until the site is of no more use.
 func (s *site) stayConnected() {
@@ -289,7 +283,7 @@ func (s *site) hearStatus(status *wire.Status) {
 	defer s.mu.Unlock()
 	if a := s.attempts[status.Token]; a != nil {
 		a.status = status
-		poke(a.wake)
+		chans.Poke(a.wake)
 	} else if s.link.session != nil {
 		s.link.session.send(wire.Request{Forget: status.Token})
 	}
@@ -301,7 +295,7 @@ func (s *site) change(f func(*link)) {
 	defer s.mu.Unlock()
 	f(&s.link)
 	for _, a := range s.attempts {
-		poke(a.wake)
+		chans.Poke(a.wake)
 	}
 }
 
@@ -311,7 +305,7 @@ func (s *site) tell(token job.Token, f func(*attempt)) {
 	defer s.mu.Unlock()
 	if a := s.attempts[token]; a != nil {
 		f(a)
-		poke(a.wake)
+		chans.Poke(a.wake)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -50,7 +51,7 @@ type attempt struct {
 	cancelled, forgotten, detains bool
 }
 
-func (t *attempt) over() bool { return closed(t.done) }
+func (t *attempt) over() bool { return chans.Closed(t.done) }
 
 // needsAgent reports whether work would be left undone if the agent left now. A
 // batch job can do without it, as all about it is on disk, unless it is to be
@@ -65,7 +66,7 @@ func (a *agent) detain(t *attempt) (release func()) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		t.detains = detains
-		poke(a.idle)
+		chans.Poke(a.idle)
 	}
 	set(true)
 	return func() { set(false) }
@@ -130,7 +131,7 @@ func (a *agent) revise(t *attempt, s wire.Status) {
 			t.cancel(nil)
 		}
 		if a.session == nil {
-			poke(a.idle)
+			chans.Poke(a.idle)
 		}
 	}
 }
@@ -273,7 +274,7 @@ func (a *agent) setWish(token job.Token, verb job.Verb) {
 func (a *agent) vacate(token job.Token) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if t := a.attempts[token]; t != nil && !closed(t.vacate) {
+	if t := a.attempts[token]; t != nil && !chans.Closed(t.vacate) {
 		close(t.vacate)
 		t.revoke()
 	}
@@ -304,7 +305,7 @@ func (a *agent) forget(ctx context.Context, token job.Token) {
 		defer a.mu.Unlock()
 		delete(a.attempts, token)
 		if a.session == nil {
-			poke(a.idle)
+			chans.Poke(a.idle)
 		}
 	}()
 }

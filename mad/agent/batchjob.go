@@ -15,6 +15,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -106,7 +107,7 @@ func heed(ctx context.Context, told func() job.Verb, evict <-chan struct{}, vaca
 		switch verb := told(); {
 		case verb == job.Cancel:
 			cancel(errCancelled)
-		case verb == job.Vacate && !closed(vacate):
+		case verb == job.Vacate && !chans.Closed(vacate):
 			close(vacate)
 			changedAt = time.Now()
 		case (verb == job.Freeze || verb == job.Thaw) && w.set(verb):

@@ -17,10 +17,9 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/disk"
+	"github.com/gridwright/gridwright/mad/internal/flight"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -41,7 +40,7 @@ type cache struct {
 	dir string
 	// behind, if set, has all the content, and is slower.
 	behind *cache
-	fills  singleflight.Group
+	fills  flight.Group[wire.Hash]
 	// spares has the hashes of those that this process has written. They are not synced, so
 	// an earlier agent's may be torn.
 	spares sync.Map
@@ -139,14 +138,14 @@ func (c *cache) source(in wire.Input) string {
 	if in.OneOff {
 		return far
 	}
-	_, err, _ := c.fills.Do(string(in.Hash), func() (any, error) {
+	err := c.fills.Join(context.Background(), in.Hash, func(context.Context) error {
 		if len(c.lease([]wire.Input{in}, time.Hour)) == 0 {
-			return nil, nil
+			return nil
 		}
 		if err := disk.Room(c.dir, 2*sizeOf(far)); err != nil { // the task's own copy comes first
-			return nil, err
+			return err
 		}
-		return nil, c.putFile(in.Hash, far)
+		return c.putFile(in.Hash, far)
 	})
 	if err != nil {
 		return far

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/chirp"
 )
 
@@ -158,7 +159,7 @@ func (c *courier) bring() error {
 	for _, name := range names {
 		if isOrder(name) && !c.has(name) {
 			err = errors.Join(err, os.WriteFile(c.dir.file(name), nil, 0o600))
-			poke(c.wake)
+			chans.Poke(c.wake)
 		}
 	}
 	return err

@@ -8,11 +8,11 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/credential"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -130,14 +130,12 @@ func (b *bearer) changes(ctx context.Context) <-chan struct{} {
 	changed, seen := make(chan struct{}, 1), b.standing()
 	go func() {
 		for {
-			select {
-			case <-time.After(credential.Pace):
-			case <-ctx.Done():
+			if !chans.Sleep(ctx.Done(), credential.Pace) {
 				return
 			}
 			if now := b.standing(); now != seen {
 				seen = now
-				poke(changed)
+				chans.Poke(changed)
 			}
 		}
 	}()

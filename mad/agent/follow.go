@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -124,7 +125,7 @@ func (tr *trail) instruct(t *attempt) {
 	verb := cmp.Or(t.wish.get(), tr.told)
 	if tr.cancelled {
 		verb = job.Cancel
-	} else if closed(t.vacate) && tr.stays == "" {
+	} else if chans.Closed(t.vacate) && tr.stays == "" {
 		verb = job.Vacate
 	}
 	if verb == tr.told || !tr.claimed || tr.exit != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -47,9 +48,7 @@ func (h *hold) do(write func() error) error {
 	h.count(+1, heldNote(err))
 	defer h.count(-1, "")
 	for ; disk.Full(err); err = write() {
-		select {
-		case <-time.After(spaceRetry):
-		case <-h.patient.Done():
+		if !chans.Sleep(h.patient.Done(), spaceRetry) {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/console"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -133,7 +134,7 @@ func (x *execution) host(ctx context.Context, c caller) {
 	if errors.Is(context.Cause(ctx), errJobEnded) { // it may be what has just ended the job
 		t.family.await(context.WithoutCancel(ctx), time.Now().Add(flushGrace))
 	}
-	if !closed(t.family.ended) {
+	if !chans.Closed(t.family.ended) {
 		end.Error = context.Cause(ctx).Error()
 	}
 	t.family.end()

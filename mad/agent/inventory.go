@@ -52,7 +52,7 @@ func (inv inventory) same(other inventory) bool {
 }
 
 func sameVersion(a, b tree.Entry) bool {
-	return os.SameFile(a.Info, b.Info) && a.Info.Size() == b.Info.Size() && a.Info.ModTime().Equal(b.Info.ModTime())
+	return os.SameFile(a.Info, b.Info) && tree.VersionOf(a.Info) == tree.VersionOf(b.Info)
 }
 
 // digest sums up names and contents. A program that writes the same state again has

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -196,7 +197,7 @@ func (j *journey) instruct(ctx context.Context) error {
 	case !tr.goneAt.IsZero():
 	case tr.cancelled:
 		name = cancelFile
-	case closed(j.vacate) && tr.stays == "":
+	case chans.Closed(j.vacate) && tr.stays == "":
 		name = vacateFile
 	case tr.claimed && j.wish.get() == verbOfTurn(j.news.Turn+1):
 		name = turnFile(j.news.Turn + 1)
@@ -234,7 +235,7 @@ func (j *journey) doomed(lookErr error) bool {
 func (j *journey) status(lookErr error) wire.Status {
 	s := j.tr.status(listing{err: j.pollErr}, j.wish)
 	if j.unseen() && j.tr.claimed {
-		if s.Suspension = j.wish.refusal(outOfSight); closed(j.vacate) {
+		if s.Suspension = j.wish.refusal(outOfSight); chans.Closed(j.vacate) {
 			s.Stays = outOfSight
 		}
 	}

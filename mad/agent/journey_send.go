@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/credential"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -38,9 +39,7 @@ func (j *journey) send() error {
 		if _, refused := errors.AsType[*job.Fault](err); err == nil || refused || try == sendTries {
 			return err
 		}
-		select {
-		case <-time.After(time.Duration(try) * j.interval() / hurryFactor):
-		case <-j.welcome.Done():
+		if !chans.Sleep(j.welcome.Done(), time.Duration(try)*j.interval()/hurryFactor) {
 			return err
 		}
 	}

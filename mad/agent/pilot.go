@@ -13,6 +13,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -212,7 +213,7 @@ func (p *pilotAgent) change(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f()
-	poke(p.idle)
+	chans.Poke(p.idle)
 }
 
 // current is called with the lock held.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // hurryFactor is how much more often than the poll interval the batch system may
@@ -50,7 +51,7 @@ func (p *poller) change(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f()
-	poke(p.wake)
+	chans.Poke(p.wake)
 }
 
 func (p *poller) join()  { p.change(func() { p.followers++ }) }

@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/tether"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -239,7 +240,7 @@ func (r *relay) dischargeWard(w *ward, gently bool) {
 	w.discharge = &job.PilotOrder{ID: w.dir.id(), Gently: gently}
 	w.send(wire.Request{Discharge: w.discharge})
 	r.leaving(w, farewell{Cause: pilot.Stopped})
-	poke(w.wake)
+	chans.Poke(w.wake)
 }
 
 // leaving notes why a ward takes no more tasks, unless that is known. It is called with the

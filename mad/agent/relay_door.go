@@ -9,6 +9,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/tether"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -162,7 +163,7 @@ func (r *relay) link(w *ward, conn tether.Conn, outbox *wire.Outbox, m wire.Must
 	if w.discharge != nil {
 		w.send(wire.Request{Discharge: w.discharge})
 	}
-	poke(w.wake)
+	chans.Poke(w.wake)
 }
 
 // unlink is called with the lock held.
@@ -175,5 +176,5 @@ func (r *relay) unlink(w *ward) {
 		w.status.State = pilot.Silent
 		r.tell(w)
 	}
-	poke(w.wake)
+	chans.Poke(w.wake)
 }

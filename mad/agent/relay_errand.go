@@ -5,6 +5,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -97,7 +98,7 @@ func (r *relay) steer(t *attempt, request wire.Request) {
 	}
 	delete(r.agent.attempts, t.token)
 	if delete(w.errands, t.token); w.settled {
-		poke(w.wake)
+		chans.Poke(w.wake)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // launch sends a pilot, unless one has its ID. It is called with the lock held.
@@ -37,7 +38,7 @@ func (r *relay) launch(o job.PilotOrder) {
 			w.launching, w.status.Handle = false, cmp.Or(w.status.Handle, string(v.handle))
 			r.tell(w)
 		})
-		poke(r.agent.idle)
+		chans.Poke(r.agent.idle)
 		r.watch(w, v)
 	}()
 }

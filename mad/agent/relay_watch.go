@@ -13,6 +13,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/tree"
@@ -102,7 +103,7 @@ func (r *relay) watch(w *ward, v vigil) {
 		w.status.State = pilot.Ended
 		r.tell(w)
 	})
-	poke(r.agent.idle)
+	chans.Poke(r.agent.idle)
 	for owed := true; owed; {
 		if r.locked(func() { owed = len(w.errands) > 0 }); owed {
 			<-w.wake
@@ -121,7 +122,7 @@ func (r *relay) watch(w *ward, v vigil) {
 			delete(r.wards, w.dir.id())
 		}
 	})
-	poke(r.agent.idle)
+	chans.Poke(r.agent.idle)
 }
 
 func (r *relay) follow(w *ward, v *vigil) {

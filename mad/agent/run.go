@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -210,7 +211,7 @@ func (x *execution) leftWhole(said word) bool {
 		return true // a monitor's kill is GridWay's way to move, and no whole set is at stake
 	case x.killed || said.killed || exit == nil || exit.Signal != "":
 		return false
-	case x.prompted && !closed(x.evict) && exit.Code == 128+int(unix.SignalNum(x.Task.Saving.Signal)):
+	case x.prompted && !chans.Closed(x.evict) && exit.Code == 128+int(unix.SignalNum(x.Task.Saving.Signal)):
 		return true // what a shell's wait gives when its trap has run
 	default: // a shell passes on its child's death by a signal in this way
 		return exit.Code <= 128 || exit.Code > 128+lastSignal

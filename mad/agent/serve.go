@@ -18,6 +18,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/storage"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -280,13 +281,5 @@ func (a *agent) part(session *yamux.Session, bye bool) {
 	if bye {
 		a.leaveAt = time.Now()
 	}
-	poke(a.idle)
-}
-
-// poke wakes the reader of a channel with room for one, unless it is due to wake.
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	chans.Poke(a.idle)
 }

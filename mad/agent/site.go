@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -52,9 +53,7 @@ func (s *siteState) set(r readiness) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ready = r
-	select {
-	case <-s.once:
-	default:
+	if !chans.Closed(s.once) {
 		close(s.once)
 	}
 }
@@ -63,7 +62,7 @@ func (s *siteState) await(ctx context.Context) (readiness, error) {
 	select {
 	case <-s.once:
 	case <-ctx.Done():
-		if !closed(s.once) {
+		if !chans.Closed(s.once) {
 			return readiness{}, ctx.Err()
 		}
 	}
@@ -97,7 +96,7 @@ func (a *agent) watchSite(ctx context.Context, s wire.Settings, outbox *wire.Out
 			h, err = describe(ctx)
 		}
 		if err == nil && missed && s.Endpoint != "" {
-			poke(a.untidy)
+			chans.Poke(a.untidy)
 		}
 		if missed = err != nil; err == nil {
 			pause = restAfter(time.Since(began), s.PollInterval)

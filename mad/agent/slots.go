@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // slots hands out a machine's cores, memory and GPUs, in the order in which they were asked
@@ -110,7 +111,7 @@ func (t *ticket) release() {
 	s := t.slots
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if closed(t.granted) {
+	if chans.Closed(t.granted) {
 		s.usedCores, s.usedMemory = s.usedCores-t.need.Cores, s.usedMemory-t.need.Memory
 		s.usedGPUs = slices.DeleteFunc(s.usedGPUs, func(gpu string) bool { return slices.Contains(t.gpus, gpu) })
 	} else {

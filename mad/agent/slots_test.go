@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -17,7 +18,7 @@ func TestSlots(t *testing.T) {
 	ask := func(cores, gpus int) *ticket { return s.ask(job.Resources{Cores: cores, GPUs: gpus}) }
 	granted := func(tickets ...*ticket) (list []bool) {
 		for _, t := range tickets {
-			list = append(list, closed(t.granted))
+			list = append(list, chans.Closed(t.granted))
 		}
 		return list
 	}

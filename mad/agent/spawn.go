@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // killGrace is the time between SIGTERM and SIGKILL.
@@ -106,7 +107,7 @@ func (f *family) terminate() {
 
 // end returns when the heads have ended, and kills them if need be.
 func (f *family) end() {
-	if closed(f.ended) {
+	if chans.Closed(f.ended) {
 		return
 	}
 	f.terminate()
@@ -124,15 +125,6 @@ func (f *family) kill() {
 	if f.remove != nil {
 		f.remove()
 		_ = f.heads[0].Kill() // it has mostly ended with its container
-	}
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/words"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -40,7 +41,7 @@ func (o order) runStages(ctx context.Context, dir attemptDir, l liaison) (all wi
 			}
 		}
 		if l.wish.get() == job.Freeze { // it came too late for this stage
-			poke(l.wish.changed)
+			chans.Poke(l.wish.changed)
 		}
 	}
 	return all

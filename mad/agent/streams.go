@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -99,7 +100,7 @@ func (s *streams) patience() time.Duration {
 // settle gives the streams of a program that has ended their time to end too.
 func (s *streams) settle() {
 	for _, c := range s.captures {
-		for c != nil && !closed(c.done) && s.patience() > 0 {
+		for c != nil && !chans.Closed(c.done) && s.patience() > 0 {
 			select {
 			case <-c.done:
 			case <-time.After(s.patience()):
@@ -114,7 +115,7 @@ func (s *streams) finish(kill func()) (written [len(job.Streams)]int64, err erro
 	s.settle()
 	kill()
 	for _, c := range s.captures {
-		if c != nil && !closed(c.done) { // a writer may have left the process group
+		if c != nil && !chans.Closed(c.done) { // a writer may have left the process group
 			_ = c.pipe.SetReadDeadline(time.Now().Add(flushGrace))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 const (
@@ -61,7 +63,7 @@ func (x *execution) supervise(ctx, timed context.Context) (cause error) {
 		case <-x.vacate:
 			cause, unsaved := x.leave(ctx, errVacated, saving.Grace)
 			// With no checkpoint at all, leaving would throw the attempt's work away.
-			if unsaved == nil || x.killed || x.keeper.number > 0 || closed(x.ended) || ctx.Err() != nil {
+			if unsaved == nil || x.killed || x.keeper.number > 0 || chans.Closed(x.ended) || ctx.Err() != nil {
 				return cause
 			}
 			x.vacate, x.prompted = nil, false
@@ -151,7 +153,7 @@ func (x *execution) prompt(ctx context.Context) bool {
 			targets = append(targets, p.Pid)
 		}
 	}
-	if closed(x.ended) {
+	if chans.Closed(x.ended) {
 		return false
 	}
 	signalEach(targets, signal)
@@ -166,7 +168,7 @@ func (x *execution) seize(ctx context.Context, deadline time.Time) (running bool
 		unsaved = insist(ctx, deadline, func() error { return x.saveLive(ctx, x.terminate) })
 		logUnsaved(unsaved)
 	}
-	return x.killed || !closed(x.ended), unsaved
+	return x.killed || !chans.Closed(x.ended), unsaved
 }
 
 var errEnded = errors.New("the program has ended")
@@ -174,11 +176,11 @@ var errEnded = errors.New("the program has ended")
 // saveLive takes a checkpoint of the running program, and calls then before the
 // program goes on.
 func (x *execution) saveLive(ctx context.Context, then func()) error {
-	if closed(x.ended) {
+	if chans.Closed(x.ended) {
 		return errEnded
 	}
 	return x.save(ctx, func() error {
-		if closed(x.ended) { // perhaps by a signal, in the middle of a write
+		if chans.Closed(x.ended) { // perhaps by a signal, in the middle of a write
 			return errEnded
 		}
 		then()

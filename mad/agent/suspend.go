@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -42,7 +43,7 @@ func (w *wish) set(verb job.Verb) (news bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if news, w.verb = w.verb != verb, verb; news {
-		poke(w.changed)
+		chans.Poke(w.changed)
 	}
 	return news
 }
@@ -92,7 +93,7 @@ func (x *execution) suspend(ctx context.Context) {
 	x.clock.stop()
 	x.pause = &pause{}
 	err := x.stopAll(ctx)
-	if err == nil && !closed(x.ended) && ctx.Err() == nil {
+	if err == nil && !chans.Closed(x.ended) && ctx.Err() == nil {
 		x.suspended(wire.Suspension{On: true}, x.pause.stopped)
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gridwright/gridwright/internal/console"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // errHungUp is why a process is stopped whose client has gone.
@@ -139,7 +140,7 @@ func control(file *os.File, f func(fd int)) {
 
 func (t *tie) obey(o console.Order) {
 	switch signal := unix.SignalNum(o.Signal); {
-	case closed(t.family.ended):
+	case chans.Closed(t.family.ended):
 	case o.Resize != nil && t.terminal != nil:
 		t.terminal.resize(*o.Resize)
 	case signal != 0 && t.terminal != nil && t.family.detached == nil:

@@ -14,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -195,7 +196,7 @@ func (v *visitor) tell(change func(*bulletin)) {
 		slog.Warn("note how a job stands", "error", err)
 	}
 	if v.courier != nil {
-		poke(v.courier.wake)
+		chans.Poke(v.courier.wake)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 func TestOnlySomeSystemsWarnBySignal(t *testing.T) {
@@ -20,7 +21,7 @@ func TestOnlySomeSystemsWarnBySignal(t *testing.T) {
 	slurm, oar := listen("slurm"), listen("oar")
 	must(t, syscall.Kill(os.Getpid(), killWarning))
 	<-oar
-	if closed(slurm) || signal.Ignored(killWarning) {
+	if chans.Closed(slurm) || signal.Ignored(killWarning) {
 		t.Error("the signal is not left to the user of a Slurm job")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/yamux"
 	"golang.org/x/time/rate"
 
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/vet"
 )
 
@@ -70,10 +71,7 @@ func (s *Set) listen(r io.Reader) error {
 
 func (s *Set) pause(d time.Duration) {
 	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-s.life.Done():
-		}
+		chans.Sleep(s.life.Done(), d)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // A Watch says how a source is kept in view.
@@ -119,9 +120,7 @@ func (s *Set) watch(ctx context.Context, w Watch) {
 		} else if left := time.Until(discoverAt); !discovery {
 			pause = min(pause, left)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !chans.Sleep(ctx.Done(), pause) {
 			return
 		}
 	}

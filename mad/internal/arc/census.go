@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // noteRests is how many intervals pass between questions to the information system.
@@ -104,10 +105,7 @@ func (c *census) count(ctx context.Context) error {
 	for _, t := range c.byName {
 		if now, asked := jobs[t.id]; asked && now != t.sighting {
 			t.sighting = now
-			select {
-			case t.changed <- struct{}{}:
-			default:
-			}
+			chans.Poke(t.changed)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
@@ -64,10 +65,7 @@ func (p *Process) send(c *call, text string) {
 		p.watchOldest()
 	}
 	p.unsent = append(p.unsent, text...)
-	select {
-	case p.more <- struct{}{}:
-	default:
-	}
+	chans.Poke(p.more)
 }
 
 // Abandon expects no more replies to the requests with an ID, whose callers have given up.

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
@@ -61,9 +62,7 @@ func launch(c Config, warn func(string), pause time.Duration) *Process {
 
 // live runs the program until it ends or ctx does, and returns how it ended.
 func (p *Process) live(ctx context.Context) error {
-	select {
-	case <-time.After(time.Until(p.startAt)):
-	case <-ctx.Done():
+	if !chans.Sleep(ctx.Done(), time.Until(p.startAt)) {
 		return ctx.Err()
 	}
 	stdout, output := io.Pipe()
@@ -132,14 +131,7 @@ func (p *Process) write(ctx context.Context, stdin io.WriteCloser) {
 }
 
 // Ended reports whether the process has died or been killed.
-func (p *Process) Ended() bool {
-	select {
-	case <-p.ended:
-		return true
-	default:
-		return false
-	}
-}
+func (p *Process) Ended() bool { return chans.Closed(p.ended) }
 
 // describe adds the program's name and its last words to an error.
 func (p *Process) describe(err error) error {

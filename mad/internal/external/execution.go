@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/coproc"
 )
 
@@ -100,10 +101,7 @@ func (e *execution) callback(id string, succeeded bool, info string) {
 		return
 	}
 	t.said = said
-	select {
-	case t.changed <- struct{}{}:
-	default:
-	}
+	chans.Poke(t.changed)
 }
 
 func parseState(text string) (batch.Entry, error) {

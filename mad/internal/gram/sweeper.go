@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/rsl"
 )
 
@@ -34,9 +35,7 @@ func (g *gatekeeper) Remove(ctx context.Context, dir string) error {
 		return fmt.Errorf("remove %s by %s: %w", u, g.contact.fork(), err)
 	}
 	for pause := time.Second / 2; pause < patience/2; pause *= 2 {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !chans.Sleep(ctx.Done(), pause) {
 			return ctx.Err()
 		}
 		if there, err := g.exists(ctx, u); !there {

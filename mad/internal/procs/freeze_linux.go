@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // freezeLimit bounds the wait for a process that cannot stop, such as one that
@@ -37,7 +39,7 @@ func Freeze(ctx context.Context, group int) (frozen Frozen, err error) {
 			still = still && stopped && seen[p.pid]
 			seen[p.pid] = true
 		}
-		if still || !sleep(ctx, pause) {
+		if still || !chans.Sleep(ctx.Done(), pause) {
 			return frozen, err
 		}
 	}
@@ -76,14 +78,4 @@ func (p process) stopped(tree []process) bool {
 		}
 	}
 	return true
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

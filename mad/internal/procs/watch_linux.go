@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // samples is how often the tree is looked at in one interval.
@@ -45,7 +47,7 @@ func measure(ctx context.Context, group int, d time.Duration) (interval, bool) {
 	last := first
 	for range samples {
 		// Uneven pauses cannot fall in step with a job's own rhythm.
-		if !sleep(ctx, time.Duration((0.5+rand.Float64())*float64(d)/samples)) {
+		if !chans.Sleep(ctx.Done(), time.Duration((0.5+rand.Float64())*float64(d)/samples)) {
 			return in, false
 		}
 		tree := descend(roots)

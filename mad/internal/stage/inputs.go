@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
-	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -149,55 +146,4 @@ func (in Input) Open() (*os.File, error) {
 		return nil, readFault(err)
 	}
 	return file, nil
-}
-
-// hashes remembers the hashes of large files, which many jobs tend to share.
-type hashes struct {
-	mu    sync.Mutex
-	known map[version]func() (wire.Hash, error)
-}
-
-type version struct {
-	path     string
-	size     int64
-	modified time.Time
-}
-
-const (
-	// Below this size, hashing again is cheap, and safe from an edit within one
-	// tick of the file system's clock.
-	rememberFrom = 1 << 20
-	maxHashes    = 4096
-)
-
-func (h *hashes) of(path string, info fs.FileInfo) (wire.Hash, error) {
-	if info.Size() < rememberFrom {
-		return copyFile(io.Discard, path)
-	}
-	v := version{path, info.Size(), info.ModTime()}
-	h.mu.Lock()
-	if h.known == nil || len(h.known) >= maxHashes {
-		h.known = map[version]func() (wire.Hash, error){}
-	}
-	if h.known[v] == nil {
-		h.known[v] = sync.OnceValues(func() (wire.Hash, error) { return copyFile(io.Discard, path) })
-	}
-	compute := h.known[v]
-	h.mu.Unlock()
-	hash, err := compute()
-	if err != nil {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.known, v)
-	}
-	return hash, err
-}
-
-func copyFile(w io.Writer, path string) (wire.Hash, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return wire.CopyAndHash(w, file)
 }

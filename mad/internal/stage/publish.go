@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/flight"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 )
 
@@ -98,22 +97,22 @@ func merge(ctx context.Context, from, to string) error {
 }
 
 // dirSyncs lets the tasks of an array that publish together share a wait for the disk.
-var dirSyncs singleflight.Group
+var dirSyncs flight.Group[string]
 
 // syncDir puts a directory's names on disk. Some file systems cannot, and need not.
 func syncDir(path string) {
 	led := false
-	sync := func() (any, error) {
+	sync := func(context.Context) error {
 		led = true
 		dir, err := os.Open(path)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return nil, errors.Join(dir.Sync(), dir.Close())
+		return errors.Join(dir.Sync(), dir.Close())
 	}
 	// A sync that was under way may have missed the caller's names. The next one cannot.
-	if _, _, _ = dirSyncs.Do(path, sync); !led {
-		_, _, _ = dirSyncs.Do(path, sync)
+	if _ = dirSyncs.Join(context.Background(), path, sync); !led {
+		_ = dirSyncs.Join(context.Background(), path, sync)
 	}
 }
 

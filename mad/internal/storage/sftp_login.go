@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/transport"
 )
 
@@ -52,7 +53,7 @@ type login struct {
 
 // stands reports whether the login, or its failure, is still of use.
 func (l *login) stands() bool {
-	return l.life.Err() == nil || closed(l.ready) && time.Now().Before(l.until)
+	return l.life.Err() == nil || chans.Closed(l.ready) && time.Now().Before(l.until)
 }
 
 // use returns the client for u's server. Call release when done with it.
@@ -85,7 +86,7 @@ func (ls *logins) join(u job.URL) *login {
 	l := ls.byServer[u.Server()]
 	if l == nil || !l.stands() {
 		bar := ls.options.Patience
-		if l != nil && closed(l.ready) {
+		if l != nil && chans.Closed(l.ready) {
 			bar = min(max(bar, 2*l.bar), longestBar)
 		}
 		l = &login{ready: make(chan struct{})}
@@ -99,21 +100,12 @@ func (ls *logins) join(u job.URL) *login {
 	return l
 }
 
-func closed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 func (ls *logins) leave(u job.URL, l *login) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	switch l.users--; {
 	case l.users > 0:
-	case ls.byServer[u.Server()] != l, !closed(l.ready):
+	case ls.byServer[u.Server()] != l, !chans.Closed(l.ready):
 		l.hangUp()
 	default:
 		l.idle = time.AfterFunc(loginIdle, l.hangUp)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
@@ -33,7 +34,7 @@ func Dial(ctx context.Context, own string) (Conn, error) {
 		return nil, err
 	}
 	dir := filepath.Dir(own)
-	for began := time.Now(); ctx.Err() == nil; sleep(ctx.Done(), pace(began)) {
+	for began := time.Now(); ctx.Err() == nil; chans.Sleep(ctx.Done(), pace(began)) {
 		if err := disk.Revisit(own); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the pilot's directory is gone: %w", err)
 		}
@@ -56,7 +57,7 @@ func endIfReplaced(c *conn, dir string, n notice) {
 	if c.Link() == pilot.Files {
 		every = doorCheck
 	}
-	for sleep(c.closed, every) {
+	for chans.Sleep(c.closed, every) {
 		if n.replaced(dir) {
 			_ = c.Close()
 		}
@@ -81,7 +82,7 @@ func visit(ctx context.Context, own string, n notice) (*conn, error) {
 	defer cancel()
 	go func() {
 		defer cancel()
-		for began := time.Now(); sleep(ctx.Done(), max(pace(began), retryTime)); {
+		for began := time.Now(); chans.Sleep(ctx.Done(), max(pace(began), retryTime)); {
 			if n.replaced(dir) || errors.Is(disk.Revisit(own), fs.ErrNotExist) {
 				return
 			}
@@ -107,7 +108,7 @@ func visitByNetwork(ctx context.Context, g *greeting, addresses []netip.AddrPort
 			return nil
 		}
 		// The door's second lobby may be full too.
-		if c, err := g.enter(ctx, l); err == nil || errors.Is(err, errStranger) || !sleep(patience.Done(), retryTime) {
+		if c, err := g.enter(ctx, l); err == nil || errors.Is(err, errStranger) || !chans.Sleep(patience.Done(), retryTime) {
 			return c
 		}
 	}
@@ -151,7 +152,7 @@ func callAt(ctx context.Context, g *greeting, address netip.AddrPort) (*socket, 
 			return s, nil
 		}
 		// One who hangs up may be the door, with a full lobby.
-		if errors.Is(err, errStranger) || !sleep(ctx.Done(), retryTime) {
+		if errors.Is(err, errStranger) || !chans.Sleep(ctx.Done(), retryTime) {
 			return nil, err
 		}
 	}

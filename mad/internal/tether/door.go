@@ -10,6 +10,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 const (
@@ -108,7 +110,7 @@ func (d *Door) Close() error {
 
 // keepOpen shuts the door once it is closed or replaced.
 func (d *Door) keepOpen() {
-	for sleep(d.closed, doorCheck) {
+	for chans.Sleep(d.closed, doorCheck) {
 		if d.notice.replaced(d.dir) {
 			d.cancel()
 		}
@@ -123,7 +125,7 @@ func (d *Door) serveNetwork(ctx context.Context) {
 		tcp, err := d.listener.AcceptTCP()
 		if err != nil {
 			// Unless the door is closed it is short of descriptors, which passes.
-			if !sleep(d.closed, retryTime) {
+			if !chans.Sleep(d.closed, retryTime) {
 				return
 			}
 			continue
@@ -150,7 +152,7 @@ func (d *Door) serveNetwork(ctx context.Context) {
 
 // serveFiles needs no lobby, for only the directory's owner can knock.
 func (d *Door) serveFiles(ctx context.Context) {
-	for last := time.Now(); sleep(d.closed, pace(last)); {
+	for last := time.Now(); chans.Sleep(d.closed, pace(last)); {
 		for _, k := range takeKnocks(d.dir, d.notice.Nonce) {
 			last = time.Now()
 			d.work.Go(func() {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
@@ -88,7 +89,7 @@ func (l *fileLine) Read(p []byte) (int, error) {
 	// Silence is timed on this node's clock alone, and only while it is listened to.
 	for heard := time.Now(); len(l.payload) == 0; {
 		switch {
-		case isClosed(l.closed):
+		case chans.Closed(l.closed):
 			return 0, net.ErrClosed
 		case l.ended != nil:
 			l.deserted.Store(true)
@@ -159,15 +160,12 @@ func (l *fileLine) Write(p []byte) (n int, err error) {
 		}
 		n += len(payload)
 	}
-	select {
-	case l.wrote <- struct{}{}:
-	default:
-	}
+	chans.Poke(l.wrote)
 	return n, nil
 }
 
 func (l *fileLine) beat() {
-	for sleep(l.closed, heartbeat) {
+	for chans.Sleep(l.closed, heartbeat) {
 		if l.writing.TryLock() { // or else a write gives the sign of life
 			_ = l.send(nil) // the far end notices if none gets through
 			l.writing.Unlock()
@@ -176,7 +174,7 @@ func (l *fileLine) beat() {
 }
 
 func (l *fileLine) send(payload []byte) error {
-	if isClosed(l.closed) {
+	if chans.Closed(l.closed) {
 		return net.ErrClosed
 	}
 	if l.out.offset >= segmentSize {
@@ -193,7 +191,7 @@ func (l *fileLine) beginSegment() error {
 		if time.Since(began) > silence {
 			return errSilent
 		}
-		if !sleep(l.closed, pace(began)) {
+		if !chans.Sleep(l.closed, pace(began)) {
 			return net.ErrClosed
 		}
 	}

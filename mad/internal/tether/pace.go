@@ -13,13 +13,3 @@ const (
 func pace(since time.Time) time.Duration {
 	return min(max(time.Since(since)/8, quickest), slowest)
 }
-
-// sleep waits for d, and reports false if done is closed first.
-func sleep(done <-chan struct{}, d time.Duration) bool {
-	select {
-	case <-done:
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

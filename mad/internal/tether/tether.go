@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // silence is how long the far end may give no sign of life before it counts as dead.
@@ -56,7 +57,7 @@ func (c *conn) Link() pilot.Link { return c.line.Link() }
 func (c *conn) Write(p []byte) (int, error) { return c.tls.Write(p) }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if isClosed(c.closed) {
+	if chans.Closed(c.closed) {
 		return 0, net.ErrClosed
 	}
 	return c.tls.Read(p)
@@ -69,13 +70,4 @@ func (c *conn) Close() error {
 		c.line.hangUp()
 	})
 	return nil
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/internal/codec"
+	"github.com/gridwright/gridwright/mad/internal/chans"
 )
 
 // An Outbox sends messages in order without ever making the sender wait. Those
@@ -72,10 +73,7 @@ func (o *Outbox) Close() <-chan struct{} {
 }
 
 func (o *Outbox) signal() {
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	chans.Poke(o.wake)
 }
 
 // keptBuffer bounds what an outbox holds on to after a burst. A relay has thousands.
