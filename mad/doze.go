@@ -61,7 +61,7 @@ func (s *site) doze(ctx context.Context, c Site) {
 		switch held, err := wallet.Ready(); {
 		case err != nil && said != err.Error():
 			said = err.Error()
-			s.hear(ctx, wire.News{Outage: &host.Outage{Step: host.StepCredential, Message: said}})
+			s.hear(ctx, wire.News{Outage: wire.OutageOf(host.StepCredential, err)})
 		case err == nil && said != string(held.Version):
 			said = string(held.Version)
 			s.hear(ctx, wire.News{Host: &host.Host{Name: s.name, NoConsole: whyNoConsole(c.Settings, wire.Welcome{}), Credential: held.Summary()}})

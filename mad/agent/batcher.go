@@ -6,12 +6,12 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"slices"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -43,9 +43,9 @@ func (b *batcher) job(task *wire.Task) batch.Job {
 }
 
 func (b *batcher) run(ctx context.Context, t *attempt, o order, system batch.System) wire.Result {
-	o.Env = slices.DeleteFunc(slices.Clone(o.Env), func(v string) bool { return system.Owns(nameOf(v)) })
+	o.Env = shell.WithoutFunc(o.Env, system.Owns)
 	for _, v := range b.agent.site.current().ToolEnv {
-		if name := nameOf(v); !system.Owns(name) {
+		if name := shell.NameOf(v); !system.Owns(name) {
 			o.Withheld = append(o.Withheld, name)
 		}
 	}

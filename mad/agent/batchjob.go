@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +17,7 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/chans"
 	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/procs"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -36,8 +36,7 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 		return err
 	}
 	go dir.keepPulse()
-	given := slices.DeleteFunc(os.Environ(), func(v string) bool { return slices.Contains(o.Withheld, nameOf(v)) })
-	o.Env = overlay(given, o.Env)
+	o.Env = shell.Overlay(shell.Without(os.Environ(), o.Withheld...), o.Env)
 
 	l := liaison{started: func(int) {}, saved: func(int) {}, starved: dir.markStarved, stays: dir.markStays, suspended: dir.markSuspended}
 	l.system, _ = batch.New(o.Batch, batch.Settings{Env: os.Environ()}) // it has worked on the login node

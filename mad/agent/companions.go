@@ -152,8 +152,8 @@ func (o order) writeJobEnv(inv invocation) error {
 		own = append(own, v.Name)
 	}
 	var text strings.Builder
-	for _, v := range overlay(own) {
-		if name := nameOf(v); shellName.MatchString(name) {
+	for _, v := range shell.Overlay(own) {
+		if name := shell.NameOf(v); shellName.MatchString(name) {
 			fmt.Fprintf(&text, "export %s=%s\n", name, words.Quote(shell.Getenv(inv.env, name)))
 		}
 	}

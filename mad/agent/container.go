@@ -20,8 +20,6 @@ import (
 // causeContainer groups the failures of a runtime, as against those of its program.
 const causeContainer = "cannot start the container"
 
-const visibleGPUs = "CUDA_VISIBLE_DEVICES"
-
 // advertiseRuntimes adds the runtimes on a site's PATH to its attributes. It runs none,
 // since a cluster's login node may not be allowed to.
 func advertiseRuntimes(a host.Attributes, env []string) {
@@ -77,7 +75,7 @@ func (o order) contain(ctx context.Context, inv invocation, command []string) (_
 		arguments, err = box.detach(ctx, path, c, o)
 	} else {
 		arguments = apptainerArguments(c, len(launcher) > 0)
-		box.env = overlay(box.env, box.inward(c.env))
+		box.env = shell.Overlay(box.env, box.inward(c.env))
 	}
 	if err != nil {
 		return inv, err
@@ -93,9 +91,9 @@ func (o order) ownVariables(inv invocation) (own []string) {
 	for _, v := range o.Task.Environment {
 		names = append(names, v.Name)
 	}
-	for _, name := range overlay(names) {
-		if value, ok := shell.LookupEnv(inv.env, nameOf(name)); ok {
-			own = append(own, nameOf(name)+"="+value)
+	for _, name := range shell.Overlay(names) {
+		if value, ok := shell.LookupEnv(inv.env, shell.NameOf(name)); ok {
+			own = append(own, shell.NameOf(name)+"="+value)
 		}
 	}
 	return own
@@ -105,9 +103,9 @@ func (o order) ownVariables(inv invocation) (own []string) {
 func (inv invocation) environ(more ...string) []string {
 	switch {
 	case inv.box != nil:
-		return overlay(inv.box.env, inv.box.inward(more))
+		return shell.Overlay(inv.box.env, inv.box.inward(more))
 	case len(more) > 0:
-		return overlay(inv.env, more)
+		return shell.Overlay(inv.env, more)
 	}
 	return inv.env
 }

@@ -55,11 +55,11 @@ func (box *container) detach(ctx context.Context, path string, c cargo, o order)
 			devices = cmp.Or(shell.Getenv(o.Env, "SLURM_JOB_GPUS"), devices)
 		}
 		flags, inside := gpuFlags(box.runtime, devices)
-		arguments, c.env = append(arguments, flags...), overlay(c.env, inside)
+		arguments, c.env = append(arguments, flags...), shell.Overlay(c.env, inside)
 	}
 	flags, carried := variableFlags(c.env)
 	name, _ := c.image.Name()
-	box.detached, box.env = d, overlay(box.env, carried)
+	box.detached, box.env = d, shell.Overlay(box.env, carried)
 	return slices.Concat(arguments, flags, []string{"--", name}, c.argv), nil
 }
 
@@ -117,7 +117,7 @@ func variableFlags(variables []string) (flags, carried []string) {
 		if slices.ContainsFunc(clientVariables, func(start string) bool { return strings.HasPrefix(v, start) }) {
 			flags = append(flags, "--env="+v)
 		} else {
-			flags, carried = append(flags, "--env="+nameOf(v)), append(carried, v)
+			flags, carried = append(flags, "--env="+shell.NameOf(v)), append(carried, v)
 		}
 	}
 	return flags, carried

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -140,15 +139,4 @@ func (b *bearer) changes(ctx context.Context) <-chan struct{} {
 		}
 	}()
 	return changed
-}
-
-// outageOf lays err at a step, unless it names its own.
-func outageOf(step host.Step, err error) *host.Outage {
-	if lack, ok := errors.AsType[*credential.Error](err); ok {
-		return &host.Outage{Step: host.StepCredential, Message: lack.Error()}
-	}
-	if outage, ok := errors.AsType[*host.Outage](err); ok {
-		return outage
-	}
-	return &host.Outage{Step: step, Message: err.Error()}
 }

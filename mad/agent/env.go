@@ -84,7 +84,7 @@ func logIn(ctx context.Context, program, scratch, setup string) (env siteEnv, er
 
 func loadEnv(path string) ([]string, error) {
 	env, err := load[[]string](path)
-	return slices.DeleteFunc(env, func(v string) bool { return slices.Contains(sessionVariables, nameOf(v)) }), err
+	return shell.Without(env, sessionVariables...), err
 }
 
 // forJob returns the environment of a job whose submitter had inherit. What the
@@ -107,34 +107,13 @@ func (e siteEnv) forJob(inherit []string) []string {
 		}
 		changes = append(changes, name+"="+value)
 	}
-	return overlay(e.setUp, inherit, changes)
+	return shell.Overlay(e.setUp, inherit, changes)
 }
 
 // forTools returns the environment of the agent's own commands.
 func (e siteEnv) forTools(s wire.Settings) []string {
 	if s.ToolPath == "" {
-		return overlay(e.setUp, s.ToolEnv)
+		return shell.Overlay(e.setUp, s.ToolEnv)
 	}
-	return overlay(e.forJob([]string{"PATH=" + s.ToolPath + ":" + shell.Getenv(e.login, "PATH")}), s.ToolEnv)
-}
-
-// overlay merges lists of NAME=value. A later value of a name replaces an
-// earlier one.
-func overlay(layers ...[]string) []string {
-	all := slices.Concat(layers...)
-	merged, at := all[:0], make(map[string]int, len(all))
-	for _, v := range all {
-		if i, seen := at[nameOf(v)]; seen {
-			merged[i] = v
-			continue
-		}
-		at[nameOf(v)] = len(merged)
-		merged = append(merged, v)
-	}
-	return merged
-}
-
-func nameOf(variable string) string {
-	name, _, _ := strings.Cut(variable, "=")
-	return name
+	return shell.Overlay(e.forJob([]string{"PATH=" + s.ToolPath + ":" + shell.Getenv(e.login, "PATH")}), s.ToolEnv)
 }

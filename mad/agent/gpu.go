@@ -30,7 +30,7 @@ func findGPUs(ctx context.Context, env []string) (ids []string, model string) {
 		ids, model = parseGPUs(string(listing))
 	}
 	// Whoever set this has granted us some devices only.
-	if granted, ok := shell.LookupEnv(env, "CUDA_VISIBLE_DEVICES"); ok && len(ids) > 0 {
+	if granted, ok := shell.LookupEnv(env, visibleGPUs); ok && len(ids) > 0 {
 		ids = strings.FieldsFunc(granted, func(r rune) bool { return r == ',' || r == ' ' })
 		// CUDA stops reading at the first entry that names no device.
 		if i := slices.IndexFunc(ids, func(id string) bool { return id == "-1" || id == "NoDevFiles" }); i >= 0 {
@@ -66,3 +66,5 @@ func countOut(found []string, n int) []string {
 	}
 	return ids
 }
+
+const visibleGPUs = "CUDA_VISIBLE_DEVICES"

@@ -56,7 +56,7 @@ func (o order) runInteractive(ctx context.Context, dir attemptDir, l liaison) wi
 // forCaller returns the order for a process that has a caller.
 func (o order) forCaller(c caller) order {
 	if o.terminal = c.Terminal != nil; o.terminal && c.Terminal.Type != "" {
-		o.Granted = overlay(o.Granted, []string{"TERM=" + c.Terminal.Type})
+		o.Granted = shell.Overlay(o.Granted, []string{"TERM=" + c.Terminal.Type})
 	}
 	return o
 }
@@ -151,7 +151,7 @@ func (x *execution) beside(ctx context.Context, c caller) (inv invocation, err e
 	}
 	o, task := x.forCaller(c), *x.Task
 	task.Wrapper, task.Resources.Ranks, o.Task = "", 0, &task
-	inv = invocation{dir: x.inv.dir, umask: x.inv.umask, argv: slices.Clone(c.Command), env: overlay(x.inv.env, o.Granted)}
+	inv = invocation{dir: x.inv.dir, umask: x.inv.umask, argv: slices.Clone(c.Command), env: shell.Overlay(x.inv.env, o.Granted)}
 	if task.Container != "" { // one of its own, since a runtime cannot end what it has started inside another
 		return o.contain(ctx, inv, inv.argv)
 	}

@@ -120,7 +120,7 @@ func (inv invocation) of(program string, arguments ...string) invocation {
 // surround works out all of an invocation but its program.
 func (o order) surround(ctx context.Context, dir string) (inv invocation, err error) {
 	task := o.Task
-	inv = invocation{dir: dir, umask: task.Umask, saveOn: unix.SignalNum(task.Saving.Signal), env: overlay(o.Env, task.Facts, o.Granted, []string{"PWD=" + dir})}
+	inv = invocation{dir: dir, umask: task.Umask, saveOn: unix.SignalNum(task.Saving.Signal), env: shell.Overlay(o.Env, task.Facts, o.Granted, []string{"PWD=" + dir})}
 	for _, v := range task.Environment {
 		value := job.Substitute(v.Value, task.Variables.Lookup)
 		if v.Expand {
@@ -128,10 +128,10 @@ func (o order) surround(ctx context.Context, dir string) (inv invocation, err er
 				return inv, fmt.Errorf("ENVIRONMENT: %s: %w", v.Name, err)
 			}
 		}
-		inv.env = overlay(inv.env, []string{v.Name + "=" + value}, o.Granted)
+		inv.env = shell.Overlay(inv.env, []string{v.Name + "=" + value}, o.Granted)
 	}
 	if task.DotInPath {
-		inv.env = overlay(inv.env, []string{"PATH=.:" + shell.Getenv(inv.env, "PATH")})
+		inv.env = shell.Overlay(inv.env, []string{"PATH=.:" + shell.Getenv(inv.env, "PATH")})
 	}
 	return inv, o.writeJobEnv(inv)
 }

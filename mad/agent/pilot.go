@@ -14,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/chans"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -74,8 +75,8 @@ func runPilot(granted context.Context, dir pilotDir) error {
 	if p.system, err = batch.New(terms.Batch, batch.Settings{Env: os.Environ()}); err != nil {
 		return err
 	}
-	p.given = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return slices.Contains(terms.ToolNames, nameOf(v)) && !p.system.Owns(nameOf(v))
+	p.given = shell.WithoutFunc(os.Environ(), func(name string) bool {
+		return slices.Contains(terms.ToolNames, name) && !p.system.Owns(name)
 	})
 	return p.fly(granted, p.system.Allocation(granted), c.Asked)
 }

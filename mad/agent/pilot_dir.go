@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -69,7 +70,7 @@ func (l layout) pilotTerms() string { return filepath.Join(l.pilots(), "terms") 
 func (l layout) postTerms(s wire.Settings) error {
 	terms := pilotTerms{PilotSettings: s.Pilots, Batch: s.Batch}
 	for _, v := range s.ToolEnv {
-		terms.ToolNames = append(terms.ToolNames, nameOf(v))
+		terms.ToolNames = append(terms.ToolNames, shell.NameOf(v))
 	}
 	if err := os.MkdirAll(l.pilots(), 0o700); err != nil {
 		return err

@@ -74,9 +74,9 @@ func (p *pilotAgent) fits(r job.Resources) bool {
 func (p *pilotAgent) environment(site siteEnv, task *wire.Task) []string {
 	env := site.forJob(task.Inherit)
 	if p.system != nil {
-		env = slices.DeleteFunc(slices.Clone(env), func(v string) bool { return p.system.Owns(nameOf(v)) })
+		env = shell.WithoutFunc(env, p.system.Owns)
 	}
-	return overlay(p.given, env)
+	return shell.Overlay(p.given, env)
 }
 
 // narrow has an order tell its task of its own share of the allocation, and no more.
@@ -84,7 +84,7 @@ func (p *pilotAgent) narrow(o *order, gpus []string) {
 	var edits []string
 	if p.system != nil {
 		edits = p.system.Narrow(o.Task.Resources, gpus)
-		o.Env = slices.DeleteFunc(overlay(o.Env, edits), func(v string) bool { return !strings.Contains(v, "=") })
+		o.Env = slices.DeleteFunc(shell.Overlay(o.Env, edits), func(v string) bool { return !strings.Contains(v, "=") })
 	}
 	o.Granted = append(o.Granted, visibleGPUs+"="+cmp.Or(shell.Getenv(edits, visibleGPUs), strings.Join(gpus, ",")))
 }

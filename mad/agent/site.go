@@ -103,7 +103,7 @@ func (a *agent) watchSite(ctx context.Context, s wire.Settings, outbox *wire.Out
 			wire.Send(outbox, wire.News{Host: &h})
 		} else {
 			pause = min(2*pause, max(longestPause, s.PollInterval))
-			wire.Send(outbox, wire.News{Outage: outageOf(step, err)})
+			wire.Send(outbox, wire.News{Outage: wire.OutageOf(step, err)})
 		}
 		select {
 		case <-time.After(pause):

@@ -134,16 +134,12 @@ func TestGridEngineRequests(t *testing.T) {
 }
 
 func TestGridEngineBadSettings(t *testing.T) {
-	for want, s := range map[string]Settings{
+	wantRefused(t, "gridengine", map[string]Settings{
 		"not an option of qsub": {Options: []string{"--account=x"}},
 		"on one line":           {Options: []string{"-P x\nrm y"}},
 		"an array":              {Options: []string{"-t 1-5"}},
 		"choose from":           {Drop: []string{"time"}},
-	} {
-		if _, err := New("gridengine", s); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%+v gives %v, want %q in it", s, err, want)
-		}
-	}
+	})
 }
 
 func TestGridEngineAnswers(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gridwright/gridwright/mad/internal/credential"
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 // A condorClient points HTCondor's commands at a CE. They read no configuration but its own,
@@ -46,7 +47,7 @@ func (c *condorClient) environ() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, err := c.wallet.Environ(without(c.env, func(name string) bool {
+	env, err := c.wallet.Environ(shell.WithoutFunc(c.env, func(name string) bool {
 		return name == "CONDOR_CONFIG" || strings.HasPrefix(strings.ToUpper(name), "_CONDOR_")
 	}))
 	if err != nil {

@@ -31,7 +31,7 @@ func newCondorUser(t *testing.T, settings ...string) condorUser {
 	as := fmt.Sprintf(`PATH=%s; [ ! -e batch.sh ] || chown %d batch.sh; exec setpriv --reuid=%[2]d --regid=%[2]d --clear-groups "${0##*/}" "$@"`,
 		shell.Getenv(u.pool.Env, "PATH"), u.account.UID)
 	path := scripted(t, map[string]string{"condor_submit": as, "condor_q": as, "condor_rm": as, "condor_status": as})
-	u.env = append(without(u.pool.Env, func(name string) bool { return name == "PATH" }), path...)
+	u.env = append(shell.WithoutFunc(u.pool.Env, func(name string) bool { return name == "PATH" }), path...)
 	return u
 }
 

@@ -76,7 +76,7 @@ func Around(env []string) System {
 	for _, k := range kinds {
 		if !slices.ContainsFunc(k.inJob, func(name string) bool { return shell.Getenv(env, name) == "" }) {
 			// The job is on this node's cluster, wherever its user sends others.
-			env = without(env, func(name string) bool { return slices.Contains(k.detours, name) })
+			env = shell.Without(env, k.detours...)
 			system, _ := k.open(Settings{Env: env}) // with no options there is nothing to refuse
 			return system
 		}

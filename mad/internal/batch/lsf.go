@@ -43,7 +43,7 @@ func newLSF(s Settings) (System, error) {
 	}
 	// The first kind would have bsub print no ID, or only check a job. Without the second, the
 	// commands try for ever when the cluster is down or the user has too many jobs.
-	env := without(s.Env, func(name string) bool { return strings.HasPrefix(name, "BSUB_") || name == "LSB_NTRIES" })
+	env := shell.WithoutFunc(s.Env, func(name string) bool { return strings.HasPrefix(name, "BSUB_") || name == "LSB_NTRIES" })
 	return &lsf{newTools(append(env, "LSB_NTRIES=1")), site}, nil
 }
 

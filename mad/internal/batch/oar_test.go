@@ -108,18 +108,14 @@ func TestOARScript(t *testing.T) {
 }
 
 func TestOARRefusesSettings(t *testing.T) {
-	for want, s := range map[string]Settings{
+	wantRefused(t, "oar", map[string]Settings{
 		"choose from name":     {Drop: []string{"time"}},
 		"not an option":        {Options: []string{"besteffort"}},
 		"site's reservation":   {Options: []string{"-r 2030-01-01 00:00:00"}},
 		"with -I":              {Options: []string{"-I"}},
 		"with --array":         {Options: []string{"--array=3"}},
 		"not the ID of a job;": {Reservation: "course"},
-	} {
-		if _, err := New("oar", s); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%+v: got %v, want %q in it", s, err, want)
-		}
-	}
+	})
 	for _, k := range kinds {
 		if _, err := New(k.name, Settings{Reservation: "12"}); (err == nil) != k.reserves {
 			t.Errorf("%s with a reservation: %v", k.name, err)

@@ -59,7 +59,7 @@ func newPBS(s Settings) (System, error) {
 		return nil, fmt.Errorf("submit_options: -q %s names a server; put PBS_DEFAULT=SERVER in the site's env instead", queue)
 	}
 	// With PBS_DPREFIX set, qsub would look for directives after another marker.
-	p := &pbs{newTools(without(s.Env, func(name string) bool { return name == "PBS_DPREFIX" })), site, torque}
+	p := &pbs{newTools(shell.WithoutFunc(s.Env, func(name string) bool { return name == "PBS_DPREFIX" })), site, torque}
 	// Torque has neither this file nor that command.
 	if _, err := os.Stat(cmp.Or(p.job["PBS_CONF_FILE"], "/etc/pbs.conf")); err == nil || p.has("pbs_rstat") {
 		p.pbsBranch = pbsPro

@@ -28,15 +28,6 @@ func scripted(t *testing.T, programs map[string]string) []string {
 	return []string{"PATH=" + dir}
 }
 
-func mustOpen(t *testing.T, kind string, s Settings) System {
-	t.Helper()
-	system, err := New(kind, s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return system
-}
-
 // directivesOf joins a script's directives with "|".
 func directivesOf(script, marker string) string {
 	var found []string
@@ -112,16 +103,12 @@ func TestPBSScript(t *testing.T) {
 }
 
 func TestPBSBadSettings(t *testing.T) {
-	for want, s := range map[string]Settings{
+	wantRefused(t, "pbs", map[string]Settings{
 		"not an option of qsub": {Options: []string{"--account=a"}},
 		"on one line":           {Options: []string{"-A a\n#PBS -h"}},
 		"PBS_DEFAULT=SERVER":    {Options: []string{"-q long@far"}},
 		"choose from name":      {Drop: []string{"time"}},
-	} {
-		if _, err := New("pbs", s); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%+v: got %v, want %q", s, err, want)
-		}
-	}
+	})
 }
 
 func TestPBSSubmitter(t *testing.T) {

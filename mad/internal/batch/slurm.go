@@ -63,7 +63,7 @@ func slurmEnv(env []string, site choices) ([]string, error) {
 	if !ok {
 		cluster = shell.Getenv(env, "SBATCH_CLUSTERS")
 	}
-	env = without(env, func(name string) bool {
+	env = shell.WithoutFunc(env, func(name string) bool {
 		if option, ok := billingVariables[name]; ok {
 			_, overridden := site.value(option)
 			return overridden

@@ -75,17 +75,13 @@ func TestScript(t *testing.T) {
 }
 
 func TestBadSettings(t *testing.T) {
-	for want, s := range map[string]Settings{
+	wantRefused(t, "slurm", map[string]Settings{
 		`no directive "memory"`:        {Drop: []string{"memory"}},
 		`"account=x" is not an option`: {Options: []string{"account=x"}},
 		`"b" is not an option`:         {Options: []string{"--qos=a", "b"}},
 		"on one line":                  {Options: []string{"--comment=a\nrm x"}},
 		"several Slurm clusters":       {Options: []string{"-M", "a,b"}},
-	} {
-		if _, err := New("slurm", s); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%+v: error %v, want %s", s, err, want)
-		}
-	}
+	})
 	if _, err := New("loadleveler", Settings{}); err == nil {
 		t.Error("an unknown kind was accepted")
 	}

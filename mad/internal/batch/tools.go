@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -66,14 +65,6 @@ func (t tools) cancel(ctx context.Context, handles []Handle, harmless pattern, p
 		return nil
 	}
 	return err
-}
-
-// without returns env less the variables whose names are unwanted.
-func without(env []string, unwanted func(name string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return unwanted(name)
-	})
 }
 
 var accounts = passwd.NewDirectory()

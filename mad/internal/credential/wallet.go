@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gridwright/gridwright/mad/internal/shell"
 )
 
 const (
@@ -42,7 +44,7 @@ type Terms struct {
 func (t Terms) user() User {
 	env := t.User.Env
 	if named, _ := namedIn(t.Own, Token); named != nil { // or the user's BEARER_TOKEN would win over the site's file
-		env = without(env, naming[Token]...)
+		env = shell.Without(env, naming[Token]...)
 	}
 	return User{Home: t.User.Home, Env: slices.Concat(env, t.Own)}
 }
@@ -195,15 +197,15 @@ func (w *Wallet) Environ(env []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	env = without(env, proxyVariable, tokenVariable, tokenFileVariable, certDirVariable, "X509_USER_CERT", "X509_USER_KEY")
+	env = shell.Without(env, proxyVariable, tokenVariable, tokenFileVariable, certDirVariable, "X509_USER_CERT", "X509_USER_KEY")
 	u := w.User()
 	if dir := u.CertDir(); dir != "" {
 		env = append(env, certDirVariable+"="+dir)
 	}
 	if w.Discovered() { // these take the place of the system's authorities in OpenSSL
-		env = append(without(env, bundleVariable, "SSL_CERT_DIR"), bundleVariable+"="+os.DevNull, "SSL_CERT_DIR="+os.DevNull)
+		env = append(shell.Without(env, bundleVariable, "SSL_CERT_DIR"), bundleVariable+"="+os.DevNull, "SSL_CERT_DIR="+os.DevNull)
 	} else if bundle := u.path(bundleVariable); bundle != "" {
-		env = append(without(env, bundleVariable), bundleVariable+"="+bundle)
+		env = append(shell.Without(env, bundleVariable), bundleVariable+"="+bundle)
 	}
 	switch {
 	case c.Kind == Proxy:
@@ -212,11 +214,4 @@ func (w *Wallet) Environ(env []string) ([]string, error) {
 		return append(env, tokenFileVariable+"="+c.Path), nil
 	}
 	return append(env, tokenVariable+"="+c.token), nil
-}
-
-func without(env []string, names ...string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(v string) bool {
-		name, _, _ := strings.Cut(v, "=")
-		return slices.Contains(names, name)
-	})
 }

@@ -8,26 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
-
-// Getenv returns the last value that env gives name, which is the one that counts.
-func Getenv(env []string, name string) string {
-	value, _ := LookupEnv(env, name)
-	return value
-}
-
-// LookupEnv is [Getenv] that tells an empty value from none.
-func LookupEnv(env []string, name string) (string, bool) {
-	for _, v := range slices.Backward(env) {
-		if n, value, _ := strings.Cut(v, "="); n == name {
-			return value, true
-		}
-	}
-	return "", false
-}
 
 // LookPath finds a program as a shell in dir with the environment env would.
 func LookPath(name, dir string, env []string) (string, error) {

@@ -62,7 +62,7 @@ func checkpointName(w *job.Work, instance string) string {
 }
 
 func (f *Files) ownCheckpoint(id job.ID) Checkpoint {
-	return Checkpoint{f, filepath.Join(f.dir, "checkpoints", name(id))}
+	return Checkpoint{f, filepath.Join(f.dir, checkpointsDir, name(id))}
 }
 
 // DropCheckpoint leaves a job with no checkpoint, unless it is under a

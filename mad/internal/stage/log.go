@@ -2,7 +2,6 @@ package stage
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/mad/internal/disk"
 )
 
 // A packedLog holds the streams of all of a submission's commands, end to end.
@@ -25,7 +23,7 @@ type packedLog struct {
 }
 
 // LogPath returns the path of a submission's packed log.
-func (f *Files) LogPath(id job.ID) string { return filepath.Join(f.dir, "logs", name(id)+".log") }
+func (f *Files) LogPath(id job.ID) string { return filepath.Join(f.dir, logsDir, name(id)+".log") }
 
 // reserve returns a span that is the caller's alone, so that a slow stream holds
 // up no other.
@@ -77,45 +75,4 @@ func (f *Files) Pack(id job.ID, stream io.Reader, length int64) (job.Span, error
 		log.release(span)
 	}
 	return span, err
-}
-
-// fill copies length bytes from r through w to file, and closes the file once
-// they are on disk.
-func fill(file *os.File, w io.Writer, r io.Reader, length int64) error {
-	defer file.Close()
-	if length == 0 {
-		return nil
-	}
-	if n, err := io.CopyN(localWriter{w}, r, length); errors.Is(err, io.EOF) {
-		return fmt.Errorf("the site shows %d of %d bytes", n, length)
-	} else if err != nil {
-		return err
-	}
-	return local(errors.Join(file.Sync(), file.Close()))
-}
-
-// A LocalError is a failure on this machine, which is no fault of the site's.
-type LocalError struct{ Err error }
-
-func (e *LocalError) Error() string { return e.Err.Error() }
-func (e *LocalError) Unwrap() error { return e.Err }
-
-// AwaitsUser reports whether the failure is one that the user can be expected to
-// end, however long that takes: a full disk, or a pipe that is not yet read.
-func (e *LocalError) AwaitsUser() bool {
-	return disk.Full(e) || errors.Is(e, errNoReader)
-}
-
-func local(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &LocalError{err}
-}
-
-type localWriter struct{ io.Writer }
-
-func (w localWriter) Write(p []byte) (int, error) {
-	n, err := w.Writer.Write(p)
-	return n, local(err)
 }

@@ -10,11 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/internal/words"
 	"github.com/gridwright/gridwright/mad/internal/tree"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -154,48 +151,4 @@ func checkProducts(w *job.Work, s *job.Stage) error {
 		}
 	}
 	return nil
-}
-
-// scripts remembers the scripts of steps, so that each is parsed once for all its tasks.
-type scripts struct {
-	mu    sync.Mutex
-	known map[scriptKey]func() (*words.Script, error)
-}
-
-type scriptKey struct{ run, names string }
-
-const maxScripts = 1024
-
-var builtins = [...]string{"ARCH", "JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM", "MAX_PARAM"}
-
-// bind returns a stage's script with its values, and those of the job's that it names.
-func (c *scripts) bind(s *job.Stage, v job.Variables) (string, error) {
-	bindings := slices.Clip(s.Bindings)
-	for _, name := range builtins {
-		if strings.Contains(s.Run, "${"+name+"}") {
-			value, _ := v.Builtin(name)
-			bindings = append(bindings, job.Binding{Name: name, Values: []string{value}})
-		}
-	}
-	script, err := c.parser(s.Run, bindings)()
-	if err != nil {
-		return "", err
-	}
-	return script.Bind(bindings)
-}
-
-func (c *scripts) parser(run string, bindings []job.Binding) func() (*words.Script, error) {
-	key, names := scriptKey{run: run}, make([]job.Binding, len(bindings))
-	for i, b := range bindings {
-		key.names, names[i] = fmt.Sprint(key.names, b.Name, b.List, ","), job.Binding{Name: b.Name, List: b.List}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known == nil || len(c.known) >= maxScripts {
-		c.known = map[scriptKey]func() (*words.Script, error){}
-	}
-	if c.known[key] == nil {
-		c.known[key] = sync.OnceValues(func() (*words.Script, error) { return words.ParseScript(run, names) })
-	}
-	return c.known[key]
 }

@@ -15,15 +15,6 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/tree"
 )
 
-const (
-	logsDir        = "logs"
-	checkpointsDir = "checkpoints"
-	inputsDir      = "inputs"
-)
-
-// StateDirs names the directories in which each name starts with a job's ID.
-var StateDirs = [...]string{logsDir, checkpointsDir, inputsDir}
-
 // An Extent is the IDs from First up to End.
 type Extent struct {
 	First job.ID `json:"first"`

@@ -66,8 +66,7 @@ func (s *sets) promote(ctx context.Context, set string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	dir, name := filepath.Split(set)
-	return renameio.Symlink(filepath.Join(name, wire.WorkDir), filepath.Join(dir, latestLink))
+	return renameio.Symlink(linkTo(set), filepath.Join(filepath.Dir(set), latestLink))
 }
 
 // drop leaves dir with no latest set.
@@ -106,3 +105,6 @@ func (s *sets) unused(dir string) (unused []string) {
 	}
 	return unused
 }
+
+// linkTo returns the target of the link that makes a set the latest.
+func linkTo(set string) string { return filepath.Join(filepath.Base(set), wire.WorkDir) }

@@ -44,7 +44,7 @@ func (f *Files) snapshot(id job.ID, key snapshotKey) *Snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if owner.snapshots[key] == nil {
-		dir := filepath.Join(f.dir, "inputs", fmt.Sprintf("%d.%d", id, key.Generation))
+		dir := filepath.Join(f.dir, inputsDir, fmt.Sprintf("%d.%d", id, key.Generation))
 		owner.snapshots[key] = &Snapshot{manifest: filepath.Join(dir, fmt.Sprintf("%x.list", sha256.Sum256(codec.Encode(key))))}
 	}
 	return owner.snapshots[key]

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"errors"
 	"time"
 
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/mad/internal/credential"
 )
 
@@ -21,4 +23,15 @@ func (s Settings) Terms(u credential.User) credential.Terms {
 		t.Kinds = []credential.Kind{credential.Token, credential.Proxy}
 	}
 	return t
+}
+
+// OutageOf lays err at a step, unless it names its own or is a lack of credentials.
+func OutageOf(step host.Step, err error) *host.Outage {
+	if lack, ok := errors.AsType[*credential.Error](err); ok {
+		return &host.Outage{Step: host.StepCredential, Message: lack.Error()}
+	}
+	if outage, ok := errors.AsType[*host.Outage](err); ok {
+		return outage
+	}
+	return &host.Outage{Step: step, Message: err.Error()}
 }

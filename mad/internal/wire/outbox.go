@@ -72,9 +72,7 @@ func (o *Outbox) Close() <-chan struct{} {
 	return o.done
 }
 
-func (o *Outbox) signal() {
-	chans.Poke(o.wake)
-}
+func (o *Outbox) signal() { chans.Poke(o.wake) }
 
 // keptBuffer bounds what an outbox holds on to after a burst. A relay has thousands.
 const keptBuffer = 16 << 10

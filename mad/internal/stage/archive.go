@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
 // Archive adds the packed logs and the latest checkpoints to w. A recorded span never
@@ -110,6 +108,3 @@ func (zeros) Read(p []byte) (int, error) {
 	clear(p)
 	return len(p), nil
 }
-
-// linkTo returns the target of the link that makes a set the latest.
-func linkTo(set string) string { return filepath.Join(filepath.Base(set), wire.WorkDir) }
