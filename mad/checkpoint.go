@@ -54,27 +54,27 @@ func (a *attempt) releaseRestore() {
 	}
 }
 
-// A courier fetches checkpoints while the program runs, so that a long transfer
+// A retriever fetches checkpoints while the program runs, so that a long transfer
 // holds up no order and no report.
-type courier struct {
+type retriever struct {
 	wake chan struct{}
 	stop func()
 }
 
-func (a *attempt) startCourier() courier {
+func (a *attempt) startRetriever() retriever {
 	if saving(&a.work).Every == 0 {
-		return courier{stop: func() {}}
+		return retriever{stop: func() {}}
 	}
 	ctx, cancel := context.WithCancel(a.wanted)
 	wake, done := make(chan struct{}, 1), make(chan struct{})
 	go func() {
 		defer close(done)
-		a.carry(ctx, wake)
+		a.retrieve(ctx, wake)
 	}()
-	return courier{wake, func() { cancel(); <-done }}
+	return retriever{wake, func() { cancel(); <-done }}
 }
 
-func (a *attempt) carry(ctx context.Context, wake chan struct{}) {
+func (a *attempt) retrieve(ctx context.Context, wake chan struct{}) {
 	for pause := firstRetry; ; {
 		select {
 		case <-wake:

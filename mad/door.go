@@ -99,16 +99,6 @@ func (d *door) enter(ctx context.Context, insist bool) (leave func(), answer *ho
 	}, nil
 }
 
-// take waits for a place. It may be given back more than once.
-func take(ctx context.Context, places chan struct{}) (giveBack func(), err error) {
-	select {
-	case places <- struct{}{}:
-		return sync.OnceFunc(func() { <-places }), nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
 // known returns what holds for a site that has waited since asked. An older success
 // does not: a key may have expired by the time that all sites reconnect at once.
 func (d *door) known(asked time.Time) (opens bool, failure *host.Outage) {

@@ -38,3 +38,5 @@ func (s *site) relieve(ctx context.Context) {
 		s.mu.Unlock()
 	}
 }
+
+const olderAgent = "the site's agent is of an older gw, and stays until its jobs have ended"

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,33 +29,6 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/storage"
 	"github.com/gridwright/gridwright/mad/internal/transport"
 	"github.com/gridwright/gridwright/mad/internal/wire"
-)
-
-// A Site says how to reach a site, and what its agent is to make of it.
-type Site struct {
-	// SSH is the destination for ssh. Without one, the site is this machine.
-	SSH        string   `json:"ssh,omitempty"`
-	SSHOptions []string `json:"ssh_options,omitempty"`
-	// ManualLogin is set if ssh may be used only through a login that the user has opened.
-	ManualLogin bool `json:"manual_login,omitempty"`
-	// Workdir is absolute, starts with ~/, or is empty for the default.
-	Workdir string `json:"workdir,omitempty"`
-	// OnDemand is set if the site is to be left alone until a job is sent to it.
-	OnDemand bool `json:"on_demand,omitempty"`
-	Settings
-}
-
-type (
-	// Settings are the part of a [Site] that its agent gets.
-	Settings = wire.Settings
-	// PilotSettings are those that bear on pilots.
-	PilotSettings = wire.PilotSettings
-	// An Override is an attribute that the configuration sets.
-	Override = wire.Override
-	// External names the MADs of a site that GridWay's drivers reach.
-	External = wire.External
-	// A MAD is one of those.
-	MAD = wire.MAD
 )
 
 // An Event is news from a site. One of its fields after Site is set.
@@ -168,54 +140,6 @@ func (s *Set) each(f func(*site)) {
 	for _, site := range sites {
 		f(site)
 	}
-}
-
-// Configure sets the sites, and returns the names of those that it sets up
-// afresh: the new, the changed, and those that were down. A site that is left out
-// stays connected until its attempts are over.
-func (s *Set) Configure(sites []Site) (fresh []string) {
-	return s.Apply(Change{Sites: sites, Asked: true})
-}
-
-// Amend is [Set.Configure] for a change that the user did not make, such as a discovery.
-// The sites that are down keep their pauses.
-func (s *Set) Amend(sites []Site) (fresh []string) { return s.Apply(Change{Sites: sites}) }
-
-// A Change is a call of [Set.Configure] or [Set.Amend] as a value.
-type Change struct {
-	Sites []Site `json:"sites"`
-	// Asked is set if the user has made it.
-	Asked bool `json:"asked,omitempty"`
-	// Fresh names the sites that are to be set up afresh in any case.
-	Fresh map[string]bool `json:"fresh,omitempty"`
-}
-
-// Renews reports whether the change has c, one of its sites, set up afresh. was is the
-// site as it is in use, or nil, and down is set if the latest news of it was bad.
-func (ch Change) Renews(c Site, was *Site, down bool) bool {
-	return was == nil || ch.Fresh[c.Site] || ch.Asked && down || !reflect.DeepEqual(c, *was)
-}
-
-// Apply makes a change, and returns the names of the sites that it sets up afresh.
-func (s *Set) Apply(ch Change) (fresh []string) {
-	if ch.Asked {
-		s.forgetRefusals()
-	}
-	named := make(map[string]bool, len(ch.Sites))
-	for _, c := range ch.Sites {
-		named[c.Site] = true
-	}
-	s.each(func(old *site) {
-		if !named[old.name] {
-			old.retire()
-		}
-	})
-	for _, c := range ch.Sites {
-		if s.site(c.Site).configure(c, ch) {
-			fresh = append(fresh, c.Site)
-		}
-	}
-	return fresh
 }
 
 // Reconnect sets a site up afresh. Its attempts are not disturbed. A site that needs a

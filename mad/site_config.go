@@ -10,7 +10,6 @@ import (
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
-	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
@@ -28,29 +27,6 @@ func sameAgent(a, b Site) bool {
 
 func sameMADs(a, b External) bool {
 	return a.Execution == b.Execution && a.Transfer == b.Transfer && a.Format == b.Format
-}
-
-// WithShell has the agent of a site on this machine find the batch commands, the cluster
-// and the GPUs that the user's own shell would.
-func (c Site) WithShell() Site {
-	if c.Batch == "" || c.ByRemote() {
-		return c.withShell([]string{"CUDA_VISIBLE_DEVICES"})
-	}
-	return c.withShell(batch.Locators(c.Batch))
-}
-
-func (c Site) withShell(variables []string) Site {
-	if c.SSH != "" {
-		return c
-	}
-	var env []string
-	for _, name := range variables {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	c.ToolPath, c.ToolEnv = os.Getenv("PATH"), append(env, c.ToolEnv...)
-	return c
 }
 
 // configure reports whether the site is set up afresh.

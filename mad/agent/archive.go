@@ -2,7 +2,9 @@ package agent
 
 import (
 	"archive/tar"
+	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 
@@ -72,4 +74,17 @@ func archiveEntry(ctx context.Context, archive *tar.Writer, h *tar.Header, e tre
 		return err
 	}
 	return part{e.Path, h.Size}.copyTo(ctx, io.MultiWriter(append(also, archive)...))
+}
+
+func writeArchive(path string, fill func(*tar.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	buffer := bufio.NewWriterSize(file, pipeSize)
+	archive := tar.NewWriter(buffer)
+	if err = fill(archive); err == nil {
+		err = errors.Join(archive.Close(), buffer.Flush())
+	}
+	return errors.Join(err, file.Close())
 }

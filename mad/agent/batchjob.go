@@ -3,9 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
 	"github.com/gridwright/gridwright/mad/internal/chans"
-	"github.com/gridwright/gridwright/mad/internal/disk"
 	"github.com/gridwright/gridwright/mad/internal/procs"
 	"github.com/gridwright/gridwright/mad/internal/shell"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -52,24 +49,6 @@ func runBatchJob(granted context.Context, dir attemptDir) error {
 	g.release()
 	result.Fault = cmp.Or(o.overrun(warned, l.system, result), result.Fault)
 	return h.do(func() error { return save[wire.Result](dir.exit(), result) })
-}
-
-// A groupGuard kills a program's process group if the runner is killed. A batch system
-// that goes by descent misses those whose parents have ended.
-type groupGuard struct{ finish func() }
-
-func (g *groupGuard) watch(group int) {
-	g.release()
-	var err error
-	if g.finish, err = postpone(killGroup(group), os.Environ()); err != nil {
-		slog.Warn("guard a program's processes", "error", err)
-	}
-}
-
-func (g *groupGuard) release() {
-	if g.finish != nil {
-		g.finish()
-	}
 }
 
 func (d attemptDir) told() job.Verb {
@@ -143,48 +122,4 @@ func (d attemptDir) markStays(why string) {
 	if err := save(d.stays(), why); err != nil {
 		slog.Warn("note that a job stays", "error", err)
 	}
-}
-
-// An attempt is claimed only once, on whatever node: with a file by the runner, in
-// order to start it, or with a directory by the login node's agent, to bar it.
-
-// take claims the attempt for the runner.
-func (d attemptDir) take() (won bool, err error) {
-	file, err := os.OpenFile(d.claim(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	return true, file.Close()
-}
-
-// keepPulse touches the claim for as long as the runner lives.
-func (d attemptDir) keepPulse() {
-	for now := range time.Tick(pulseEvery) {
-		_ = os.Chtimes(d.claim(), now, now) // the next may succeed
-	}
-}
-
-// pulse returns the time of the latest touch by its node's clock, or zero.
-func (d attemptDir) pulse() time.Time {
-	_ = disk.Revisit(d.claim()) // Stat meets the same error
-	info, err := os.Stat(d.claim())
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
-// holder reports who has the claim, if anybody. With bar it tries for it first.
-func (d attemptDir) holder(bar bool) (runner, barred bool) {
-	if bar {
-		// An attempt's directory that is gone bars the job as surely as a claim does.
-		if err := os.Mkdir(d.claim(), 0o700); err == nil || errors.Is(err, fs.ErrNotExist) {
-			return false, true
-		}
-	}
-	info, err := os.Stat(d.claim())
-	return err == nil && !info.IsDir(), err == nil && info.IsDir()
 }

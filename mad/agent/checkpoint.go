@@ -41,7 +41,7 @@ func newKeeper(ctx context.Context, task *wire.Task, dir attemptDir, cwd string)
 		return k
 	}
 	// What cannot be read now counts as changed once it can.
-	k.last, _ = survey(k.cwd, task.Saving.Files)
+	k.last, _ = takeInventory(k.cwd, task.Saving.Files)
 	if len(task.Restore) == 0 { // inputs, which the program is free to remove
 		k.last.found = nil
 	}
@@ -55,7 +55,7 @@ func newKeeper(ctx context.Context, task *wire.Task, dir attemptDir, cwd string)
 func (k *keeper) carriesFiles() bool { return k.task.Resumable() && k.task.Staged() }
 
 func (k *keeper) changed() bool {
-	now, err := survey(k.cwd, k.task.Saving.Files)
+	now, err := takeInventory(k.cwd, k.task.Saving.Files)
 	return err != nil || !now.same(k.last)
 }
 
@@ -109,7 +109,7 @@ func (k *keeper) copyFiles(ctx context.Context, archive *tar.Writer, group int) 
 	if !k.task.Resumable() {
 		return restart, false, nil
 	}
-	if restart, err = survey(k.cwd, k.task.Saving.Files); err != nil {
+	if restart, err = takeInventory(k.cwd, k.task.Saving.Files); err != nil {
 		return restart, false, err
 	}
 	if err := k.checkWhole(restart, procs.Writing(group)); err != nil {
@@ -124,7 +124,7 @@ func (k *keeper) copyFiles(ctx context.Context, archive *tar.Writer, group int) 
 		err = k.archive(ctx, archive, restart)
 	}
 	// A process on another node is not frozen.
-	if after, _ := survey(k.cwd, k.task.Saving.Files); !after.same(restart) {
+	if after, _ := takeInventory(k.cwd, k.task.Saving.Files); !after.same(restart) {
 		err = fmt.Errorf("%w: they changed while they were copied", errNotWhole)
 	}
 	return restart, advanced, err
@@ -151,7 +151,7 @@ func (k *keeper) checkWhole(restart inventory, writing []string) error {
 }
 
 func (k *keeper) archive(ctx context.Context, archive *tar.Writer, restart inventory) error {
-	all, err := survey(k.cwd, k.task.Outputs)
+	all, err := takeInventory(k.cwd, k.task.Outputs)
 	if err != nil {
 		return err
 	}

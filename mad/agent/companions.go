@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
@@ -89,29 +88,6 @@ func (x *execution) stopWatch(ctx context.Context) {
 	}
 	x.monitor.end()
 	x.monitor.kill()
-}
-
-// A gauge tells whether a program gets its share of the CPU.
-type gauge struct {
-	group   int
-	options procs.Options
-	tell    func(starved bool)
-
-	stop    context.CancelFunc
-	working sync.WaitGroup
-}
-
-func (g *gauge) start() {
-	ctx, cancel := context.WithCancel(context.Background())
-	g.stop = cancel
-	g.working.Go(func() { procs.Watch(ctx, g.group, g.options, g.tell) })
-}
-
-// clear stops the gauge, and takes back its verdict.
-func (g *gauge) clear() {
-	g.stop()
-	g.working.Wait()
-	g.tell(false)
 }
 
 // accompany starts a program in a group of its own, with its streams in files of

@@ -43,8 +43,8 @@ type container struct {
 	detached *detached
 }
 
-// A cargo is what goes into a container.
-type cargo struct {
+// A payload is what goes into a container.
+type payload struct {
 	image job.Image
 	dir   string
 	argv  []string
@@ -64,7 +64,7 @@ func (o order) contain(ctx context.Context, inv invocation, command []string) (_
 	if task.Wrapper != "" { // it may start the program in any way, so it has to be inside
 		command, launcher = slices.Concat([]string{shell.Under(inv.dir, task.Wrapper)}, launcher, command), nil
 	}
-	c := cargo{image: job.Image(task.Container), dir: inv.dir, argv: command, env: o.ownVariables(inv), gpus: task.Resources.GPUs > 0}
+	c := payload{image: job.Image(task.Container), dir: inv.dir, argv: command, env: o.ownVariables(inv), gpus: task.Resources.GPUs > 0}
 	box := &container{runtime: task.Runtime, env: o.Env}
 	path, err := shell.LookPath(string(box.runtime), "/", o.Env)
 	if err != nil {
@@ -120,7 +120,7 @@ func (box *container) inward(variables []string) (renamed []string) {
 
 // apptainerArguments are for Singularity too. A rank keeps the environment that its
 // launcher gives it, by which it finds the others.
-func apptainerArguments(c cargo, rank bool) []string {
+func apptainerArguments(c payload, rank bool) []string {
 	arguments := []string{"--silent", "exec", "--no-eval", "--mount", mountSpec(c.dir), "--pwd", c.dir}
 	if !rank {
 		arguments = append(arguments, "--cleanenv")

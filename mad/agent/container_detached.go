@@ -33,7 +33,7 @@ type detached struct {
 }
 
 // detach returns the arguments of the runtime at path, and sets the container up for them.
-func (box *container) detach(ctx context.Context, path string, c cargo, o order) ([]string, error) {
+func (box *container) detach(ctx context.Context, path string, c payload, o order) ([]string, error) {
 	d := &detached{path: path, env: o.Env, name: fmt.Sprintf("gw-%d-%.10s", o.Task.Variables.JobID, rand.Text())}
 	user, err := d.userFlags(ctx, box.runtime, o)
 	if err != nil {

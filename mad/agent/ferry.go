@@ -1,10 +1,8 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -83,28 +81,6 @@ func (f ferry) Fetch(_ context.Context, dir string, file batch.File) error {
 		file.Name = batch.OutputFile
 	}
 	return duplicate(f.path(dir, file.Name), file.Local)
-}
-
-// duplicate gives a file a second name, or failing that copies it to a new one.
-func duplicate(from, to string) error {
-	if os.Link(from, to) == nil {
-		return nil
-	}
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return cmp.Or(err, target.Close())
 }
 
 func (f ferry) job(j batch.RemoteJob) batch.Job {

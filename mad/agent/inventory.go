@@ -24,7 +24,7 @@ type inventory struct {
 	found []bool
 }
 
-func survey(cwd string, selectors []tree.Selector) (inventory, error) {
+func takeInventory(cwd string, selectors []tree.Selector) (inventory, error) {
 	inv := inventory{entries: map[string]tree.Entry{}, found: make([]bool, len(selectors))}
 	for i, s := range selectors {
 		for e, err := range s.Under(cwd).Entries() {

@@ -5,9 +5,6 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/google/renameio/v2"
-
-	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
@@ -88,17 +85,4 @@ func (d attemptDir) latestCheckpoint() (latest int) {
 		}
 	}
 	return latest
-}
-
-// save writes v to a file that appears whole or not at all.
-func save[T any](path string, v T) error {
-	return renameio.WriteFile(path, codec.Encode(v), 0o600, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-func load[T any](path string) (v T, err error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return v, err
-	}
-	return codec.Decode[T](data)
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"archive/tar"
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -53,60 +52,6 @@ func verbOfTurn(n int) job.Verb {
 	return job.Thaw
 }
 
-// A standing is how far a visitor has come.
-//
-// The visitor posts deciding and then looks for the bar. The carrier puts the bar and then
-// gets the bulletin. So at least one sees the other, and a program never starts once the
-// carrier has found it waiting behind a bar.
-type standing int
-
-const (
-	waiting standing = iota
-	deciding
-	declined
-	started
-)
-
-// A bulletin is an entry of bulletinFile. The last whole one says all. The file grows in
-// place, because on NFS another node may go on seeing one that was replaced.
-type bulletin struct {
-	Standing standing `json:"standing"`
-	// Dir is the absolute path of the directory at the site.
-	Dir     string `json:"dir,omitempty"`
-	Starved bool   `json:"starved,omitempty"`
-	Stays   string `json:"stays,omitempty"`
-	// Turn is the number of the last turnFile that the visitor has seen.
-	Turn       int             `json:"turn,omitempty"`
-	Suspension wire.Suspension `json:"suspension,omitzero"`
-	// Checkpoint is the number of the latest.
-	Checkpoint     int   `json:"checkpoint,omitempty"`
-	CheckpointSize int64 `json:"checkpoint_size,omitempty"`
-	// Exit is set once all that is to come back is ready.
-	Exit        *wire.Result `json:"exit,omitempty"`
-	OutputsSize int64        `json:"outputs_size,omitempty"`
-	// OutputsFollow is set if outputsFile is not ready, but comes as the batch job ends.
-	OutputsFollow bool `json:"outputs_follow,omitempty"`
-}
-
-// maxBulletins is years of checkpoints.
-const maxBulletins = 64 << 20
-
-func readBulletin(path string) (last bulletin, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return last, err
-	}
-	defer file.Close()
-	err = errors.New("the job's " + bulletinFile + " is damaged")
-	for r := codec.NewReader(io.LimitReader(file, maxBulletins)); ; {
-		b, torn := codec.Next[bulletin](r)
-		if torn != nil {
-			return last, err
-		}
-		last, err = b, nil
-	}
-}
-
 // pack writes the parcel of an order whose inputs are in the cache.
 func (c *cache) pack(ctx context.Context, path string, o order) error {
 	return writeArchive(path, func(archive *tar.Writer) error {
@@ -132,19 +77,6 @@ func (c *cache) pack(ctx context.Context, path string, o order) error {
 		}
 		return nil
 	})
-}
-
-func writeArchive(path string, fill func(*tar.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	buffer := bufio.NewWriterSize(file, pipeSize)
-	archive := tar.NewWriter(buffer)
-	if err = fill(archive); err == nil {
-		err = errors.Join(archive.Close(), buffer.Flush())
-	}
-	return errors.Join(err, file.Close())
 }
 
 // unpack puts a parcel's contents in the cache, which checks them, and returns its order.
@@ -174,21 +106,4 @@ func (c *cache) unpack(path string) (o order, err error) {
 		}
 	}
 	return o, err
-}
-
-// packOutputs archives in d what the daemon will ask for of a task that has run in from.
-func (d attemptDir) packOutputs(ctx context.Context, from attemptDir, task *wire.Task, r wire.Result, keep func(string, wire.Hash)) error {
-	present, _ := r.Left(task.Outputs)
-	present = append(present, harvest(task, r.Passed)...)
-	if len(present) == 0 || r.Cancelled || r.Move != nil {
-		return nil
-	}
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return err
-	}
-	err := writeArchive(d.file(outputsFile), func(archive *tar.Writer) error { return archiveOutputs(ctx, archive, from, present, keep) })
-	if err != nil {
-		_ = os.Remove(d.file(outputsFile)) // that makes room for the word of its failure
-	}
-	return err
 }

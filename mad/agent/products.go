@@ -15,8 +15,8 @@ import (
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
 
-// A surveyor tells what a stage has made from what was there before it.
-type surveyor struct {
+// An appraiser tells what a stage has made from what was there before it.
+type appraiser struct {
 	cwd      string
 	products []job.Product
 	// taken holds the names that no split may claim: the inputs, the other products and
@@ -26,9 +26,9 @@ type surveyor struct {
 	before inventory
 }
 
-func newSurveyor(task *wire.Task, stage int, cwd string) *surveyor {
+func newAppraiser(task *wire.Task, stage int, cwd string) *appraiser {
 	s := &task.Stages[stage]
-	v := &surveyor{cwd: cwd, products: s.Products, taken: map[string]bool{}}
+	v := &appraiser{cwd: cwd, products: s.Products, taken: map[string]bool{}}
 	var patterns []tree.Selector
 	for _, p := range s.Products {
 		if v.take(p.Path); p.Pattern != "" {
@@ -46,19 +46,19 @@ func newSurveyor(task *wire.Task, stage int, cwd string) *surveyor {
 	}
 	// A program that goes on from a checkpoint has made some of its matches already.
 	if !task.Staged() && len(task.Restore) == 0 {
-		v.before, _ = survey(cwd, patterns) // what cannot be read now counts as new
+		v.before, _ = takeInventory(cwd, patterns) // what cannot be read now counts as new
 	}
 	return v
 }
 
-func (v *surveyor) take(name string) {
+func (v *appraiser) take(name string) {
 	for ; name != "." && name != "/" && !v.taken[name]; name = filepath.Dir(name) {
 		v.taken[name] = true
 	}
 }
 
 // made returns what each product has come to, or why the stage has failed after all.
-func (v *surveyor) made() (made []job.Made, fault *job.Fault) {
+func (v *appraiser) made() (made []job.Made, fault *job.Fault) {
 	var missing []string
 	for _, p := range v.products {
 		m, err := v.measure(p)
@@ -84,7 +84,7 @@ type match struct {
 	fresh bool
 }
 
-func (v *surveyor) measure(p job.Product) (m job.Made, err error) {
+func (v *appraiser) measure(p job.Product) (m job.Made, err error) {
 	matches, err := v.matches(p)
 	if p.Pattern == "" && err == nil {
 		return job.Made{Bytes: matches[0].bytes}, nil
@@ -104,7 +104,7 @@ func (v *surveyor) measure(p job.Product) (m job.Made, err error) {
 	return m, nil
 }
 
-func (v *surveyor) matches(p job.Product) (matches []match, err error) {
+func (v *appraiser) matches(p job.Product) (matches []match, err error) {
 	for e, err := range (tree.Selector{Path: p.Path, Pattern: p.Pattern}).Under(v.cwd).Entries() {
 		if err != nil {
 			return matches, err

@@ -1,22 +1,13 @@
 package agent
 
 import (
-	"archive/tar"
-	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
-	"path"
-	"slices"
 	"strconv"
-	"time"
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/internal/job"
@@ -129,120 +120,6 @@ func (a *agent) sendScript(w io.Writer, r *http.Request) error {
 	return err
 }
 
-func (a *agent) sendVitals(w io.Writer, _ *http.Request) error {
-	_, err := w.Write(codec.Encode(vitals.Take(a.root)))
-	return err
-}
-
-func (a *agent) sendStream(w io.Writer, r *http.Request, t *attempt) error {
-	stream := job.Stream(r.PathValue("stream"))
-	offset, err := strconv.ParseInt(r.FormValue("offset"), 10, 64)
-	if err != nil || !slices.Contains(job.Streams[:], stream) {
-		return fmt.Errorf("no stream %s", r.URL)
-	}
-	var peekedAt time.Time
-	for quiet := time.Now(); ; {
-		if s := a.site.current(); s.Remote() && time.Since(peekedAt) >= s.PollInterval {
-			t.awaitPeek(r.Context())
-			peekedAt = time.Now()
-		}
-		last := t.over() || !r.Form.Has("follow")
-		n, err := copyFrom(w, t.dir.stream(stream), offset)
-		if last || err != nil {
-			return err
-		}
-		if offset += n; n > 0 {
-			quiet = time.Now()
-			w.(http.Flusher).Flush()
-		}
-		select {
-		case <-t.done:
-		case <-time.After(min(max(time.Since(quiet)/10, 20*time.Millisecond), time.Second)):
-		case <-r.Context().Done():
-			return context.Cause(r.Context())
-		}
-	}
-}
-
-// awaitPeek has the streams so far brought from a remote site, if that is soon done.
-func (t *attempt) awaitPeek(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	for ask, answer := t.peeks, make(chan struct{}); ; ask = nil {
-		select {
-		case ask <- answer:
-			continue
-		case <-answer:
-		case <-t.done:
-		case <-ctx.Done():
-		}
-		return
-	}
-}
-
-// copyFrom copies a file that may not exist yet. It is opened afresh each time,
-// which is what makes NFS show another node's writes.
-func copyFrom(w io.Writer, name string, offset int64) (int64, error) {
-	file, err := os.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
-		return 0, err
-	}
-	return io.Copy(w, file)
-}
-
-func (a *agent) sendOutputs(w io.Writer, r *http.Request, t *attempt) error {
-	outputs, err := codec.Next[[]wire.Output](codec.NewReader(r.Body))
-	if err != nil {
-		return err
-	}
-	archive := tar.NewWriter(w)
-	if a.packed(t) {
-		return t.dir.repack(archive, outputs)
-	}
-	var keep func(string, wire.Hash)
-	if r.URL.Query().Has("keep") {
-		keep = func(path string, h wire.Hash) { a.cache.adopt(path, h, t.dir, a.site.current().CacheAge) }
-	}
-	if err := archiveOutputs(r.Context(), archive, t.dir, outputs, keep); err != nil {
-		return err
-	}
-	return archive.Close()
-}
-
-// archiveOutputs gives keep, if that is set, each file that is too large to travel in a task.
-func archiveOutputs(ctx context.Context, archive *tar.Writer, dir attemptDir, outputs []wire.Output, keep func(string, wire.Hash)) error {
-	for i, out := range outputs {
-		if out == (wire.Output{}) {
-			continue
-		}
-		for e, err := range out.Under(dir.work()).Entries() {
-			if err != nil {
-				return err
-			}
-			var sum hash.Hash
-			var also []io.Writer
-			if keep != nil && e.Info.Mode().IsRegular() && e.Info.Size() > wire.Small {
-				sum = sha256.New()
-				also = append(also, sum)
-			}
-			if err := archiveEntry(ctx, archive, &tar.Header{Name: path.Join(strconv.Itoa(i), e.Name), Format: tar.FormatGNU}, e, also...); err != nil {
-				return err
-			}
-			if sum != nil {
-				keep(e.Path, wire.Hash(hex.EncodeToString(sum.Sum(nil))))
-			}
-		}
-	}
-	return nil
-}
-
 func sendCheckpoint(w io.Writer, r *http.Request, t *attempt) error {
 	number := t.dir.latestCheckpoint()
 	if from, err := strconv.Atoi(r.FormValue("from")); err != nil || number < from {
@@ -261,5 +138,10 @@ func sendCheckpoint(w io.Writer, r *http.Request, t *attempt) error {
 	}
 	defer file.Close()
 	_, err = io.Copy(w, file)
+	return err
+}
+
+func (a *agent) sendVitals(w io.Writer, _ *http.Request) error {
+	_, err := w.Write(codec.Encode(vitals.Take(a.root)))
 	return err
 }

@@ -84,7 +84,7 @@ func (o order) runStage(ctx context.Context, dir attemptDir, l liaison) wire.Res
 		return wire.Result{Fault: startFault(err)}
 	}
 	defer remove()
-	products := newSurveyor(whole, o.stage, cwd)
+	products := newAppraiser(whole, o.stage, cwd)
 
 	// As outputs, the products are looked for, and are part of a checkpoint.
 	task := *whole

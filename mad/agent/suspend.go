@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,40 +26,6 @@ const (
 
 // olderRunner is why a batch job that an earlier release has sent cannot be suspended.
 const olderRunner = "it was started by an older gw"
-
-// A wish is the later of the orders [job.Freeze] and [job.Thaw], or "" before either.
-type wish struct {
-	// changed has one reader: whoever carries the wish out, or passes it on.
-	changed chan struct{}
-
-	mu   sync.Mutex
-	verb job.Verb
-}
-
-func newWish() *wish { return &wish{changed: make(chan struct{}, 1)} }
-
-func (w *wish) set(verb job.Verb) (news bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if news, w.verb = w.verb != verb, verb; news {
-		chans.Poke(w.changed)
-	}
-	return news
-}
-
-func (w *wish) get() job.Verb {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.verb
-}
-
-// refusal is the answer to the wish for a program that cannot be reached.
-func (w *wish) refusal(why string) wire.Suspension {
-	if w.get() != job.Freeze {
-		return wire.Suspension{}
-	}
-	return wire.Suspension{Refusal: why}
-}
 
 // A pause is what was done to suspend a program, and so has to be undone.
 type pause struct {
@@ -173,37 +138,5 @@ func (x *execution) rouse(ctx context.Context) {
 func signalEach(pids []int, signal unix.Signal) {
 	for _, pid := range pids {
 		_ = unix.Kill(pid, signal) // it fails only if the process is gone
-	}
-}
-
-// A wallClock times a program, and stands still while that is suspended.
-type wallClock struct {
-	// alarm is nil if there is no limit.
-	alarm *time.Timer
-	due   time.Time
-	// stood is for how long it has stood still, not counting since stoppedAt.
-	stood     time.Duration
-	stoppedAt time.Time
-}
-
-// limit returns a context that ends with errTimeLimit once the clock has run for d.
-func (c *wallClock) limit(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	c.due, c.alarm = time.Now().Add(d), time.AfterFunc(d, func() { cancel(errTimeLimit) })
-	return ctx, func() {
-		c.alarm.Stop()
-		cancel(nil)
-	}
-}
-
-func (c *wallClock) stop() {
-	if c.stoppedAt = time.Now(); c.alarm != nil {
-		c.alarm.Stop()
-	}
-}
-
-func (c *wallClock) start() {
-	if c.stood += time.Since(c.stoppedAt); c.alarm != nil {
-		c.alarm.Reset(time.Until(c.due.Add(c.stood)))
 	}
 }

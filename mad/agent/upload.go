@@ -4,24 +4,18 @@ import (
 	"archive/tar"
 	"context"
 	"crypto/md5"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/gridwright/gridwright/internal/codec"
 	"github.com/gridwright/gridwright/mad/internal/storage"
 	"github.com/gridwright/gridwright/mad/internal/wire"
 )
-
-// packed reports whether the attempt's outputs are in outputsFile: the visitor or the pilot
-// that ran it has answered for them already.
-func (a *agent) packed(t *attempt) bool { return a.site.current().Remote() || t.errand != nil }
 
 func (a *agent) sendManifest(w io.Writer, r *http.Request, t *attempt) error {
 	cargo, err := readWhole[wire.Cargo](r)
@@ -78,51 +72,6 @@ func (d attemptDir) packedItems(outputs []wire.Output, found func(wire.Item) err
 		_, offset, _ := content.Outer()
 		return found(wire.Item{Output: output, Name: filepath.Clean(name), Mode: h.FileInfo().Mode().Perm(), File: outputsFile, Offset: offset, Size: h.Size})
 	})
-}
-
-// repack answers [wire.RouteOutputs] from outputsFile, less what goes to servers.
-func (d attemptDir) repack(archive *tar.Writer, outputs []wire.Output) error {
-	err := d.eachPacked(outputs, func(_ int, h *tar.Header, content *io.SectionReader) error {
-		if err := archive.WriteHeader(h); err != nil {
-			return err
-		}
-		_, err := io.CopyN(archive, content, h.Size)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return archive.Close()
-}
-
-// eachPacked calls f for each entry of outputsFile that belongs to one of the outputs.
-func (d attemptDir) eachPacked(outputs []wire.Output, f func(output int, h *tar.Header, content *io.SectionReader) error) error {
-	file, err := os.Open(d.file(outputsFile))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for archive := tar.NewReader(file); ; {
-		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		index, _, _ := strings.Cut(h.Name, "/")
-		i, err := strconv.Atoi(index)
-		if err != nil || i < 0 || i >= len(outputs) || outputs[i] == (wire.Output{}) {
-			continue
-		}
-		offset, err := file.Seek(0, io.SeekCurrent) // the reader has no buffer
-		if err == nil {
-			err = f(i, h, io.NewSectionReader(file, offset, h.Size))
-		}
-		if err != nil {
-			return err
-		}
-	}
 }
 
 // checkpointItem gives the latest checkpoint a second name, until the next is asked for. The

@@ -100,15 +100,6 @@ func (v *visitor) beat() {
 	}
 }
 
-func writeAt(path string, data []byte, offset int64) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteAt(data, offset)
-	return errors.Join(err, file.Close())
-}
-
 func (v *visitor) has(name string) bool {
 	_, err := os.Stat(v.dir.file(name))
 	return err == nil

@@ -76,11 +76,6 @@ func readMove(dir string) (*job.Move, error) {
 	return nil, nil
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 func firstLine(path string) (line string, found bool, err error) {
 	if !isFile(path) {
 		return "", false, nil

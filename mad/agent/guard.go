@@ -57,3 +57,21 @@ func postpone(command, env []string) (finish func(), err error) {
 		_, _ = io.Copy(io.Discard, output) // past the deadline it goes on alone
 	}), nil
 }
+
+// A groupGuard kills a program's process group if the runner is killed. A batch system
+// that goes by descent misses those whose parents have ended.
+type groupGuard struct{ finish func() }
+
+func (g *groupGuard) watch(group int) {
+	g.release()
+	var err error
+	if g.finish, err = postpone(killGroup(group), os.Environ()); err != nil {
+		slog.Warn("guard a program's processes", "error", err)
+	}
+}
+
+func (g *groupGuard) release() {
+	if g.finish != nil {
+		g.finish()
+	}
+}

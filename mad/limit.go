@@ -2,6 +2,7 @@ package mad
 
 import (
 	"context"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -14,4 +15,14 @@ func each[T any](ctx context.Context, items []T, f func(context.Context, T) erro
 		group.Go(func() error { return f(ctx, item) })
 	}
 	return group.Wait()
+}
+
+// take waits for a place. It may be given back more than once.
+func take(ctx context.Context, places chan struct{}) (giveBack func(), err error) {
+	select {
+	case places <- struct{}{}:
+		return sync.OnceFunc(func() { <-places }), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
