@@ -83,24 +83,6 @@ func (b barge) Remove(ctx context.Context, dir string) error {
 	return errors.Join(b.ferry.Remove(ctx, dir), b.ce.Purge(ctx, dir))
 }
 
-// ferryLookout is called before the journey reads its first listing.
-func (j *journey) ferryLookout(ctx context.Context, p *poller) lookout {
-	f := &ferryLookout{journey: j, poller: p}
-	b, ok := j.ready(ctx).remote.(barge)
-	if !ok {
-		return f
-	}
-	// A submit that a killed agent has left running makes its job first, and then reads the
-	// parcel. So a job that the listings from now on do not show will never run.
-	for _, name := range []string{parcelFile, programFile} {
-		if err := os.RemoveAll(b.path(j.way.Dir, name)); err != nil {
-			slog.Warn("clear a job's berth", "error", err)
-		}
-	}
-	j.barged, j.tr.since = true, time.Now()
-	return &bargeLookout{ferryLookout: f, ce: b.ce, berth: b.path(j.way.Dir, "")}
-}
-
 // A bargeLookout has only the CE's word on a job, until that has ended by itself. Its only
 // order is to remove the job.
 type bargeLookout struct {
@@ -112,6 +94,19 @@ type bargeLookout struct {
 	err error
 }
 
+func newBargeLookout(j *journey, b barge) *bargeLookout {
+	f := newFerryLookout(j)
+	// A submit that a killed agent has left running makes its job first, and then reads the
+	// parcel. So a job that the listings from now on do not show will never run.
+	for _, name := range []string{parcelFile, programFile} {
+		if err := os.RemoveAll(b.path(j.way.Dir, name)); err != nil {
+			slog.Warn("clear a job's berth", "error", err)
+		}
+	}
+	j.tr.since = time.Now()
+	return &bargeLookout{ferryLookout: f, ce: b.ce, berth: b.path(j.way.Dir, "")}
+}
+
 func (b *bargeLookout) look(ctx context.Context) error {
 	tr := &b.tr
 	e, listed := b.latest.byHandle[tr.handle]
@@ -121,7 +116,7 @@ func (b *bargeLookout) look(ctx context.Context) error {
 		b.retrieved, tr.claimed = b.err == nil, true // until its bulletin says otherwise
 	}
 	if b.retrieved {
-		return b.journey.look(ctx)
+		return b.ferryLookout.look(ctx)
 	}
 	if b.surmise(false); listed && !gone && tr.revoked && !tr.claimed && !b.withdrawn {
 		b.err = b.ce.Withdraw(ctx, tr.handle)

@@ -86,17 +86,13 @@ func (c *carrier) resume(ctx context.Context, t *attempt) wire.Result {
 	if err != nil {
 		return wire.Result{Fault: job.NewFault(job.BlameLost, "lost", err)}
 	}
-	j := &journey{carrier: c, attempt: t, task: o.Task, tr: trail{older: !o.Freezes}, ferried: c.agent.site.current().FileTransfer}
+	j := &journey{carrier: c, attempt: t, task: o.Task, tr: trail{older: !o.Freezes}}
 	j.way, _ = load[waybill](c.waybill(t.token)) // absent until something is sent
 	if _, err := c.agent.site.await(t.welcome); err != nil && !j.way.Submitted {
 		return wire.Result{Cancelled: true}
 	}
-	if _, j.booked = c.ready(ctx).remote.(batch.Element); !j.way.Submitted {
-		err := j.send()
-		if err == nil {
-			err = j.submit(ctx)
-		}
-		if err != nil {
+	if !j.way.Submitted {
+		if err := j.handOver(ctx); err != nil {
 			return j.unsent(err)
 		}
 		if refusal, ok := errors.AsType[*job.Fault](j.submitErr); ok {

@@ -3,8 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 	"time"
 
@@ -35,10 +33,8 @@ type journey struct {
 	submitErr error
 	mishap    *job.Fault
 
-	// ferried is set if remote is a [ferry], and barged too if that is a [barge].
-	ferried, barged bool
-	// booked is set if it is a [batch.Element].
-	booked bool
+	// copied is set if the job may run in a copy of its directory, which no order reaches.
+	copied bool
 	remote batch.Passage
 	// pollErr is set if the batch system has not said how the job stands. It last did at
 	// polledAt.
@@ -67,12 +63,7 @@ func (j *journey) follow(ctx context.Context) wire.Result {
 	tr, life := &j.tr, context.WithoutCancel(ctx)
 	tr.handle, tr.submitErr, tr.silent = j.way.Handle, j.submitErr, j.task.Saving.Every == 0 && j.task.MinShare == 0
 	j.polledAt, tr.since = time.Now(), time.Now()
-	var watch lookout = madLookout{j}
-	if poller := j.agent.batch.poller; j.ferried {
-		poller.join()
-		defer poller.leave()
-		watch = j.ferryLookout(ctx, poller)
-	}
+	watch := j.lookout(j.ready(ctx).remote)
 	cancelled, revoked, vacate := ctx.Done(), j.welcome.Done(), (<-chan struct{})(j.vacate)
 	for j.changedAt = time.Now(); ; {
 		j.remote, tr.revoked, tr.cancelled = j.ready(ctx).remote, j.welcome.Err() != nil, ctx.Err() != nil
@@ -88,6 +79,7 @@ func (j *journey) follow(ctx context.Context) wire.Result {
 			continue
 		}
 		if result, ok := j.result(life, err); ok {
+			watch.leave(life)
 			return j.complete(life, result)
 		}
 		j.agent.update(j.attempt, j.status(err))
@@ -130,97 +122,9 @@ func (j *journey) progress() int {
 // blind reports whether only the job's files can tell of it.
 func (j *journey) blind() bool { return j.tr.handle == "" || j.pollErr != nil }
 
-// forsaken reports whether the batch system has long had nothing to say of the job. An element
-// says so if it has forgotten one.
+// forsaken reports whether the batch system has long had nothing to say of the job.
 func (j *journey) forsaken() bool {
-	return !j.booked && j.pollErr != nil && time.Since(j.polledAt) > blindPolls*j.interval()
-}
-
-// look passes on the daemon's orders, and then brings back what is new.
-func (j *journey) look(ctx context.Context) error {
-	tr := &j.tr
-	gone := !tr.goneAt.IsZero()
-	// A look by a ferry costs next to nothing, and spares the wait for a listing.
-	dull := !j.ferried && (tr.entry.State == batch.Waiting && !tr.claimed || tr.claimed && tr.silent && j.wish.get() == "")
-	if j.booked { // an element is slow to tell of a change, so the bulletin is only looked at less and less
-		dull = (dull || j.unseen()) && time.Since(j.lookedAt) < time.Since(j.changedAt)/hurryFactor
-	}
-	if tr.exit != nil || tr.barred {
-		return nil
-	}
-	if err := j.instruct(ctx); err != nil || dull && !gone && !j.blind() && len(j.orders) == 0 {
-		return err
-	}
-	j.lookedAt = time.Now()
-	err := j.fetch(ctx, bulletinFile, 0)
-	if j.unseen() && errors.Is(err, fs.ErrNotExist) {
-		j.surmise(true)
-		return nil
-	} else if err != nil {
-		return err
-	}
-	news, err := readBulletin(j.dir.file(bulletinFile))
-	if err != nil {
-		return err
-	}
-	if j.booked && news.Dir == "" {
-		j.surmise(false)
-		return nil
-	}
-	j.news, tr.starved, tr.stays, tr.suspension = news, news.Starved, news.Stays, news.Suspension
-	tr.barred = news.Standing == declined || news.Standing == waiting && slices.Contains(j.orders, barFile)
-	tr.claimed = news.Standing == started || news.Standing == deciding && gone
-	if news.OutputsFollow && !gone && !tr.cancelled {
-		return nil
-	}
-	if news.Exit != nil {
-		return j.collect(ctx, *news.Exit)
-	}
-	if !gone { // a job that can be seen at work is not lost for want of a checkpoint
-		j.failures = 0
-	}
-	if news.Standing != waiting && j.blind() {
-		j.feelPulse(ctx)
-	} else {
-		j.pulse = ""
-	}
-	return j.fetchCheckpoint(ctx)
-}
-
-// instruct passes on the strongest order. It bars a job that is not wanted, or that the
-// batch system is not known to have. A ferry's listings find one that has no handle yet.
-func (j *journey) instruct(ctx context.Context) error {
-	var name string
-	switch tr := &j.tr; {
-	case !tr.claimed && (tr.revoked || tr.stalled != nil || tr.handle == "" && !j.ferried || !tr.goneAt.IsZero() || j.forsaken()):
-		name = barFile
-	case !tr.goneAt.IsZero():
-	case tr.cancelled:
-		name = cancelFile
-	case chans.Closed(j.vacate) && tr.stays == "":
-		name = vacateFile
-	case tr.claimed && j.wish.get() == verbOfTurn(j.news.Turn+1):
-		name = turnFile(j.news.Turn + 1)
-	}
-	if name == "" && j.booked && !j.way.Released && j.tr.goneAt.IsZero() {
-		return j.release(ctx)
-	}
-	if name == "" || slices.Contains(j.orders, name) {
-		return nil
-	}
-	err := j.put(ctx, name)
-	if j.booked && errors.Is(err, fs.ErrNotExist) { // the element no longer has the job
-		err = nil
-	}
-	if err == nil {
-		j.orders = append(j.orders, name)
-	}
-	return err
-}
-
-// put makes a file at the site. Any small one will do, and this one needs no room on a full disk.
-func (j *journey) put(ctx context.Context, name string) error {
-	return j.remote.Send(ctx, j.way.Dir, batch.File{Name: name, Local: j.dir.file(batch.Wrapper)})
+	return j.pollErr != nil && time.Since(j.polledAt) > blindPolls*j.interval()
 }
 
 // doomed reports whether the batch system is to end the job: it holds it, or a cancel has

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
+	"time"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/batch"
@@ -26,11 +28,23 @@ trap 'rm -f ` + programFile + `' EXIT
 ./` + programFile + ` agent visit .
 `
 
-// outOfSight is why a job cannot be given an order.
-const outOfSight = "the site runs it in a directory that cannot be reached until it ends"
+// handToElement is [journey.handOver] for an element.
+func (j *journey) handToElement(ctx context.Context) error {
+	if err := j.retry(j.book); err != nil {
+		return err
+	}
+	defer j.agent.detain(j.attempt)()
+	if err := j.commit(); err != nil {
+		return err
+	}
+	j.remote = j.ready(ctx).remote
+	_ = j.release(context.WithoutCancel(ctx)) // each look tries again
+	j.queued()
+	return nil
+}
 
-// book is [journey.sendOnce] for an element. One gives a job only minutes to get its inputs, so
-// they go for few jobs at a time.
+// book makes the job, and sends all but its last input. An element gives a job only minutes to
+// get its inputs, so they go for few jobs at a time.
 func (j *journey) book(ctx context.Context) error {
 	ready := j.ready(ctx)
 	element, ok := ready.remote.(batch.Element)
@@ -81,14 +95,50 @@ func (j *journey) release(ctx context.Context) error {
 	return j.note()
 }
 
-// unseen reports whether the job may be at work where no order reaches it: its visitor has
-// not shown in the directory that the element lets the carrier see.
-func (j *journey) unseen() bool { return (j.booked || j.barged) && j.news.Dir == "" }
+// An elementLookout asks about its job as a [remoteLookout] does. But an element is slow to tell
+// of a change, says so if it has forgotten a job, and may run that out of sight.
+type elementLookout struct{ remoteLookout }
 
-// surmise takes the place of the bulletin while the job is unseen. taken is set if its files
-// have gone to its node. A bar proves nothing then, until the element has ended the job.
-func (j *journey) surmise(taken bool) {
-	tr := &j.tr
-	tr.claimed = tr.claimed || taken || tr.entry.State == batch.Running
-	tr.barred = !tr.claimed && !tr.goneAt.IsZero()
+func (e elementLookout) missing() bool { return e.tr.handle == "" }
+
+func (e elementLookout) look(ctx context.Context) error {
+	if e.settled() {
+		return nil
+	}
+	// The bulletin may be the first to tell, so it is only looked at less and less.
+	dull := (e.quiet() || e.unseen()) && time.Since(e.lookedAt) < time.Since(e.changedAt)/hurryFactor
+	if err := e.instruct(ctx, e.nextOrder(e.missing())); err != nil || dull && e.steady() {
+		return err
+	}
+	return e.consult(ctx, e.believe)
+}
+
+// instruct releases a job for which there is no other order.
+func (e elementLookout) instruct(ctx context.Context, order string) error {
+	if order == "" && !e.way.Released && e.tr.goneAt.IsZero() {
+		return e.release(ctx)
+	}
+	err := e.journey.instruct(ctx, order)
+	if errors.Is(err, fs.ErrNotExist) { // the element no longer has the job
+		e.orders, err = append(e.orders, order), nil
+	}
+	return err
+}
+
+// believe waits for the visitor's first word, and not for the element to confirm a plain exit.
+func (e elementLookout) believe(ctx context.Context, news bulletin) error {
+	if news.Dir == "" {
+		e.surmise(false)
+		return nil
+	}
+	err := e.journey.believe(ctx, news)
+	if r := e.tr.exit; r != nil && r.Fault == nil && (r.Exit == nil || r.Exit.Signal == "" || r.Cancelled) {
+		e.tr.goneAt = cmp.Or(e.tr.goneAt, time.Now())
+	}
+	return err
+}
+
+func (e elementLookout) leave(ctx context.Context) {
+	e.remoteLookout.leave(ctx)
+	e.peek(ctx) // the site has what a job that was killed had printed
 }

@@ -38,8 +38,7 @@ func (j *journey) feelPulse(ctx context.Context) {
 // result returns the job's result if there is positive evidence of one.
 func (j *journey) result(ctx context.Context, lookErr error) (wire.Result, bool) {
 	tr, now := &j.tr, time.Now()
-	plain := j.booked && tr.exit != nil && tr.exit.Fault == nil && (tr.exit.Exit == nil || tr.exit.Exit.Signal == "" || tr.exit.Cancelled)
-	if tr.barred || plain || tr.exit != nil && j.blind() { // the batch system has nothing to add
+	if tr.barred || tr.exit != nil && j.blind() { // the batch system has nothing to add
 		tr.goneAt = cmp.Or(tr.goneAt, now)
 	}
 	gone := !tr.goneAt.IsZero()
@@ -49,8 +48,8 @@ func (j *journey) result(ctx context.Context, lookErr error) (wire.Result, bool)
 	case lookErr == nil:
 		j.failures = 0
 		return tr.result(now)
-	// An element may show the bulletin while the rest is still on its way from the node.
-	case (gone || j.news.Exit != nil && !j.booked || j.blind()) && j.hopeless(ctx, lookErr):
+	// The bulletin may be back from a copy while the rest is still on its way.
+	case (gone || j.news.Exit != nil && !j.copied || j.blind()) && j.hopeless(ctx, lookErr):
 		fault := job.NewFault(job.BlameLost, "cannot fetch the outputs", lookErr)
 		if verdict := cmp.Or(tr.stalled, tr.entry.Fault); verdict != nil && j.news.OutputsFollow {
 			fault.Detail = verdict.Detail // the batch system knows why it has not brought them
@@ -80,7 +79,7 @@ func (j *journey) hopeless(ctx context.Context, lookErr error) bool {
 
 // complete adds the wrapper's last words to the fault of a job that left no record.
 func (j *journey) complete(ctx context.Context, r wire.Result) wire.Result {
-	if j.tr.entry.State == batch.Over || j.tr.exit != nil && !j.ferried {
+	if j.tr.entry.State == batch.Over {
 		j.way.Handle = "" // there is nothing left to cancel
 	}
 	if err := j.note(); err != nil {
@@ -94,9 +93,6 @@ func (j *journey) complete(ctx context.Context, r wire.Result) wire.Result {
 		r.Fault = job.NewFault(job.BlameBusy, "the batch system does not answer", j.pollErr)
 	case tr.handle != "":
 		j.fetchLastWords(ctx)
-	}
-	if j.ferried || j.booked && j.tr.exit == nil { // the site has what a job that was killed had printed
-		j.peek(ctx)
 	}
 	return j.tr.complete(r, j.dir)
 }

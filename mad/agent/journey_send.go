@@ -21,21 +21,29 @@ import (
 // submits in a row may go unanswered.
 const sendTries = 3
 
-// send makes the attempt's directory at the site. Until it is submitted, that can be begun
-// again at no risk.
-func (j *journey) send() error {
+// handOver gives the job to the site, and returns an error only if the site cannot have it.
+func (j *journey) handOver(ctx context.Context) error {
 	if err := j.agent.bearer.lack(); err != nil { // the daemon has not heard of it yet
 		return err
 	}
-	sendOnce := j.book
-	if !j.booked {
-		j.way, sendOnce = waybill{Dir: j.job(j.task).Dir}, j.sendOnce
-		if err := j.note(); err != nil {
-			return err
-		}
+	if _, ok := j.ready(ctx).remote.(batch.Element); ok {
+		return j.handToElement(ctx)
 	}
+	j.way = waybill{Dir: j.job(j.task).Dir}
+	if err := j.note(); err != nil {
+		return err
+	}
+	if err := j.retry(j.send); err != nil {
+		return err
+	}
+	return j.submit(ctx)
+}
+
+// retry has send make the attempt's directory at the site. Until the job is submitted, that
+// can be begun again at no risk.
+func (j *journey) retry(send func(context.Context) error) error {
 	for try := 1; ; try++ {
-		err := sendOnce(j.welcome)
+		err := send(j.welcome)
 		if _, refused := errors.AsType[*job.Fault](err); err == nil || refused || try == sendTries {
 			return err
 		}
@@ -61,14 +69,14 @@ func (j *journey) excuse(err error) *job.Fault {
 	return cmp.Or(credential.Excuse(err), credential.Excuse(j.agent.bearer.lack()))
 }
 
-func (j *journey) sendOnce(ctx context.Context) error {
+func (j *journey) send(ctx context.Context) error {
 	ready, err := j.agent.site.await(ctx)
 	if err != nil {
 		return err
 	}
 	var programs []batch.File
 	script := ferryScript
-	if j.ferried {
+	if _, installs := ready.remote.(batch.Remote); !installs { // a ferry takes the program with each job
 		programs = append(programs, batch.File{Name: programFile, Local: cmp.Or(ready.build.path, j.agent.program), Executable: true})
 	} else {
 		program, err := j.install(ctx, ready, j.task)
@@ -114,32 +122,38 @@ const noProgram = "the gw program is gone from the site"
 // submit returns an error only if nothing was handed over. It is never cut short or tried
 // again: after an error the site may have the job, which the bulletin will tell.
 func (j *journey) submit(ctx context.Context) error {
-	if !j.booked {
-		submits := j.agent.batch.submits
-		if err := submits.Acquire(j.welcome, 1); err != nil {
-			return err
-		}
-		defer submits.Release(1)
+	submits := j.agent.batch.submits
+	if err := submits.Acquire(j.welcome, 1); err != nil {
+		return err
 	}
+	defer submits.Release(1)
 	defer j.agent.detain(j.attempt)()
+	if err := j.commit(); err != nil {
+		return err
+	}
+	if j.way.Handle, j.submitErr = j.ready(ctx).remote.Submit(context.WithoutCancel(ctx), j.job(j.task)); j.submitErr == nil {
+		j.queued()
+	} else if j.mishap = j.excuse(j.submitErr); j.mishap == nil && j.failedSubmits.Add(1) < sendTries && !errors.Is(j.submitErr, batch.ErrRefused) {
+		j.mishap = job.NewFault(job.BlameBusy, "the answer to a submit was lost", j.submitErr)
+	}
+	return nil
+}
+
+// commit notes that the job may run from now on, and so is never to be sent again.
+func (j *journey) commit() error {
 	j.way.Submitted = true
 	if err := j.note(); err != nil {
 		return err
 	}
 	_ = os.Remove(j.dir.file(parcelFile)) // it only takes up room
-	if j.booked {
-		j.remote = j.ready(ctx).remote
-		_ = j.release(context.WithoutCancel(ctx)) // each look tries again
-	} else if j.way.Handle, j.submitErr = j.ready(ctx).remote.Submit(context.WithoutCancel(ctx), j.job(j.task)); j.submitErr != nil {
-		if j.mishap = j.excuse(j.submitErr); j.mishap == nil && j.failedSubmits.Add(1) < sendTries && !errors.Is(j.submitErr, batch.ErrRefused) {
-			j.mishap = job.NewFault(job.BlameBusy, "the answer to a submit was lost", j.submitErr)
-		}
-		return nil
-	}
+	return nil
+}
+
+// queued notes that the site has taken the job.
+func (j *journey) queued() {
 	j.failedSubmits.Store(0)
 	if err := cmp.Or(j.note(), save(j.dir.handle(), j.way.Handle)); err != nil {
 		slog.Error("note a batch job's ID", "error", err)
 	}
 	j.agent.update(j.attempt, wire.Status{Phase: job.PhaseQueued, Handle: string(j.way.Handle)})
-	return nil
 }

@@ -24,18 +24,22 @@ func (p probed) Remove(context.Context, string) error { return p.err }
 func TestWhoIsForsaken(t *testing.T) {
 	down := errors.New("no route to host")
 	for name, c := range map[string]struct {
-		site         probed
-		booked, want bool
+		site          probed
+		element, want bool
 	}{
 		"only the batch system is silent": {want: true},
 		"the whole site is out of reach":  {site: probed{err: down}},
-		"an element is silent":            {booked: true},
+		"an element is silent":            {element: true},
 	} {
 		a := &agent{site: newSiteState()}
 		a.site.configure(wire.Settings{PollInterval: time.Minute})
-		j := &journey{carrier: newCarrier(a), remote: c.site, booked: c.booked, pollErr: down, polledAt: time.Now().Add(-2 * time.Hour)}
-		if _, over := j.result(t.Context(), down); over || j.forsaken() != c.want {
-			t.Errorf("%s: the job is over: %t; forsaken: %t, want %t", name, over, j.forsaken(), c.want)
+		j := &journey{carrier: newCarrier(a), remote: c.site, tr: trail{handle: "1"}, pollErr: down, polledAt: time.Now().Add(-2 * time.Hour)}
+		missing := remoteLookout{j}.missing
+		if c.element {
+			missing = elementLookout{remoteLookout{j}}.missing
+		}
+		if _, over := j.result(t.Context(), down); over || missing() != c.want {
+			t.Errorf("%s: the job is over: %t; forsaken: %t, want %t", name, over, missing(), c.want)
 		}
 	}
 }
