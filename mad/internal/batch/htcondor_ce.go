@@ -163,8 +163,11 @@ func (c *CondorCE) Submit(ctx context.Context, j Job) (Handle, error) {
 		if _, lack := c.client.wallet.Current(); lack != nil {
 			return "", job.NewFault(job.BlameBusy, causeNoServer, lack)
 		}
-		if hint := c.client.hint(refusal.Detail); hint != "" {
-			return "", &job.Fault{Blame: job.BlameSite, Cause: "condor_submit refused", Detail: refusal.Detail + hint}
+		switch said := refusal.Detail + c.client.hint(refusal.Detail); {
+		case condorDenied.MatchString(refusal.Detail):
+			return "", &job.Fault{Blame: job.BlameSite, Cause: "condor_submit refused", Detail: said}
+		case condorDistrust.MatchString(refusal.Detail):
+			return "", credential.Excuse(&credential.Error{Problem: credential.Unusable, Cause: said})
 		}
 	}
 	return "", err

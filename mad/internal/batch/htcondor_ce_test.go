@@ -98,12 +98,16 @@ func TestCondorCERefusals(t *testing.T) {
 	}
 	for said, want := range map[string]job.Blame{
 		"ERROR: Can't find address of schedd ce.test":                                                 job.BlameBusy,
-		"ERROR: Failed to connect to queue manager ce.test; AUTHENTICATE:1003:Failed to authenticate": job.BlameSite,
+		"ERROR: Failed to connect to queue manager ce.test; AUTHENTICATE:1003:Failed to authenticate": job.BlameBusy,
+		"ERROR: Failed to connect to queue manager ce.test; Received DENIED from server":              job.BlameSite,
 		"ERROR: Failed to spool job files.":                                                           "",
 	} {
 		if err := submit(said, ""); err == nil || blameOf(err) != want {
 			t.Errorf("%q gave %v; want the blame %q", said, err, want)
 		}
+	}
+	if err := submit("AUTHENTICATE:1003:Failed to authenticate", ""); !strings.Contains(err.Error(), "no credential") || !strings.Contains(err.Error(), "does not take the proxy") {
+		t.Errorf("a failure to authenticate gave %v", err)
 	}
 	if err := submit("", "$(X)"); blameOf(err) != job.BlameSite || !strings.Contains(err.Error(), "no plain name") {
 		t.Errorf("a queue with a macro gave %v", err)
