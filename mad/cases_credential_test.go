@@ -128,12 +128,21 @@ func TestAGatekeeperThatDozesIsPausedNearAProxysEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer set.Close()
-	set.Configure([]mad.Site{{OnDemand: true, Settings: mad.Settings{Site: "ce", Batch: "gram", Endpoint: "ce.invalid", ToolEnv: authority.Env(), PollInterval: time.Second}}})
+	sites := []mad.Site{{OnDemand: true, Settings: mad.Settings{Site: "ce", Batch: "gram", Endpoint: "ce.invalid", ToolEnv: authority.Env(), PollInterval: time.Second}}}
+	set.Configure(sites)
 	var e mad.Event
 	for e.Host == nil && e.Outage == nil {
 		e = <-events
 	}
 	if o := e.Outage; o == nil || o.Step != host.StepCredential || !strings.Contains(o.Message, "last 10 minutes") {
-		t.Errorf("got %+v", e)
+		t.Fatalf("got %+v", e)
+	}
+
+	authority.Renew(time.Hour)
+	if fresh := set.Configure(sites); len(fresh) > 0 {
+		t.Errorf("a reload has set %q up afresh", fresh)
+	}
+	if e = <-events; e.Host == nil {
+		t.Errorf("after a renewal got %+v", e)
 	}
 }

@@ -2,6 +2,8 @@ package mad
 
 import (
 	"reflect"
+
+	"github.com/gridwright/gridwright/internal/host"
 )
 
 // Configure sets the sites, and returns the names of those that it sets up
@@ -25,8 +27,10 @@ type Change struct {
 }
 
 // Renews reports whether the change has c, one of its sites, set up afresh. was is the
-// site as it is in use, or nil, and down is set if the latest news of it was bad.
-func (ch Change) Renews(c Site, was *Site, down bool) bool {
+// site as it is in use, or nil, and outage is the latest news of it if that was bad.
+func (ch Change) Renews(c Site, was *Site, outage *host.Outage) bool {
+	// For want of one credential a whole directory's sites are paused, and each resumes by itself.
+	down := outage != nil && (!c.OnDemand || outage.Step != host.StepCredential)
 	return was == nil || ch.Fresh[c.Site] || ch.Asked && down || !reflect.DeepEqual(c, *was)
 }
 

@@ -33,14 +33,18 @@ func sameMADs(a, b External) bool {
 func (s *site) configure(c Site, ch Change) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fresh := s.retired || ch.Renews(c, &s.config, s.link.outage != nil)
+	fresh := s.retired || ch.Renews(c, &s.config, s.link.outage)
 	if s.retired = false; len(s.attempts) > 0 && s.config.Site != "" && (!sameAgent(c, s.config) || c.SSH != s.config.SSH) {
 		s.next = &c
 	} else {
 		s.config, s.next = c, nil
 	}
-	if !s.keepConnected() && fresh {
+	switch {
+	case s.keepConnected():
+	case fresh, ch.Asked && s.link.paused(): // an agent reads its login's variables as it is set up
 		s.restart()
+	case ch.Asked && s.link.outage != nil:
+		s.retryNow()
 	}
 	return fresh
 }

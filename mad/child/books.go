@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad"
 )
@@ -23,7 +24,8 @@ type books struct {
 type site struct {
 	// config is nil unless the latest change had the site.
 	config *mad.Site
-	down   bool
+	// outage is set if the latest news of it was bad.
+	outage *host.Outage
 	// renewed is the number of the latest command that had the site set up afresh.
 	renewed uint64
 }
@@ -58,7 +60,7 @@ func (b *books) order(o job.Order) {
 func (b *books) change(ch mad.Change) (fresh []string) {
 	configs := make(map[string]*mad.Site, len(ch.Sites))
 	for _, c := range ch.Sites {
-		if s := b.site(c.Site); ch.Renews(c, s.config, s.down) {
+		if s := b.site(c.Site); ch.Renews(c, s.config, s.outage) {
 			fresh = append(fresh, c.Site)
 			b.renew(c.Site)
 		}
@@ -73,7 +75,7 @@ func (b *books) change(ch mad.Change) (fresh []string) {
 // renew notes that the next command sets a site up afresh.
 func (b *books) renew(name string) {
 	if s := b.sites[name]; s != nil {
-		s.down, s.renewed = false, b.commands+1
+		s.outage, s.renewed = nil, b.commands+1
 	}
 }
 
@@ -101,7 +103,7 @@ func (b *books) hear(n news) (standing, error) {
 	if n.Report == nil {
 		current := n.Begun >= s.renewed
 		if current {
-			s.down = n.Outage != nil
+			s.outage = n.Outage
 		}
 		return standing{current: current}, nil
 	}

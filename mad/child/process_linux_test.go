@@ -21,6 +21,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/shirou/gopsutil/v4/process"
 
+	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/passwd"
 	"github.com/gridwright/gridwright/internal/testbed"
@@ -241,7 +242,7 @@ func TestASiteThatIsCalledFreshSaysSoAgain(t *testing.T) {
 	s, h, _ := connected(t)
 	equal(t, "fresh while up", s.Configure([]mad.Site{here}), nil)
 	s.mu.Lock()
-	s.books.sites[here.Site].down = true // as if the news of its return were still on its way
+	s.books.sites[here.Site].outage = &host.Outage{} // as if the news of its return were still on its way
 	s.mu.Unlock()
 	equal(t, "fresh by an amendment", s.Amend([]mad.Site{here}), nil)
 	equal(t, "fresh while down", s.Configure([]mad.Site{here}), []string{here.Site})
