@@ -1,12 +1,3 @@
-// Package mad owns the drivers: the part of the daemon that reaches sites and
-// touches a user's files. The name is GridWay's, for middleware access driver.
-//
-// The daemon's core reaches a user's drivers, a [Set], by plain values alone:
-// orders go in, and events come out. The drivers know nothing of scheduling.
-// They see an attempt through, across broken connections, and say whose fault it
-// was if it went wrong.
-//
-// It is a part of the daemon, not an API.
 package mad
 
 import (

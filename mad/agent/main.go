@@ -1,12 +1,3 @@
-// Package agent owns everything that happens at a site. It is the only code that
-// runs a user's process: on this machine, on an SSH host, inside a batch job and
-// inside a pilot.
-//
-// One agent serves one site of one daemon, from a directory of its own. It
-// outlives the daemon and the connection, and writes down every start and end,
-// so that a daemon which comes back can ask what became of each attempt.
-//
-// It is a part of the gw program, not an API.
 package agent
 
 import (

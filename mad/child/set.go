@@ -1,6 +1,9 @@
 // Package child owns a [mad.Set] that runs in a process of its own, as one of a shared
 // daemon's users: both that process, and the daemon's end of the link to it.
 //
+// [Start] returns the daemon's end, and [Main] is the process. The books record what the child
+// has been told, and so what it may say.
+//
 // The user can stop the process, and it acts on whatever their agents say. So the daemon
 // never waits for it without a limit, and believes nothing from it unchecked.
 //

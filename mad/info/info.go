@@ -1,6 +1,9 @@
 // Package info owns the information drivers: the sources that say which hosts there
 // are and what they have, and the last good view of each.
 //
+// A [Source] only answers questions. A [Set] puts them at their intervals, and makes each
+// answer the source's next [View], in which a [Listing] is one host.
+//
 // It is a part of the daemon, not an API.
 package info
 

@@ -2,7 +2,8 @@
 // sites publish their queues and hardware in the GLUE 1.3 or GLUE 2 schema.
 //
 // A refresh is one paged search, whose records a pure mapping turns into hosts. Each
-// version of GLUE is read into offers, and what follows is the same for both.
+// version of GLUE is read into offers, each one way into a queue, and what follows
+// is the same for both. Start at [New].
 //
 // It is a part of the daemon, not an API.
 package bdii

@@ -2,6 +2,8 @@
 // session directories, delegations, xRSL, and the GLUE 2 document in which it describes
 // itself. It makes a [batch.Element] of them.
 //
+// Start at [New]. A census asks about all jobs at once, on behalf of those who poll one.
+//
 // It speaks version 1.0, which ARC 6 and 7 have alike, and 1.1 only to delegate a token.
 // It asks for XML: in JSON, ARC 6 gives one result as an object and several as an array.
 package arc

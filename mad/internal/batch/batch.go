@@ -5,6 +5,9 @@
 // A batch system is a [kind] and a [System]. It embeds [tools], and states the rest as
 // data where it can: a [syntax] for its options, a [submitter] for the answers to a
 // submit, a [queue] for each queue, and [edits] for a task's share of a pilot.
+//
+// To add one, read lsf.go, which is the plainest, and list its kind in kinds.go. remote.go has the
+// contracts of the sites that share no files with the agent: a [Passage], and those that extend it.
 package batch
 
 import (

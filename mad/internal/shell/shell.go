@@ -1,5 +1,6 @@
 // Package shell owns the small things that a shell would do for the commands that
 // run at a site, whose environment is not this process's own, and the confining of one.
+// An environment is a list of NAME=value, in which the last value of a name counts.
 package shell
 
 import (

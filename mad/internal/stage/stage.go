@@ -1,6 +1,12 @@
 // Package stage owns the user's files on the submitting machine: reading and
 // hashing a job's inputs, keeping its checkpoint, and making its outputs appear,
 // whole and once.
+//
+// Start at [Files]. On the way out, [Files.Inputs] lists what a job needs, and a [Snapshot]
+// fixes what an array's tasks share. On the way back, a [Delivery] fetches outputs to hidden
+// names, their holding, and then publishes them; one for a server is a [Shipment]. A crop is
+// an output of a workflow's stage. A [Checkpoint] is a directory of sets, each a whole copy of
+// the restart files, and a [Restore] holds one for the attempt that starts from it.
 package stage
 
 import (

@@ -1,6 +1,8 @@
 // Package tether owns the link between a pilot and the agent on the login node: the
 // site's secret, the network's way, and the shared file system's where there is no other.
 //
+// The agent calls [Open] for a [Door], and the pilot calls [Dial] to come to it.
+//
 // Either way gives a line of bytes. On it the pilot says a password and the door answers
 // with another, which turns strangers away at next to no cost. Then both speak TLS, which
 // is what proves that they hold the secret. The files in the pilots' directory are:

@@ -1,6 +1,6 @@
 // Package transport owns the way to a site's agent: it puts the agent's program
 // there if need be, starts it, and returns a connection to it. The site is this
-// machine, or one that the system's ssh reaches.
+// machine, or one that the system's ssh reaches. Start at [Dial].
 package transport
 
 import (

@@ -1,6 +1,7 @@
 // Package tree owns what an entry of a file list selects: a file, a directory
 // with all in it, or the matches of a glob. Inputs on the daemon's side and
-// outputs on the agent's go by the same rules.
+// outputs on the agent's go by the same rules. A [Version] tells whether
+// a file has been written to.
 package tree
 
 import (

@@ -3,6 +3,10 @@
 // One connection is split into streams. The first carries a [Hello] and then
 // [Request]s to the agent, and a [Welcome] and then [News] from it. Every other
 // stream carries HTTP, for bulk data: see the routes below.
+//
+// A [Task] is what the agent is asked to run, and a [Status] how that stands. pilot.go has the
+// protocol between an agent and its pilots. Older agents stay at work after an upgrade, so fields
+// are only ever added, and a [Welcome] says which of them its agent heeds.
 package wire
 
 import (
