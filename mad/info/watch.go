@@ -52,11 +52,13 @@ type Set struct {
 	// stop ends the current watchers, and ended is closed when they and all before have.
 	stop  context.CancelFunc
 	ended chan struct{}
+	// left has the last views of the watchers that have ended, which spares a reload the disk.
+	left map[string]memo
 }
 
 // NewSet returns a set with no sources.
 func NewSet(o Options) *Set {
-	s := &Set{Options: o, stop: func() {}, ended: make(chan struct{})}
+	s := &Set{Options: o, stop: func() {}, ended: make(chan struct{}), left: map[string]memo{}}
 	close(s.ended)
 	return s
 }
@@ -72,13 +74,29 @@ func (s *Set) Configure(watches []Watch) {
 	s.stop, s.ended = stop, ended
 	go func() {
 		defer close(ended)
-		<-before // which leaves its views on disk
+		<-before // which leaves its views
+		views := s.inherit(watches)
 		var watchers sync.WaitGroup
-		for _, w := range watches {
-			watchers.Go(func() { s.watch(ctx, w) })
+		for i, w := range watches {
+			watchers.Go(func() { s.watch(ctx, w, views[i]) })
 		}
 		watchers.Wait()
 	}()
+}
+
+// inherit returns the view that each of the watches starts from. It is called while none runs.
+func (s *Set) inherit(watches []Watch) (views []View) {
+	for _, w := range watches {
+		if m, ok := s.left[w.Name]; ok && m.Identity == w.Identity {
+			views = append(views, m.View)
+		} else {
+			views = append(views, s.Recall(w))
+		}
+	}
+	if len(watches) > 0 {
+		clear(s.left)
+	}
+	return views
 }
 
 // Close returns when all sources are closed.
@@ -98,11 +116,18 @@ func (s *Set) emit(ctx context.Context, n News) {
 	}
 }
 
-func (s *Set) watch(ctx context.Context, w Watch) {
+func (s *Set) watch(ctx context.Context, w Watch, view View) {
 	defer w.Source.Close()
-	view := s.Recall(w)
 	s.emit(ctx, News{View: view, Recalled: true})
-	defer func() { s.keep(w, view) }()
+	kept := true
+	defer func() {
+		if !kept {
+			s.keep(w, view)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.left[w.Name] = memo{w.Identity, view}
+	}()
 	for discoverAt := time.Now(); ; {
 		discovery := !time.Now().Before(discoverAt)
 		next := w.refresh(ctx, view, discovery)
@@ -110,12 +135,12 @@ func (s *Set) watch(ctx context.Context, w Watch) {
 			return
 		}
 		s.logChanges(view, next)
-		view = next
+		view, kept = next, false
 		s.emit(ctx, News{View: view})
 		pause := min(w.MonitoringInterval, w.DiscoveryInterval)
 		// A discovery that fails is tried again in the place of the next monitoring.
 		if discovery && view.Trouble == "" {
-			discoverAt = time.Now().Add(w.DiscoveryInterval)
+			discoverAt, kept = time.Now().Add(w.DiscoveryInterval), true
 			s.keep(w, view)
 		} else if left := time.Until(discoverAt); !discovery {
 			pause = min(pause, left)

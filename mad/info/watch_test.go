@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -73,6 +74,32 @@ func TestWatch(t *testing.T) {
 		}
 		if _, first, _ := watchFor(time.Second, o, "another", "hang"); len(first.Hosts) > 0 {
 			t.Errorf("a source that is asked something else recalls %q", show(first.View))
+		}
+	})
+}
+
+func TestAReloadHandsTheViewOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var recalled News
+		set := NewSet(Options{Dir: t.TempDir(), Log: slog.New(slog.DiscardHandler), Emit: func(n News) {
+			if n.Recalled {
+				recalled = n
+			}
+		}})
+		defer set.Close()
+		for _, step := range []struct{ identity, answer, want string }{{"one", "a:1", ""}, {"one", "hang", "a:1"}, {"another", "hang", ""}} {
+			set.Configure(nil)
+			set.Configure([]Watch{{
+				Name: "directory", Source: &script{answers: []string{step.answer}}, Identity: step.identity,
+				DiscoveryInterval: time.Hour, MonitoringInterval: time.Hour, Timeout: time.Hour,
+			}})
+			synctest.Wait()
+			if got := show(recalled.View); got != step.want {
+				t.Errorf("%+v starts from %q", step, got)
+			}
+			if err := os.RemoveAll(set.Dir); err != nil {
+				t.Fatal(err)
+			}
 		}
 	})
 }
