@@ -150,7 +150,7 @@ type relayed struct {
 	failure *storage.Error
 }
 
-func (r *relayed) Size() int64 { return max(0, r.file.Size) }
+func (r *relayed) size() int64 { return max(0, r.file.Size) }
 
 func (r *relayed) Read(p []byte) (int, error) {
 	r.mu.Lock()

@@ -32,7 +32,7 @@ func (s *session) request(ctx context.Context, method, path string, body io.Read
 	case gaugedFile:
 		size, req.ContentLength = body.size, body.size
 	case *relayed:
-		size = body.Size()
+		size = body.size()
 	}
 	if method == http.MethodPut {
 		req.Header.Set("Expect", "100-continue")

@@ -127,7 +127,7 @@ func (m *MAD) enter(listed []string) (names, refused []string) {
 	free := 0
 	for _, name := range listed {
 		// Many a MAD is a script that puts the name in a command unquoted.
-		if err := CheckHostName(name); err != nil {
+		if err := checkHostName(name); err != nil {
 			refused = append(refused, err.Error())
 			continue
 		}

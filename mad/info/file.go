@@ -68,7 +68,7 @@ var listLine = regexp.MustCompile(`^"?([^\s\x{a0},;"]*)"?[\s\x{a0},;]*"?(.*?)"?$
 func (f File) addListed(a *Answer, l line) {
 	m := listLine.FindStringSubmatch(l.text)
 	name, path := m[1], m[2]
-	if err := CheckHostName(name); err != nil {
+	if err := checkHostName(name); err != nil {
 		a.Warnings = append(a.Warnings, l.fault("%v", err))
 		return
 	}

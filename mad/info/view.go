@@ -120,8 +120,8 @@ const (
 	longestHostName, longestQueueName = 64, 128
 )
 
-// CheckHostName refuses a name that no site could have.
-func CheckHostName(name string) error {
+// checkHostName refuses a name that no site could have.
+func checkHostName(name string) error {
 	if len(name) > longestHostName || !hostName.MatchString(name) {
 		return fmt.Errorf("the host %.80q is refused: a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit", name)
 	}
@@ -132,7 +132,7 @@ func CheckHostName(name string) error {
 func vet(entries []Entry) (good []Entry, warnings []string) {
 	seen := make(map[string]bool, len(entries))
 	for _, e := range entries {
-		switch err := CheckHostName(e.Name); {
+		switch err := checkHostName(e.Name); {
 		case err != nil:
 			warnings = append(warnings, err.Error())
 		case seen[e.Name]:

@@ -68,11 +68,11 @@ func (c *Credential) Check(now time.Time) error {
 	if c.Expires.IsZero() || now.Before(c.Expires) {
 		return nil
 	}
-	return &Error{Problem: Expired, Cause: c.String() + " expired at " + c.end(), Fix: c.Renewal()}
+	return &Error{Problem: Expired, Cause: c.String() + " expired at " + c.end(), Fix: c.renewal()}
 }
 
 func (c *Credential) endsTooSoon(why string) error {
-	return &Error{Problem: Expired, Cause: fmt.Sprintf("%s expires at %s, and %s", c, c.end(), why), Fix: c.Renewal()}
+	return &Error{Problem: Expired, Cause: fmt.Sprintf("%s expires at %s, and %s", c, c.end(), why), Fix: c.renewal()}
 }
 
 func (c *Credential) end() string { return c.Expires.Local().Format("2006-01-02 15:04 MST") }
@@ -83,15 +83,15 @@ var notice = map[Kind]time.Duration{Proxy: time.Hour, Token: 5 * time.Minute}
 
 // Summary returns what the daemon may know of it.
 func (c *Credential) Summary() *host.Credential {
-	s := &host.Credential{Kind: c.Kind, Subject: c.Subject, Name: c.String(), Renewal: c.Renewal()}
+	s := &host.Credential{Kind: c.Kind, Subject: c.Subject, Name: c.String(), Renewal: c.renewal()}
 	if !c.Expires.IsZero() {
 		s.Expires, s.WarnAt = c.Expires, c.Expires.Add(-notice[c.Kind])
 	}
 	return s
 }
 
-// Renewal says how to renew it.
-func (c *Credential) Renewal() string {
+// renewal says how to renew it.
+func (c *Credential) renewal() string {
 	if c.Path == "" {
 		return "set a new one, and run any gw command"
 	}

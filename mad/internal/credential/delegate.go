@@ -62,7 +62,7 @@ func (c *Credential) successor() (*x509.Certificate, error) {
 	parent, info := c.chain.Leaf, proxyInfo{Depth: -1}
 	info.Policy.Language = oidInheritAll
 	if isProxy(parent) && !decodes(extension(parent, oidProxyCertInfo), &info) {
-		return nil, unusable(c.Renewal(), "%s is of a kind older than RFC 3820", c)
+		return nil, unusable(c.renewal(), "%s is of a kind older than RFC 3820", c)
 	}
 	if info.Depth == 0 {
 		return nil, unusable("make one with no limit on the path's length", "%s may not be delegated", c)

@@ -16,10 +16,8 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 )
 
-// Proxy returns the user's X.509 proxy, which may have expired. Its error is an [*Error].
-func (u User) Proxy() (*Credential, error) { return u.proxy(nil) }
-
-// proxy returns known if the file still holds that, as a key is slow to check.
+// proxy returns the user's X.509 proxy, which may have expired. That is known if the file still
+// holds it, as a key is slow to check. Its error is an [*Error].
 func (u User) proxy(known *Credential) (*Credential, error) {
 	var text []byte
 	var err error

@@ -21,30 +21,30 @@ import (
 
 func TestAProxyIsFoundInItsUsualPlace(t *testing.T) {
 	ca, path := testbed.NewAuthority(t), ownFile(ownTemp(t), "x509up_u")
-	_, err := User{}.Proxy()
+	_, err := User{}.proxy(nil)
 	wantProblem(t, err, Missing, "there is no proxy at "+path+"; make a proxy with voms-proxy-init")
 
 	ca.User.WriteProxy(path, time.Hour)
-	c, err := User{}.Proxy()
+	c, err := User{}.proxy(nil)
 	must(t, err)
 	if left := time.Until(c.Expires).Round(time.Minute); c.Subject != "/O=Test/CN=user" || c.Path != path || left != time.Hour {
 		t.Errorf("got %s of %s, for %s", c, c.Subject, left)
 	}
 	wantProblem(t, c.Check(c.Expires), Expired, "renew it with")
 
-	_, err = User{Home: "/dev/null", Env: []string{"X509_USER_PROXY=~/other"}}.Proxy()
+	_, err = User{Home: "/dev/null", Env: []string{"X509_USER_PROXY=~/other"}}.proxy(nil)
 	wantProblem(t, err, Missing, "/dev/null/other")
 
 	must(t, os.Chmod(path, 0o640))
-	_, err = User{}.Proxy()
+	_, err = User{}.proxy(nil)
 	wantProblem(t, err, Unusable, "open to other accounts")
 	if os.Chmod(path, 0o600) == nil && os.Chown(path, os.Geteuid()+1, -1) == nil { // as root can
-		_, err = User{}.Proxy()
+		_, err = User{}.proxy(nil)
 		wantProblem(t, err, Unusable, "not to you")
 	}
 	must(t, os.Remove(path))
 	must(t, syscall.Mkfifo(path, 0o600))
-	_, err = User{}.Proxy()
+	_, err = User{}.proxy(nil)
 	wantProblem(t, err, Unusable, "no plain file")
 }
 
@@ -88,7 +88,7 @@ func TestAProxyEndsWithItsEarliestPart(t *testing.T) {
 		{time.Hour, time.Hour, []pkix.Extension{marshal(t, oidVOMS, "garbage")}},
 	} {
 		ca.User.WriteProxy(ca.ProxyFile, c.lifetime, c.extensions...)
-		proxy, err := User{Env: ca.Env()}.Proxy()
+		proxy, err := User{Env: ca.Env()}.proxy(nil)
 		must(t, err)
 		if got := proxy.Expires.Sub(now).Round(time.Hour); got != c.want {
 			t.Errorf("a proxy for %s lasts %s, want %s", c.lifetime, got, c.want)
@@ -107,7 +107,7 @@ func request(t *testing.T) []byte {
 func TestOpenSSLAcceptsADelegation(t *testing.T) {
 	testbed.Need(t, "openssl")
 	ca := testbed.NewAuthority(t)
-	c, err := User{Env: ca.Env()}.Proxy()
+	c, err := User{Env: ca.Env()}.proxy(nil)
 	must(t, err)
 	chain, err := c.Delegate(request(t))
 	must(t, err)
@@ -127,7 +127,7 @@ func TestADelegationWidensNothing(t *testing.T) {
 	ca := testbed.NewAuthority(t)
 	delegate := func(parent proxyInfo) ([]byte, *Credential, error) {
 		ca.User.WriteProxy(ca.ProxyFile, time.Hour, marshal(t, oidProxyCertInfo, parent))
-		c, err := User{Env: ca.Env()}.Proxy()
+		c, err := User{Env: ca.Env()}.proxy(nil)
 		must(t, err)
 		chain, err := c.Delegate(request(t))
 		return chain, c, err

@@ -53,10 +53,10 @@ func parseToken(path string, text []byte) (*Credential, error) {
 	text = bytes.TrimSpace(text)
 	c := &Credential{Kind: Token, Path: path, Version: versionOf(text), token: string(text)}
 	if len(text) == 0 {
-		return nil, &Error{Problem: Missing, Cause: c.String() + " is empty", Fix: c.Renewal()}
+		return nil, &Error{Problem: Missing, Cause: c.String() + " is empty", Fix: c.renewal()}
 	}
 	if bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return nil, unusable(c.Renewal(), "%s is not one line of plain text", c)
+		return nil, unusable(c.renewal(), "%s is not one line of plain text", c)
 	}
 	if parts := strings.Split(c.token, "."); len(parts) == 3 {
 		var claims struct {

@@ -10,11 +10,11 @@ import (
 )
 
 // A LocalError is a failure on this machine, which is no fault of the site's.
-type LocalError struct{ Err error }
+type LocalError struct{ err error }
 
-func (e *LocalError) Error() string { return e.Err.Error() }
+func (e *LocalError) Error() string { return e.err.Error() }
 
-func (e *LocalError) Unwrap() error { return e.Err }
+func (e *LocalError) Unwrap() error { return e.err }
 
 // AwaitsUser reports whether the failure is one that the user can be expected to
 // end, however long that takes: a full disk, or a pipe that is not yet read.

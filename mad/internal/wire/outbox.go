@@ -26,7 +26,7 @@ type Outbox struct {
 // last message once the outbox is closed.
 func NewOutbox(w io.WriteCloser) *Outbox {
 	o := &Outbox{wake: make(chan struct{}, 1), done: make(chan struct{})}
-	o.alarm = time.AfterFunc(GatherFor, o.signal)
+	o.alarm = time.AfterFunc(gatherFor, o.signal)
 	o.alarm.Stop()
 	go o.drain(w)
 	return o
@@ -40,8 +40,8 @@ func Send[M Hello | Welcome | Muster | Request | News](o *Outbox, m M) { o.put(c
 // for their turn.
 func (o *Outbox) Put(data []byte) (backlog int) { return o.put(data, 0) }
 
-// GatherFor is the longest that [Gather] keeps news back.
-const GatherFor = 25 * time.Millisecond
+// gatherFor is the longest that [Gather] keeps news back.
+const gatherFor = 25 * time.Millisecond
 
 // Gather is [Send] for news that may wait until there are so many others. The daemon
 // then wakes, and writes to its store, once for them all.
@@ -58,7 +58,7 @@ func (o *Outbox) put(data []byte, others int) (backlog int) {
 	case o.gathered > others:
 		o.signal()
 	case o.gathered == 1:
-		o.alarm.Reset(GatherFor)
+		o.alarm.Reset(gatherFor)
 	}
 	return len(o.pending)
 }

@@ -42,7 +42,7 @@ func TestGatheredNewsWaitsForCompanyOrItsTime(t *testing.T) {
 		for _, c := range []struct {
 			count, others int
 			want          time.Duration
-		}{{1, 0, 0}, {2, 2, GatherFor}, {3, 2, 0}, {1, 5, GatherFor}} {
+		}{{1, 0, 0}, {2, 2, gatherFor}, {3, 2, 0}, {1, 5, gatherFor}} {
 			began := time.Now()
 			for range c.count {
 				Gather(o, News{}, c.others)
