@@ -53,15 +53,17 @@ func (h *hosts) awaitsSource() bool {
 
 // hearSources takes new views.
 func (d *daemon) hearSources(now time.Time, news []info.News) {
-	if len(news) == 0 {
-		return
-	}
+	changed := false
 	for _, n := range news {
 		if old := d.hosts.newsOf(n.Source); old != nil {
-			*old = n
+			// After a reload a source first recalls the view that is already in use.
+			known := n.Recalled && old.Recalled && n.At.Equal(old.At) && n.Trouble == old.Trouble
+			*old, changed = n, changed || !known
 		}
 	}
-	d.muster(now, false)
+	if changed {
+		d.muster(now, false)
+	}
 }
 
 // hearDriver takes a site's description of itself, which also shows that it answers.

@@ -110,14 +110,14 @@ var briefing = [...]string{host.Arch, host.OSName, host.OSVersion, host.CPUModel
 
 // briefExternal gives an external site what only its sources know.
 func (m *Member) briefExternal() {
-	listed, ok := m.listed()
-	if !ok {
-		return
+	var listed host.Attributes
+	for _, l := range slices.Backward(m.Listings) {
+		listed = union(listed, l.Attributes)
 	}
 	m.Attributes = slices.Clone(m.Attributes)
 	for _, name := range briefing {
 		set := slices.ContainsFunc(m.Attributes, func(a config.Attribute) bool { return a.Name == name && a.Queue == "" })
-		if value := listed.Attributes[name]; value.IsText && !set {
+		if value := listed[name]; value.IsText && !set {
 			m.Attributes = append(m.Attributes, config.Attribute{Name: name, Value: `"` + value.Text + `"`})
 		}
 	}
