@@ -82,6 +82,9 @@ func (d *daemon) getBackup(w *response, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	err = writeBackup(r.Context(), w, s, func(w *tar.Writer) error {
 		letGo()
+		if d.ownFiles != nil {
+			return d.ownFiles(w)
+		}
 		return archive(d.home, w)
 	})
 	if err != nil && w.begun {

@@ -58,6 +58,7 @@ func (d *daemon) prepareDrivers(ctx context.Context) error {
 		return nil
 	}
 	set, err := mad.Open(ctx, options(job.Self))
+	d.ownFiles = set.Archive
 	d.startDrivers = func(t *tenant) drivers {
 		set.Emit = d.inbox.emitter(t) // it has no sites yet, and so no news
 		return ownDrivers{set}

@@ -1,6 +1,7 @@
 package gwd
 
 import (
+	"archive/tar"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,8 @@ type daemon struct {
 	owed         map[job.UID]bool
 	strays       map[stray]bool
 	startDrivers func(*tenant) drivers
+	// ownFiles adds a personal daemon's logs and checkpoints to a backup. Only its drivers know which are in use.
+	ownFiles func(*tar.Writer) error
 	// caller is the one whose call is running.
 	caller *caller
 	// changed holds the jobs that the last step changed, while the watchers run.
