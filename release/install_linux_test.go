@@ -57,7 +57,7 @@ func TestRelease(t *testing.T) {
 	t.Run("package", func(t *testing.T) { testPackage(newMachine(t, dist), version) })
 	t.Run("lintian", func(t *testing.T) {
 		testbed.Need(t, "lintian")
-		newMachine(t, dist).asUser("lintian --fail-on error,warning /mnt/*_" + runtime.GOARCH + ".deb")
+		newMachine(t, dist).asUser("lintian --fail-on error,warning /tmp/dist/*_" + runtime.GOARCH + ".deb")
 	})
 	t.Run("reproducible", func(t *testing.T) {
 		again := build(t, version, "umask 077; export TZ=Asia/Tokyo")
@@ -77,8 +77,8 @@ func build(t *testing.T, version, setup string) string {
 
 func testArchive(m *machine, version string) {
 	testbed.Need(m.t, "man")
-	m.asUser(`(cd /mnt && sha256sum --check SHA256SUMS)
-		tar -xzf /mnt/gridwright-*-` + platform + `.tar.gz`)
+	m.asUser(`(cd /tmp/dist && sha256sum --check SHA256SUMS)
+		tar -xzf /tmp/dist/gridwright-*-` + platform + `.tar.gz`)
 	m.userSees("gridwright-*/bin/gwd -v", version)
 	m.userSees("cat gridwright-*/LICENSE", "Apache License")
 	m.userSees("grep ^======== gridwright-*/share/doc/gridwright/THIRD-PARTY-LICENSES", "github.com/dgraph-io/badger")
@@ -97,7 +97,9 @@ func testArchive(m *machine, version string) {
 
 func testPackage(m *machine, version string) {
 	testbed.Need(m.t, "dpkg", "man", "gcc", gridEngine+"/lib/libdrmaa.so")
-	install := "dpkg -i /mnt/gridwright_*_" + runtime.GOARCH + ".deb"
+	install := "dpkg -i /tmp/dist/gridwright_*_" + runtime.GOARCH + ".deb"
+	m.asRoot("ldconfig") // whose links for other libraries are not ours
+	before := m.added()
 	m.asRoot(install)
 	m.userSees("gw version", version)
 	runsAJob(m)
@@ -131,11 +133,23 @@ func testPackage(m *machine, version string) {
 		m.asRoot("systemctl --root=/ enable gridwright")
 	}
 
-	m.asRoot("dpkg -P gridwright")
+	// The shared daemon, by the unit's own lines.
+	m.asRoot(`env $(sed -nE 's/^(Environment|ExecStart)=//p' /usr/lib/systemd/system/gridwright.service) &>/tmp/log &
+		until GW_HOME=/var/lib/gridwright gw daemon status; do kill -0 $! || { cat /tmp/log; exit 1; }; sleep 0.1; done`)
+	runsAJob(m)
+	m.userSees("gw daemon status", "/var/lib/gridwright")
+	m.asRoot("gw daemon stop")
+	for _, agent := range m.user.Processes() {
+		_ = agent.Kill() // it may have just ended
+	}
+
+	// The site's state must outlast a purge, and nothing else may.
+	m.asRoot("dpkg -P gridwright; rm -r /var/lib/gridwright")
 	m.userSees("readlink -f /usr/lib/libdrmaa.so", gridEngine)
 	// What dpkg, man and ldconfig keep for themselves.
 	records := regexp.MustCompile(`^/var/(cache/(man|ldconfig)|log|lib/dpkg/[^/]*$)`)
-	if left := slices.DeleteFunc(m.added(), records.MatchString); len(left) > 0 {
+	left := slices.DeleteFunc(m.added(), func(path string) bool { return records.MatchString(path) || slices.Contains(before, path) })
+	if len(left) > 0 {
 		m.t.Errorf("dpkg -P left %q", left)
 	}
 }

@@ -23,29 +23,35 @@ type machine struct {
 	root, changes string
 }
 
-// newMachine returns a machine with one ordinary user, on which dist is /mnt.
+// newMachine returns a machine with one ordinary user, on which dist is /tmp/dist.
 func newMachine(t *testing.T, dist string) *machine {
 	t.Helper()
 	// Before any mount: it leaves the test unless that is root's, in namespaces of its own.
 	user := testbed.Accounts(t, "ada")[0]
 	dir := testbed.OpenDir(t)
-	must(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "mode=755"))
+	mount(t, "tmpfs", dir, "tmpfs", 0, "mode=755")
 	t.Cleanup(func() { must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	m := &machine{t: t, user: user, root: dir + "/root", changes: dir + "/changes"}
 	for _, d := range []string{m.root, m.changes, dir + "/work"} {
 		must(t, os.Mkdir(d, 0o755))
 	}
-	must(t, unix.Mount("overlay", m.root, "overlay", 0, "lowerdir=/,upperdir="+m.changes+",workdir="+dir+"/work"))
+	mount(t, "overlay", m.root, "overlay", 0, "lowerdir=/,upperdir="+m.changes+",workdir="+dir+"/work")
 	// With /run empty, the package's scripts find no systemd to talk to.
 	for _, d := range []string{"/run", "/tmp"} {
-		must(t, unix.Mount("tmpfs", m.root+d, "tmpfs", 0, "mode=1777"))
+		mount(t, "tmpfs", m.root+d, "tmpfs", 0, "mode=1777")
 	}
 	must(t, os.MkdirAll(m.root+m.user.Home, 0o755))
-	for _, path := range []string{"/dev", "/proc", "/sys", "/etc/passwd", "/etc/group", m.user.Home} {
-		must(t, unix.Mount(path, m.root+path, "", unix.MS_BIND|unix.MS_REC, ""))
+	for _, path := range []string{"/dev", "/proc", "/sys", m.user.Home} {
+		mount(t, path, m.root+path, "", unix.MS_BIND|unix.MS_REC, "")
+	}
+	for _, path := range []string{"/etc/passwd", "/etc/group"} {
+		accounts, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.WriteFile(m.root+path, accounts, 0o644))
 	}
 	if dist != "" {
-		must(t, unix.Mount(dist, m.root+"/mnt", "", unix.MS_BIND, ""))
+		must(t, os.Mkdir(m.root+"/tmp/dist", 0o755))
+		mount(t, dist, m.root+"/tmp/dist", "", unix.MS_BIND, "")
 	}
 	return m
 }
@@ -97,6 +103,11 @@ func (m *machine) added() (paths []string) {
 		return err
 	}))
 	return paths
+}
+
+func mount(t *testing.T, source, target, kind string, flags uintptr, options string) {
+	t.Helper()
+	must(t, os.NewSyscallError("mount "+target, unix.Mount(source, target, kind, flags, options)))
 }
 
 func run(t *testing.T, cmd *exec.Cmd) string {
