@@ -73,9 +73,9 @@ func (s symptoms) judgeAbsence(blocked bool) finding {
 		return fault.next("Tell its administrator, who can see more with", shellLine("sudo", "env", "GW_HOME="+string(s.dir), "gw", "doctor"))
 	case blocked:
 		if none {
-			fault.Detail = "none runs, and none can start with the faults below"
+			fault.Detail = "none runs, and none can start"
 		}
-		return fault.next("Mend those, then", doctorAgain)
+		return fault.next("Mend the faults below, then", doctorAgain)
 	case !none:
 		return fault.next("See what it has logged", shellLine("tail", s.dir.Log()))
 	case f.shared:
@@ -98,7 +98,7 @@ func (s symptoms) judgeVersion() finding {
 	if s.dir == "" || s.status.Shared {
 		return f.next("Install the daemon's version here, or have its administrator restart it after an upgrade; compare with", "gw version")
 	}
-	return f.next("Start the daemon afresh, which disturbs no job", "gw daemon stop && gw host")
+	return f.next("If this program is the newer, start the daemon afresh, which disturbs no job", "gw daemon stop && gw host")
 }
 
 func (s symptoms) judgeConfig() (found []finding) {

@@ -128,5 +128,5 @@ func judgeHostState(h client.Host, v client.HostVitals) finding {
 	case len(open) == 0:
 		return checkSite.is(sevWarning, "up, but no queue there starts your jobs").next("See the queues", shellLine("gw", "host", h.Name))
 	}
-	return checkSite.is(sevOK, fmt.Sprintf("up: %s, %s in %s", h.Driver, plural(h.Slots, "slot"), plural(len(open), "open queue")))
+	return checkSite.is(sevOK, fmt.Sprintf("up: %s, with %s", h.Driver, plural(len(open), "open queue")))
 }

@@ -13,6 +13,7 @@ import (
 
 // A Disk is what a file system has shown of itself.
 type Disk struct {
+	// Dir is the one asked about, or the nearest above it that exists.
 	Dir string `json:"dir"`
 	// Kind is such as nfs, or empty if it is not known.
 	Kind string `json:"kind,omitempty"`
@@ -32,11 +33,11 @@ type Disk struct {
 var usualNames = map[string]string{"ext2/ext3": "ext", "fhgfs": "beegfs", "k-afs": "afs", "fuseblk": "fuse", "v9fs": "9p"}
 
 func measure(dir string) Disk {
-	d, at := Disk{Dir: dir}, nearest(dir)
-	usage, err := disk.Usage(at)
+	d := Disk{Dir: nearest(dir)}
+	usage, err := disk.Usage(d.Dir)
 	if err == nil {
 		d.count(usage)
-		err = d.try(at)
+		err = d.try()
 	}
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err // the trial file's name would mean nothing
@@ -71,10 +72,10 @@ func (d *Disk) count(u *disk.UsageStat) {
 	}
 }
 
-// try does to a short-lived file in dir what the store does to its own.
-func (d *Disk) try(dir string) (err error) {
+// try does to a short-lived file what the store does to its own.
+func (d *Disk) try() (err error) {
 	began := Now()
-	f, err := os.CreateTemp(dir, ".gw-doctor-")
+	f, err := os.CreateTemp(d.Dir, ".gw-doctor-")
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func TestMeasureLeavesNothingBehind(t *testing.T) {
 	root := t.TempDir()
 	dir := filepath.Join(root, "yet", "to be made")
 	d := measure(dir)
-	if d.Dir != dir || d.Error != "" || d.Lacks != "" || d.FreeBytes == nil || d.Clock == nil || math.Abs(d.Clock.Seconds) > d.Clock.MarginSeconds+2 {
+	if d.Dir != root || d.Error != "" || d.Lacks != "" || d.FreeBytes == nil || d.Clock == nil || math.Abs(d.Clock.Seconds) > d.Clock.MarginSeconds+2 {
 		t.Errorf("got %+v, with the clock %+v", d, d.Clock)
 	}
 	if left, err := os.ReadDir(root); err != nil || len(left) > 0 {
