@@ -110,7 +110,7 @@ func causes(texts []string, err error) []string {
 
 // header returns the comments that open the first file.
 func (r *conversion) header(from string) string {
-	lines := []string{fmt.Sprintf("Converted from %s. To run it: %s", from, commandLine(r.Command))}
+	lines := []string{fmt.Sprintf("Converted from %s. To run it: %s", from, commandLine(r.Command...))}
 	for _, cause := range r.LeftOut {
 		lines = append(lines, "Left out: "+cause)
 	}
@@ -170,7 +170,7 @@ func (c *convertCommand) print(r conversion) error {
 	case c.json:
 		return printJSON(c.app, r)
 	case r.Written && !c.gridway:
-		c.notef("Wrote %s. To run it: %s", plural(len(r.Files), "file"), commandLine(r.Command))
+		c.notef("Wrote %s. To run it: %s", plural(len(r.Files), "file"), commandLine(r.Command...))
 	case !r.Written:
 		// The other files are comments, so that what is printed is still one valid file.
 		c.printf("%s", r.Files[0].Text)

@@ -68,18 +68,18 @@ func (s symptoms) judgeAbsence(blocked bool) finding {
 		if none {
 			fault.Detail = "none listens, and none can start while another process holds " + s.dir.Lock() + ": gw admin, or a daemon that is starting or stopping"
 		}
-		return fault.next("If that lasts, see which process it is", shellLine("fuser", "-v", s.dir.Lock()))
+		return fault.next("If that lasts, see which process it is", commandLine("fuser", "-v", s.dir.Lock()))
 	case f.shared && s.uid != 0:
-		return fault.next("Tell its administrator, who can see more with", shellLine("sudo", "env", "GW_HOME="+string(s.dir), "gw", "doctor"))
+		return fault.next("Tell its administrator, who can see more with", commandLine("sudo", "env", "GW_HOME="+string(s.dir), "gw", "doctor"))
 	case blocked:
 		if none {
 			fault.Detail = "none runs, and none can start"
 		}
 		return fault.next("Mend the faults below, then", doctorAgain)
 	case !none:
-		return fault.next("See what it has logged", shellLine("tail", s.dir.Log()))
+		return fault.next("See what it has logged", commandLine("tail", s.dir.Log()))
 	case f.shared:
-		return fault.next("Start its service, or else", shellLine("env", "GW_HOME="+string(s.dir), "gw", "daemon", "--shared"))
+		return fault.next("Start its service, or else", commandLine("env", "GW_HOME="+string(s.dir), "gw", "daemon", "--shared"))
 	case f.lastWords != "":
 		first, _, _ := strings.Cut(f.lastWords, "\n")
 		return checkDaemon.is(sevWarning, fmt.Sprintf("none runs, and the last one said, in %s: %s", s.dir.Stderr(), first)).next("See whether one starts now", "gw host")
@@ -147,18 +147,18 @@ func (s symptoms) judgeRights() finding {
 	case f.mode == 0:
 		return checkRights.is(sevSkipped, dir+" is not there yet")
 	case f.exposure != nil:
-		return checkRights.is(sevFault, f.exposure.Error()).next("No shared daemon starts so. Have root mend it; see", shellLine("ls", "-lad", dir, s.dir.SharedMark(), s.dir.Config()))
+		return checkRights.is(sevFault, f.exposure.Error()).next("No shared daemon starts so. Have root mend it; see", commandLine("ls", "-lad", dir, s.dir.SharedMark(), s.dir.Config()))
 	case !f.shared && f.owner != s.uid:
 		return checkRights.is(sevFault, fmt.Sprintf("%s belongs to user %d, and you are user %d", dir, f.owner, s.uid)).
 			next("Have it given to you, or use another", "export GW_HOME=~/.gw-own")
 	case !f.mode.IsDir():
 		return checkRights.is(sevFault, dir+" is no directory").next("Move it away, or use another", "export GW_HOME=~/.gw-own")
 	case f.mode&0o700 != 0o700 && s.uid != 0:
-		return checkRights.is(sevFault, fmt.Sprintf("%s has mode %03o, which shuts you out", dir, f.mode.Perm())).next("Open it", shellLine("chmod", "u+rwx", dir))
+		return checkRights.is(sevFault, fmt.Sprintf("%s has mode %03o, which shuts you out", dir, f.mode.Perm())).next("Open it", commandLine("chmod", "u+rwx", dir))
 	case f.mode&0o022 != 0:
-		return checkRights.is(sevWarning, "others can write "+dir+", and so run commands as you").next("Close it", shellLine("chmod", "go-w", dir))
+		return checkRights.is(sevWarning, "others can write "+dir+", and so run commands as you").next("Close it", commandLine("chmod", "go-w", dir))
 	case f.mode&0o011 != 0 && f.storeMode&0o077 != 0:
-		return checkRights.is(sevWarning, "others can look into the store, which holds your jobs' environments").next("Close it", shellLine("chmod", "go=", s.dir.Store()))
+		return checkRights.is(sevWarning, "others can look into the store, which holds your jobs' environments").next("Close it", commandLine("chmod", "go=", s.dir.Store()))
 	}
 	return checkRights.is(sevOK, "only its owner can change "+dir)
 }
@@ -193,19 +193,11 @@ type sshWay []string
 // run returns the line that runs a command there, or with no command logs in.
 func (w sshWay) run(command ...string) string {
 	if len(w) == 0 {
-		return shellLine(command...)
+		return commandLine(command...)
 	}
 	line := append([]string{"ssh"}, w...)
 	for _, word := range command {
 		line = append(line, words.Quote(word)) // for the shell at the far end
 	}
-	return shellLine(line...)
-}
-
-func shellLine(command ...string) string {
-	quoted := make([]string, len(command))
-	for i, word := range command {
-		quoted[i] = words.Quote(word)
-	}
-	return strings.Join(quoted, " ")
+	return commandLine(line...)
 }

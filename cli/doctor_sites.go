@@ -20,7 +20,7 @@ var stepAdvice = map[host.Step]string{
 	host.StepDescribe: "See that the batch system answers, and that the site's setup puts its commands in PATH, then",
 }
 
-func siteCommand(verb, site string) string { return shellLine("gw", "site", verb, site) }
+func siteCommand(verb, site string) string { return commandLine("gw", "site", verb, site) }
 
 // judgeSites gives each site its lines, but only one to all that a directory merely lists.
 func (s symptoms) judgeSites() (found []finding) {
@@ -54,7 +54,7 @@ func (s symptoms) judgeSites() (found []finding) {
 	}
 	if len(closed) > 0 {
 		found = append(found, checkSite.is(sevSkipped, fmt.Sprintf("%s out of reach: %s", plural(len(closed), "discovered site"), few(closed))).
-			next("To see why", shellLine("gw", "host", closed[0])))
+			next("To see why", commandLine("gw", "host", closed[0])))
 	}
 	if s.sitesErr != nil {
 		found = append(found, checkSite.is(sevSkipped, "their disks and clocks cannot be measured: "+s.sitesErr.Error()))
@@ -109,7 +109,7 @@ func judgeHostState(h client.Host, v client.HostVitals) finding {
 	case client.HostBanned:
 		return is(sevWarning).next("Mend that, then lift the ban", check)
 	case client.HostFull:
-		return is(sevWarning).next("That passes as jobs there end; follow it with", shellLine("gw", "host", h.Name))
+		return is(sevWarning).next("That passes as jobs there end; follow it with", commandLine("gw", "host", h.Name))
 	case client.HostDrained:
 		return checkSite.is(sevWarning, "drained, so it gets no jobs").next("Open it again", siteCommand("resume", h.Name))
 	case client.HostUnreachable:
@@ -126,7 +126,7 @@ func judgeHostState(h client.Host, v client.HostVitals) finding {
 	case v.Silent:
 		return checkSite.is(sevWarning, "it was up, but "+v.Error).next("Connect afresh", check)
 	case len(open) == 0:
-		return checkSite.is(sevWarning, "up, but no queue there starts your jobs").next("See the queues", shellLine("gw", "host", h.Name))
+		return checkSite.is(sevWarning, "up, but no queue there starts your jobs").next("See the queues", commandLine("gw", "host", h.Name))
 	}
 	return checkSite.is(sevOK, fmt.Sprintf("up: %s, with %s", h.Driver, plural(len(open), "open queue")))
 }

@@ -25,7 +25,7 @@ func isPlain(word string) bool {
 }
 
 // commandLine writes a command for the user to type.
-func commandLine(command []string) string {
+func commandLine(command ...string) string {
 	quoted := make([]string, len(command))
 	for i, word := range command {
 		quoted[i] = words.Quote(word)
