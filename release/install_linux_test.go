@@ -93,6 +93,11 @@ func testArchive(m *machine, version string) {
 	m.userSees("man -w gw", m.user.Home+"/.local/share/man/man1/gw.1")
 	runsAJob(m)
 	sendsTheOtherAgent(m, "~/.local/bin")
+
+	m.asUser("gw daemon stop\n" + quoted(m.t, "../docs/install.md", `(?m)^cd ~/.local\n[^\x60]*`))
+	if left := m.asUser("find .local ! -type d"); left != "" {
+		m.t.Errorf("the manual's way to remove gw left\n%s", left)
+	}
 }
 
 func testPackage(m *machine, version string) {
@@ -161,12 +166,7 @@ func TestClone(t *testing.T) {
 		return
 	}
 	testbed.Need(t, "git")
-	readme, err := os.ReadFile("../README.md")
-	must(t, err)
-	commands := regexp.MustCompile(`(?m)^.*\bgo build .*gw install .*$`).Find(readme)
-	if commands == nil {
-		t.Fatal("the README has no line that builds and installs gw")
-	}
+	commands := quoted(t, "../README.md", `(?m)^.*\bgo build .*gw install .*$`)
 	m, dir := newMachine(t, ""), t.TempDir()
 	// The repository is made here, as the checkout may have no history, or changes that are not in it.
 	run(t, exec.CommandContext(t.Context(), "bash", "-euc", `
@@ -175,12 +175,24 @@ func TestClone(t *testing.T) {
 		git --git-dir="$1/gridwright.git" --work-tree=.. -c user.name=Test -c user.email=test@example.org commit -qm Source
 		git clone -q "file://$1/gridwright.git" "$1/clone"
 		cd "$1/clone"
-		export GOCACHE=$(go env GOCACHE) GOMODCACHE=$(go env GOMODCACHE) HOME=$2
+		export GOCACHE=$(go env GOCACHE) GOMODCACHE=$(go env GOMODCACHE) XDG_CONFIG_HOME=${XDG_CONFIG_HOME:-~/.config} HOME=$2
 		eval "$3"
 		chown -R --reference="$HOME" "$HOME"
-		rm -rf "$1/clone"`, "-", dir, m.user.Home, string(commands)))
+		rm -rf "$1/clone"`, "-", dir, m.user.Home, commands))
 	runsAJob(m)
 	m.userSees("gwps", "JID")
+}
+
+// quoted returns the first text in a page that matches the pattern.
+func quoted(t *testing.T, page, pattern string) string {
+	t.Helper()
+	text, err := os.ReadFile(page)
+	must(t, err)
+	found := regexp.MustCompile(pattern).Find(text)
+	if found == nil {
+		t.Fatalf("%s has nothing like %s", page, pattern)
+	}
+	return string(found)
 }
 
 func runsAJob(m *machine) {
