@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 )
 
 // A Platform is an operating system and a processor, in Go's words.
@@ -30,10 +31,13 @@ func Parse(uname string) Platform {
 
 // Builds returns the directory of the builds for other machines: that of the running
 // program's own file, by whatever link it was started.
-func Builds() (string, error) {
+func Builds() (string, error) { return builds() }
+
+// builds looks once, as the answer goes into the settings of each of a directory's sites.
+var builds = sync.OnceValues(func() (string, error) {
 	self, err := os.Executable()
 	return beside(self), err
-}
+})
 
 // beside follows the links that os.Executable leaves in the path on macOS. A program that
 // has been deleted is taken to have been no link.
