@@ -172,7 +172,7 @@ var siteKinds = []siteKind{
 	{name: "local in a child", child: true},
 
 	{name: "slurm", batch: "slurm", start: slurmWith()},
-	{name: "slurm over ssh", batch: "slurm", start: slurmWith(), ssh: true},
+	{name: "slurm over ssh", batch: "slurm", start: slurmWith(), ssh: true, heavy: true}, // the next goes the same way
 	{name: "slurm over ssh in a child", batch: "slurm", start: slurmWith(), ssh: true, child: true},
 	{name: "slurm pilot", batch: "slurm", start: slurmWith(sharedQueue), pilot: true},
 
