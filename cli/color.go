@@ -11,7 +11,6 @@ const (
 	styleBold    style = "1"
 	styleFaint   style = "2"
 	styleHeader  style = "1;4"
-	styleReverse style = "7"
 	styleBad     style = "31"
 	styleGood    style = "32"
 	styleWarning style = "33"

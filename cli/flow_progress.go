@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/gridwright/gridwright/client"
 )
 
@@ -21,10 +19,7 @@ func (p *flowProgress) show(f client.Flow) {
 	switch {
 	case f.State != client.FlowRunning:
 	case p.terminal:
-		width, height, err := term.GetSize(int(p.w.Fd()))
-		if err != nil || width == 0 {
-			width, height = 80, 24
-		}
+		width, height := sizeOf(p.w)
 		p.draw(func(age time.Duration) string {
 			return frame(progressLines(f, age, min(height-1, maxStepsShown), true), width)
 		})

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/gridwright/gridwright/client"
 )
 
@@ -42,10 +40,7 @@ func (p *progress) show(report client.Progress) {
 	switch {
 	case report.Over:
 	case p.terminal:
-		width, _, err := term.GetSize(int(p.w.Fd()))
-		if err != nil || width == 0 {
-			width = 80
-		}
+		width, _ := sizeOf(p.w)
 		// A line that wraps could not be drawn over.
 		p.draw(func(age time.Duration) string {
 			return fmt.Sprintf("%s%.*s", clearLine, width-1, bar(report.Tally)+" "+line(age))

@@ -258,7 +258,7 @@ func (c *psCommand) noteUnlisted(ctx context.Context, listed []client.Submission
 	if c.all || len(listed) < unfinishedSubmissions {
 		return nil
 	}
-	unlisted, err := c.countUnfinished(ctx)
+	unlisted, err := countUnfinished(ctx, c.daemon, c.status, c.user)
 	for _, s := range listed {
 		unlisted -= s.Tally.Total - s.Tally.Finished()
 	}
@@ -268,14 +268,14 @@ func (c *psCommand) noteUnlisted(ctx context.Context, listed []client.Submission
 	return err
 }
 
-// countUnfinished counts the unfinished jobs of the users whose jobs are listed.
-func (c *psCommand) countUnfinished(ctx context.Context) (n int, err error) {
-	if !c.status.Shared {
-		return c.status.Unfinished, nil
+// countUnfinished counts the unfinished jobs of one user, or of all that the caller may see.
+func countUnfinished(ctx context.Context, daemon *client.Client, status client.Status, user string) (n int, err error) {
+	if !status.Shared {
+		return status.Unfinished, nil
 	}
-	users, err := c.daemon.Users(ctx)
+	users, err := daemon.Users(ctx)
 	for _, u := range users {
-		if c.user == "" || c.user == u.Name {
+		if user == "" || user == u.Name {
 			n += u.Tally.Total
 		}
 	}

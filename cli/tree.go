@@ -140,7 +140,7 @@ workflow as w3. The first that needs the daemon starts it, in ~/.gw or $GW_HOME.
 		root.SetHelpCommandGroupID(title) // the last
 	}
 	section("Start here", newSubmit(a), newPS(a), newLogs(a), newKill(a), newSite(a))
-	section("Follow jobs", newWeb(a), newWait(a), newWhy(a), newHistory(a), newReport(a))
+	section("Follow jobs", newWeb(a), newTop(a), newWait(a), newWhy(a), newHistory(a), newReport(a))
 	section("Control jobs", newRetry(a), newHold(a), newRelease(a), newAlter(a), newMigrate(a), newStop(a), newSuspend(a), newResume(a), newPurge(a))
 	section("Other ways to run", newRun(a), newExec(a), newFlow(a), newDag(a), newConvert(a))
 	section("Know the sites", newDoctor(a), newHost(a), newMatch(a), newProbe(a), newPilot(a), newModel(a), newSim(a))
