@@ -100,7 +100,7 @@ func (c *topCommand) watch(ctx context.Context, lookout *topLookout, s topSnapsh
 			if sig == os.Interrupt {
 				return nil
 			}
-			return statusError(128 + sig.(syscall.Signal))
+			return killedBy(sig.(syscall.Signal))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -32,9 +33,11 @@ var topKeys = map[string]topKey{
 	"\f": keyRedraw, "\x1a": keySuspend, "q": keyQuit, "\x03": keyQuit, "\x1c": keyQuit,
 }
 
+var keystroke = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|.`) })
+
 // keysIn passes over the keys that mean nothing, and the whole of their escape sequences.
 func keysIn(typed string) (keys []topKey) {
-	for _, stroke := range regexp.MustCompile(`(?s)\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|.`).FindAllString(typed, -1) {
+	for _, stroke := range keystroke().FindAllString(typed, -1) {
 		if k, ok := topKeys[stroke]; ok {
 			keys = append(keys, k)
 		}

@@ -147,7 +147,7 @@ func (l *topLookout) findStuck(ctx context.Context, daemon *client.Client, s top
 		for _, array := range arrays {
 			l.stuck = append(l.stuck, stuckTasks(ctx, daemon, array, outage)...)
 		}
-		l.due = began.Add(min(max(200*time.Since(began), 10*time.Second), time.Minute))
+		l.due = began.Add(min(max(200*time.Since(began), 30*time.Second), time.Minute))
 	}
 	return slices.Insert(stuck, 0, l.stuck...)
 }

@@ -102,7 +102,7 @@ type topWork struct {
 	stuck   bool
 }
 
-// work lists first what is unfinished and has many jobs, and last what has ended.
+// work lists first what has jobs at sites, and last what has ended. Single jobs yield to others.
 func (s topSnapshot) work() (all []topWork) {
 	runs := map[client.FlowID]int{}
 	for i, f := range s.Flows {
@@ -137,8 +137,11 @@ func (s topSnapshot) work() (all []topWork) {
 			all[i].telling = &sub.Failures[0].Example
 		}
 	}
-	order := func(w topWork) int { return slices.Index([]bool{w.endedAt != nil, w.tally.Total == 1, true}, true) }
-	slices.SortStableFunc(all, func(a, b topWork) int { return cmp.Or(order(b)-order(a), b.submittedAt.Compare(a.submittedAt)) })
+	order := func(w topWork) int {
+		busy, open, many := placed(w.tally) > 0, w.endedAt == nil, w.tally.Total > 1
+		return slices.Index([]bool{busy && many, busy, open && many, open, true}, true)
+	}
+	slices.SortStableFunc(all, func(a, b topWork) int { return cmp.Or(order(a)-order(b), b.submittedAt.Compare(a.submittedAt)) })
 	return all
 }
 
@@ -156,7 +159,7 @@ func workID(s client.Submission) string {
 func (v topView) progress(s topSnapshot, now time.Time) topSection {
 	section := topSection{columns: []topColumn{
 		{title: "ID"}, {title: "USER", least: 8, spare: 5}, {title: "NAME", least: 10}, {title: "PROGRESS", spare: 1}, {title: "ENDED", right: true},
-		{title: "FAILED", right: true, spare: 2}, {title: "RUN", right: true, spare: 4}, {title: "RATE", right: true, spare: 3}, {title: "FINISH"},
+		{title: "FAILED", right: true, spare: 4}, {title: "RUN", right: true, spare: 2}, {title: "RATE", right: true, spare: 3}, {title: "FINISH"},
 	}}
 	for _, w := range s.work() {
 		t, jobs, user := w.tally, w.jobs, ""

@@ -59,13 +59,49 @@ func TestTopFrames(t *testing.T) {
 		want     string
 	}{
 		"80 by 24": {topView{width: 80, height: 24, glyphs: unicodeGlyphs, live: true, selected: "work a1"}, busyDay(), `
-@@80 by 24@@`},
+gw top  12:00:00  30061 unfinished jobs: 204 running, 10 queued   ? help  q quit
+
+  SITE      STATE   LOAD           USED  QUEUED   WAIT  DETAIL
+  cluster1  up      ■■■■······  204/512      10  1m30s
+  cluster2  banned  ··········     0/64                 until 12:10: the disk i…
+  laptop    up      ··········      0/8
+
+  ID     NAME        PROGRESS          ENDED  RUN     RATE  FINISH
+  w0     align.yaml  ■■■■······       40/100    4  3.0/min  running
+> a1     sweep       ■■■■×·····  20000/50000  200     12/s  12:42 in 42m
+  50200  train       ··········          0/1                stuck
+  a0     trial       ■■■■■■■■■×      100/100                failed 3h ago
+
+  STUCK  WHY
+  50200  no host matches: cluster1: it has no GPUs
+
+  FAILED  CAUSE        IN     SUCH AS
+      10  exit code 1  a1 a0  job 977
+       3  signal KILL  a1     job 412`},
 		"small, and with no daemon": {topView{width: 44, height: 10, glyphs: asciiGlyphs, live: true, selected: "work a0"}, lost, `
-@@small, and with no daemon@@`},
+gw top  12:00:00  30061 unfinished jobs: 20~
+As of 60s ago; trying again: no daemon is r~
+  SITE      STATE     USED  QUEUED   WAIT
+  cluster1  up     204/512      10  1m30s
+  and 2 more
+  ID  NAME     ENDED  FINISH
+> a0  trial  100/100  failed 3h ago
+  and 3 more
+  STUCK  WHY
+  50200  no host matches: cluster1: it has ~`},
 		"a page": {topView{width: 30, height: 5, glyphs: asciiGlyphs, page: []string{"Job 7 is pending: no host matches: né", "a", "b", "c"}}, busyDay(), `
-@@a page@@`},
+gw top  12:00:00  30061 unfin~
+Job 7 is pending: no host
+  matches: n\u00e9
+a
+and 2 more lines`},
 		"no jobs, in a pipe": {topView{glyphs: asciiGlyphs}, topSnapshot{Hosts: busyDay().Hosts[:1]}, `
-@@no jobs, in a pipe@@`},
+gw top  12:00:00  0 unfinished jobs
+
+SITE    STATE  LOAD                  USED
+laptop  up     ....................   0/8
+
+No jobs yet. Try: gw submit -n 20 -- sleep 5`},
 	} {
 		got := "\n" + strings.Join(c.view.frame(c.snapshot, noon), "\n")
 		if diff := cmp.Diff(c.want, got); diff != "" {

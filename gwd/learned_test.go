@@ -4,8 +4,10 @@ import (
 	"errors"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/testbed"
 )
 
 // Sites are as fast as their tasks' sleeps make them seem.
@@ -59,6 +61,23 @@ func TestAWaitHasAnEstimateOnceAJobHasEnded(t *testing.T) {
 	})
 	if err != nil || last.RemainingSeconds != 0 {
 		t.Errorf("the last report is %+v, %v", last, err)
+	}
+}
+
+func TestAListHasAnExpectedFinishWhileAnArrayRuns(t *testing.T) {
+	r := newRig(t, "sites: [{name: here, slots: 1}]")
+	receipt := r.submit(r.array(3, firstNow))
+	expected := func() (finish *time.Time) {
+		for s, err := range r.Submissions(t.Context(), receipt.Selection(), -1) {
+			r.check(err)
+			finish = s.ExpectedFinish
+		}
+		return finish
+	}
+	testbed.Eventually(t, "it has an expected finish", func() bool { return expected() != nil })
+	r.open()
+	if r.wait(receipt); expected() != nil {
+		t.Error("it has ended, and is still expected to")
 	}
 }
 

@@ -51,7 +51,7 @@ func (a *attempt) resolveURLs(s *session) error {
 // awaitFetch waits for the fetch of n URLs, and holds up no other attempt meanwhile.
 func (a *attempt) awaitFetch(first job.URL, n int, fetch func() error) error {
 	a.letPass()
-	return a.noting(job.PhaseStageIn, "fetching "+several(first, n), fetch)
+	return a.noting(job.PhaseStageIn, job.NoteFetching+several(first, n), fetch)
 }
 
 // A fetcher brings the files of one submission from servers to the cache of one site. Its

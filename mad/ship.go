@@ -52,7 +52,7 @@ func (a *attempt) shipOutputs(o job.Outcome) error {
 			return err
 		}
 		if trouble == nil && len(left) > 0 {
-			err = a.noting(job.PhasePublish, "uploading "+several(left[0].URL, len(left)), ship)
+			err = a.noting(job.PhasePublish, job.NoteUploading+several(left[0].URL, len(left)), ship)
 		} else { // the server's answer is the better note
 			err = ship()
 		}

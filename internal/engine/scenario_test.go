@@ -17,6 +17,7 @@ var checks = map[string]func(w *world, words []string) (got, want []string){
 	"orders":  (*world).checkOrders,
 	"refused": (*world).checkRefused,
 	"job":     (*world).checkJob,
+	"stuck":   (*world).checkStuck,
 	"history": (*world).checkHistory,
 	"trouble": (*world).checkTrouble,
 	"asleep":  (*world).checkAsleep,
@@ -128,6 +129,13 @@ func (w *world) checkJob(words []string) (got, want []string) {
 		state = "dismissed"
 	}
 	return []string{state, v.Reason(id, t)}[:len(words)-1], words[1:]
+}
+
+// stuck ID [TROUBLE] checks what trouble a job is in, or that it is in none.
+func (w *world) checkStuck(words []string) (got, want []string) {
+	id := selection(words[:1]).Jobs[0]
+	v, t := w.inspect(id)
+	return []string{string(v.Trouble(id, t))}, []string{strings.Join(words[1:], "")}
 }
 
 // history ID 'SITE REASON'... lists a job's attempts.

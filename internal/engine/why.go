@@ -73,12 +73,10 @@ func (v *View) troubleAtSite(a *Attempt) job.Trouble {
 	switch {
 	case v.group.user.grid.Health(v.now, a.Site).Out():
 		return job.TroubleOutage
-	case a.Killed || a.Note == "" || strings.HasPrefix(a.Note, job.NoteInLine):
+	case a.Killed:
 		return ""
-	case a.Phase == job.PhaseQueued || a.Phase == job.PhaseRunning:
-		return job.TroubleStalled
 	}
-	return job.TroubleTransfer
+	return job.NotedTrouble(a.Phase, a.Note)
 }
 
 func (v *View) whyPending(i int) diagnosis {

@@ -1,5 +1,10 @@
 package job
 
+import (
+	"slices"
+	"strings"
+)
+
 // A Trouble is what keeps an unfinished job from going on, and may do so for ever, unlike a
 // wait for its turn.
 type Trouble string
@@ -13,6 +18,22 @@ const (
 	TroubleBlocked   Trouble = "blocked"   // by a dependency that cannot be met, or by MAX_FAILURES
 )
 
-// NoteInLine begins the one [Report.Note] that tells of no trouble: a batch system's reason
-// for a plain wait. Agents of every version send these words.
-const NoteInLine = "the batch system says: "
+// How the notes of a [Report] begin that tell of no trouble. Older agents send the same words.
+const (
+	NoteInLine    = "the batch system says: "
+	NoteElsewhere = "it was started on "
+	NoteFetching  = "fetching "
+	NoteUploading = "uploading "
+)
+
+// NotedTrouble returns the trouble, if any, that a report's note tells of in some phase.
+func NotedTrouble(phase Phase, note string) Trouble {
+	begins := func(words string) bool { return strings.HasPrefix(note, words) }
+	switch {
+	case note == "", slices.ContainsFunc([]string{NoteInLine, NoteElsewhere, NoteFetching, NoteUploading}, begins):
+		return ""
+	case phase == PhaseQueued, phase == PhaseRunning:
+		return TroubleStalled
+	}
+	return TroubleTransfer
+}

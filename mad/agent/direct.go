@@ -160,7 +160,7 @@ func (d *direct) recoverForeign(ctx context.Context) {
 			slog.Warn("read another node's journal", "error", err)
 		}
 		for token, e := range live {
-			first := wire.Status{Token: token, Phase: job.PhaseRunning, Note: "it was started on " + other.node + ", and the site now answers from " + d.agent.node}
+			first := wire.Status{Token: token, Phase: job.PhaseRunning, Note: job.NoteElsewhere + other.node + ", and the site now answers from " + d.agent.node}
 			first.Suspension.On = len(e.Stopped) > 0
 			d.agent.adopt(ctx, first, false, func(ctx context.Context, t *attempt) wire.Result { return d.watchForeign(ctx, t, other) })
 		}
