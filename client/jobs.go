@@ -224,7 +224,7 @@ type Submission struct {
 	SubmittedAt time.Time  `json:"submitted_at"`
 	EndedAt     *time.Time `json:"ended_at"`
 	// ExpectedFinish is when its jobs should have ended. It is nil once they have, while none
-	// is at a site or some are held or stopped, and while there is nothing to go by.
+	// is at a site or some are held, stopped or out of reach, and while there is nothing to go by.
 	ExpectedFinish *time.Time `json:"expected_finish"`
 	// FlowID is set on a part of a workflow.
 	FlowID *FlowID `json:"flow_id,omitempty"`

@@ -106,6 +106,9 @@ func (r *Runs) Rest(now time.Time, more int) (rest time.Duration, ok bool) {
 		if s.out == 0 {
 			continue
 		}
+		if s.site.health(now).Out() { // nobody knows when it will be back
+			return 0, false
+		}
 		usual, age := r.usualTurn(s), r.age(now, s)
 		turn, out := max(usual, age+age/8), float64(s.out)
 		slots, rate = slots+out, rate+out/turn.Seconds()
