@@ -39,14 +39,13 @@ func startInTerminal(test *testing.T, script string, env ...string) *testTermina
 	defer slave.Close()
 	t.master = master
 	t.cooked = t.state()
-	shell := exec.Command("sh", "-mc", script)
+	shell := exec.CommandContext(t.Context(), "sh", "-mc", script)
 	shell.Env, shell.SysProcAttr = append(os.Environ(), env...), &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	shell.Stdin, shell.Stdout, shell.Stderr = slave, slave, slave
 	t.must(shell.Start())
 	t.Cleanup(func() {
-		_ = shell.Process.Kill() // which hangs up on what it runs
-		_ = shell.Wait()
-		master.Close()
+		_ = shell.Wait() // it is killed by now, which hangs up on what it runs
+		t.must(master.Close())
 	})
 	go func() {
 		for chunk := make([]byte, 4096); ; {

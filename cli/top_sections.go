@@ -38,8 +38,13 @@ func (v topView) sections(s topSnapshot, now time.Time) []topSection {
 
 func (v topView) sites(s topSnapshot, now time.Time) topSection {
 	section := topSection{claim: 1, columns: []topColumn{
-		{title: "SITE", least: 12}, {title: "STATE"}, {title: "LOAD", spare: 3}, {title: "USED", right: true},
-		{title: "QUEUED", right: true, spare: 1}, {title: "WAIT", right: true, spare: 2}, {title: "DETAIL", least: 16, spare: 4},
+		{title: "SITE", least: 12},
+		{title: "STATE"},
+		{title: "LOAD", spare: 3},
+		{title: "USED", right: true},
+		{title: "QUEUED", right: true, spare: 1},
+		{title: "WAIT", right: true, spare: 2},
+		{title: "DETAIL", least: 16, spare: 4},
 	}}
 	// Of a grid's many sites, those come first that have jobs or need a look.
 	order := func(h client.Host) int {
@@ -52,7 +57,8 @@ func (v topView) sites(s topSnapshot, now time.Time) topSection {
 			wait = roughly(w.ExpectedSeconds)
 		}
 		section.rows = append(section.rows, topRow{key: "site " + h.Name, host: &h, cells: []styled{
-			plainly(h.Name), {{string(h.State), hostStyle(h.State)}},
+			plainly(h.Name),
+			{{string(h.State), hostStyle(h.State)}},
 			v.bar(h.Slots, barPart{h.UsedSlots, v.glyphs.full, styleBusy}),
 			plainly(fmt.Sprintf("%d/%d", h.UsedSlots, h.Slots)), plainly(unlessZero(h.Waiting)), plainly(wait),
 			plainly(hostDetail(h, now)),
@@ -158,8 +164,15 @@ func workID(s client.Submission) string {
 
 func (v topView) progress(s topSnapshot, now time.Time) topSection {
 	section := topSection{columns: []topColumn{
-		{title: "ID"}, {title: "USER", least: 8, spare: 5}, {title: "NAME", least: 10}, {title: "PROGRESS", spare: 1}, {title: "ENDED", right: true},
-		{title: "FAILED", right: true, spare: 4}, {title: "RUN", right: true, spare: 2}, {title: "RATE", right: true, spare: 3}, {title: "FINISH"},
+		{title: "ID"},
+		{title: "USER", least: 8, spare: 5},
+		{title: "NAME", least: 10},
+		{title: "PROGRESS", spare: 1},
+		{title: "ENDED", right: true},
+		{title: "FAILED", right: true, spare: 4},
+		{title: "RUN", right: true, spare: 2},
+		{title: "RATE", right: true, spare: 3},
+		{title: "FINISH"},
 	}}
 	for _, w := range s.work() {
 		t, jobs, user := w.tally, w.jobs, ""
@@ -174,7 +187,9 @@ func (v topView) progress(s topSnapshot, now time.Time) topSection {
 		section.rows = append(section.rows, topRow{key: "work " + w.id, jobs: jobs, cells: []styled{
 			plainly(w.id), plainly(user), plainly(abridged(w.name)),
 			v.bar(t.Total, barPart{t.Succeeded, v.glyphs.full, styleGood}, barPart{t.Failed + t.Killed, v.glyphs.failed, styleBad}),
-			plainly(fmt.Sprintf("%d/%d", t.Finished(), t.Total)), {{unlessZero(t.Failed), styleBad}}, plainly(unlessZero(t.Running)),
+			plainly(fmt.Sprintf("%d/%d", t.Finished(), t.Total)),
+			{{unlessZero(t.Failed), styleBad}},
+			plainly(unlessZero(t.Running)),
 			plainly(jobRate(s.rates[w.id])), w.finish(now),
 		}})
 	}
