@@ -29,19 +29,20 @@ workflows, what is stuck, and what has failed of late. Press ? for the keys.
 
 It prints one frame and ends if the output is no terminal, or TERM is dumb.`,
 		Example: `  gw top
-  gw top --interval 30
+  gw top --every 30
   gw top --once`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
 	cmd.Flags().BoolVar(&c.once, "once", false, "print one frame and end")
-	cmd.Flags().Var(submit.Duration(&c.interval), "interval", "look again after this `TIME`, such as 5 or 1m")
+	cmd.Flags().VarP(submit.Duration(&c.interval), "every", "c", "look again at this `INTERVAL`, such as 5 or 1m")
+	alias(cmd, "interval", "every")
 	return cmd
 }
 
 func (c *topCommand) run(ctx context.Context) error {
 	if c.interval <= 0 {
-		return usagef("--interval must be at least 1 second; for one frame use --once")
+		return usagef("--every must be at least 1 second; for one frame use --once")
 	}
 	var lookout topLookout
 	first, err := lookout.look(ctx, c.daemon)

@@ -102,7 +102,7 @@ func TestTopInATerminal(test *testing.T) {
 	t := startInTerminal(test, `
 		pause() { echo "$1 $?."; read line; }
 		gw submit --name "$(printf 'a\033[5mb')" --requirements 'CPU_MHZ < 0' -- true
-		gw top --interval 1; pause stopped
+		gw top --every 1; pause stopped
 		fg; pause quit
 		NO_COLOR=1 gw top; pause interrupted
 		gw top; pause signalled
