@@ -70,21 +70,24 @@ func newReader(t *testing.T, hosts ...string) reader {
 	t.Helper()
 	var sshConfig string
 	for i, name := range hosts {
-		cluster, login := testbed.Slurm(t, fmt.Sprint("cluster", i)), testbed.SSH(t)
+		login := testbed.SSH(t)
 		there := &user{t: t, root: login.Home, dir: login.Home}
-		there.write(".profile", "export "+strings.Join(cluster.Env, " ")+"\n")
+		// The manual may leave pilots idle. The cluster's end, which comes first, cancels those.
 		t.Cleanup(func() {
-			testbed.Eventually(t, "the agent at "+name+" has exited", func() bool { return len(there.processes("agent")) == 0 })
+			testbed.Eventually(t, "no agent is left at "+name, func() bool {
+				agents := there.processes("agent")
+				for _, agent := range agents {
+					_ = agent.Kill() // it may just have left
+				}
+				return len(agents) == 0
+			})
 		})
+		cluster := testbed.Slurm(t, fmt.Sprint("cluster", i))
+		there.write(".profile", "export "+strings.Join(cluster.Env, " ")+"\n")
 		sshConfig += login.Alias(name)
 	}
 	u := newUser(t)
 	u.state = u.path(".gw")
-	t.Cleanup(func() {
-		if u.try("daemon", "status").status == 0 {
-			u.try("pilot", "stop", "--all") // or they would idle for minutes; there may be none
-		}
-	})
 	tools := filepath.Join(u.root, "tools")
 	u.write(filepath.Join(tools, "go"), goStandIn)
 	if ssh, err := exec.LookPath("ssh"); err == nil {
