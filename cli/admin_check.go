@@ -10,6 +10,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/gwd"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newCheck(a *app) *cobra.Command {
@@ -39,14 +40,14 @@ func (a *app) checkStore(ctx context.Context) error {
 	case a.json:
 		err = printJSON(a, checkup)
 	case len(checkup.Problems) == 0:
-		a.printf("The store is ok: %s, %s.\n", plural(checkup.Jobs, "job"), plural(checkup.Records, "record"))
+		a.printf("The store is ok: %s, %s.\n", tell.Plural(checkup.Jobs, "job"), tell.Plural(checkup.Records, "record"))
 	default:
 		for _, p := range checkup.Problems {
 			a.printf("%s\n    %s\n", printable(p.Problem), p.Remedy)
 		}
 	}
 	if n := len(checkup.Problems); n > 0 {
-		return fmt.Errorf("found %s in the store", plural(n, "problem"))
+		return fmt.Errorf("found %s in the store", tell.Plural(n, "problem"))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridwright/gridwright/gwd"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newRestore(a *app) *cobra.Command {
@@ -45,7 +46,7 @@ func (a *app) reportRestore(dir home.Dir, r gwd.Restored) error {
 	if a.json {
 		return printJSON(a, r)
 	}
-	a.notef("Restored the backup of %s, with %s. The next job is %d.", moment(r.BackupAt), plural(r.Unfinished, "unfinished job"), r.NextID)
+	a.notef("Restored the backup of %s, with %s. The next job is %d.", tell.Moment(r.BackupAt), tell.Plural(r.Unfinished, "unfinished job"), r.NextID)
 	a.notef("It is now the state in %s.", dir)
 	if r.Replaced != "" {
 		a.notef("The earlier state is in %s.", r.Replaced)

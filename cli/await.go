@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // maxListed bounds the jobs that a message goes through one by one.
@@ -113,7 +114,7 @@ func (a *app) awaitSuccess(ctx context.Context, sel client.Selection) error {
 // verdict tells how settled jobs ended, and fails unless all succeeded.
 func (a *app) verdict(ctx context.Context, sel client.Selection, t client.Tally) error {
 	if t.Succeeded == t.Total {
-		a.notef("%s succeeded.", plural(t.Total, "job"))
+		a.notef("%s succeeded.", tell.Plural(t.Total, "job"))
 		return nil
 	}
 	lines, err := a.jobTroubles(ctx, sel.Jobs)
@@ -130,7 +131,7 @@ func (a *app) verdict(ctx context.Context, sel client.Selection, t client.Tally)
 	if t.Total == 1 && len(lines) == 1 {
 		a.notef("gw: %s", printable(lines[0]))
 	} else {
-		a.notef("gw: of %s, %s", plural(t.Total, "job"), counts(t))
+		a.notef("gw: of %s, %s", tell.Plural(t.Total, "job"), tell.Counts(t))
 		for _, line := range lines {
 			a.notef("  %s", printable(line))
 		}
@@ -154,7 +155,7 @@ func (a *app) jobTroubles(ctx context.Context, ids []client.JobID) (lines []stri
 		case len(lines) == maxListed:
 			return append(lines, "and more; gw ps --failed lists them"), nil
 		default:
-			lines = append(lines, standing(j))
+			lines = append(lines, tell.Standing(j))
 		}
 	}
 	return lines, nil
@@ -169,7 +170,7 @@ func (a *app) arrayTroubles(ctx context.Context, id client.ArrayID) (lines []str
 			return nil, err
 		}
 		for _, f := range s.Failures {
-			lines = append(lines, failureLine(f))
+			lines = append(lines, tell.Failure(f))
 		}
 		if s.Tally.Blocked == 0 {
 			continue

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // sampled is how many jobs of a kind are looked at for trouble. Those that are stuck soon
@@ -57,7 +58,7 @@ func (a *app) tellOfTroubles(ctx context.Context, p *progress, f client.Filter) 
 						if p != nil {
 							p.erase()
 						}
-						a.asidef("gw: %s", oneLine(standing(j)))
+						a.asidef("gw: %s", tell.OneLine(tell.Standing(j)))
 					}
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A press of Tab waits no longer than this, and is offered no more words.
@@ -99,7 +100,7 @@ func valueSlots() map[string]slot {
 		"FILE": aFile, "PATH": aFile, "IMAGE": aFile, "DIR": aDirectory,
 		"SITE": aSite, "USER": oneOf(anyUser), "RUN": aRunOrFile,
 		"JOB": oneOf(anyJobs.jobs), "IDS": someOf(anyJobs.ids), "ARRAY": someOf(anyJobs.arrays),
-		"STATE":  someOf(fixed(job.States[:]...), fixed(suspendedWord)),
+		"STATE":  someOf(fixed(job.States[:]...), fixed(tell.Suspended)),
 		"TYPE":   oneOf(fixed(job.Single, job.Multiple, job.MPI)),
 		"SIGNAL": oneOf(fixed(job.CheckpointSignals...)),
 		"DRIVER": oneOf(fixed(config.Local, config.SSH, config.Slurm, config.GridEngine, config.HTCondor, config.OAR, config.PBS, config.LSF, config.ARC, config.GRAM)),

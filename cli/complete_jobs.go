@@ -9,6 +9,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A jobKind is the jobs that a command applies to.
@@ -153,9 +154,9 @@ func idsBeginning(digits string, first, last client.JobID, most int) (ids []clie
 }
 
 func offerJob(j client.Job) offer {
-	state := stateWord(j)
+	state := tell.State(j)
 	if j.State == client.Done && !j.Succeeded() {
-		state = "exit code " + optional(j.ExitCode)
+		state = "exit code " + tell.Optional(j.ExitCode)
 	}
 	return offer{fmt.Sprint(j.ID), labelled(j.Name, state)}
 }
@@ -164,5 +165,5 @@ func offerSubmission(s client.Submission) offer {
 	if s.Job != nil {
 		return offerJob(*s.Job)
 	}
-	return offer{"a" + optional(s.ArrayID), labelled(s.Name, counts(s.Tally))}
+	return offer{"a" + tell.Optional(s.ArrayID), labelled(s.Name, tell.Counts(s.Tally))}
 }

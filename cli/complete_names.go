@@ -11,6 +11,7 @@ import (
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/sim"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // The listers of all but jobs.
@@ -71,7 +72,7 @@ func anyQueue(ctx context.Context, daemon *client.Client, typed string) (offers 
 	hosts, _ := daemon.Hosts(ctx)
 	for _, h := range hosts {
 		for _, q := range h.Queues {
-			offers = append(offers, offer{place(h.Name, q.Name), fmt.Sprintf("%d of %d free", q.FreeSlots, q.Slots)})
+			offers = append(offers, offer{tell.Place(h.Name, q.Name), fmt.Sprintf("%d of %d free", q.FreeSlots, q.Slots)})
 		}
 	}
 	return offers
@@ -88,7 +89,7 @@ func anyPreset(ctx context.Context, daemon *client.Client, _ string) []offer {
 func anyPilot(ctx context.Context, daemon *client.Client, _ string) []offer {
 	fleets, _ := daemon.Pilots(ctx, client.PilotQuery{})
 	return offersOf(pilotsOf(fleets), func(p client.Pilot) offer {
-		return offer{pilotName(p.Site, p.ID), string(p.State) + ", " + plural(p.Tasks, "task")}
+		return offer{pilotName(p.Site, p.ID), string(p.State) + ", " + tell.Plural(p.Tasks, "task")}
 	})
 }
 
@@ -120,7 +121,7 @@ func offerRuns(ctx context.Context, daemon *client.Client, typed string, suits f
 			break
 		}
 		if suits(f) {
-			offers = append(offers, offer{flowName(f.ID), labelled(nearby(f.Source), string(f.State))})
+			offers = append(offers, offer{tell.FlowName(f.ID), labelled(nearby(f.Source), string(f.State))})
 		}
 	}
 	return offers

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/config/legacy"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // An importReport is what gw config import prints as JSON. No list is null.
@@ -112,9 +113,9 @@ func (r importReport) isEmpty() bool { return len(r.Sites)+len(r.Sources)+r.User
 
 // added says what the files add, and to which file.
 func (r importReport) added() string {
-	parts := []string{plural(len(r.Sites), "site"), plural(len(r.Sources), "source"), plural(r.Rules, "rule")}
+	parts := []string{tell.Plural(len(r.Sites), "site"), tell.Plural(len(r.Sources), "source"), tell.Plural(r.Rules, "rule")}
 	if r.Users > 0 {
-		parts = append(parts, plural(r.Users, "item")+" of users")
+		parts = append(parts, tell.Plural(r.Users, "item")+" of users")
 	}
 	if r.Policy {
 		parts = append(parts, "a policy")

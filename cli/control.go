@@ -9,20 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
-
-// pastTense has no word for Migrate, which has not happened yet when it is reported.
-var pastTense = map[client.Action]string{
-	client.Kill:    "Killed",
-	client.Hold:    "Held",
-	client.Release: "Released",
-	client.Retry:   "Retried",
-	client.Stop:    "Stopped",
-	client.Suspend: "Suspended",
-	client.Resume:  "Resumed",
-	client.Alter:   "Altered",
-	reschedule:     "Rescheduled",
-}
 
 // controlCommand makes cmd apply ctl to the jobs that its command line names.
 func (a *app) controlCommand(ctl *client.Control, cmd *cobra.Command) *cobra.Command {
@@ -61,8 +49,8 @@ func (a *app) reportEffect(action client.Action, effect client.Effect) error {
 		if err := printJSON(a, effect); err != nil {
 			return err
 		}
-	} else if done, ok := pastTense[action]; ok && !a.gridway && (effect.Changed > 0 || len(effect.Refusals) == 0) {
-		a.notef("%s %s.", done, plural(effect.Changed, "job"))
+	} else if action != client.Migrate && !a.gridway && (effect.Changed > 0 || len(effect.Refusals) == 0) {
+		a.notef("%s", tell.Done(action, effect.Changed))
 	}
 	return refused(action, effect.Refusals)
 }
@@ -78,11 +66,7 @@ func refused(action client.Action, refusals []client.Refusal) error {
 			lines = append(lines, fmt.Sprintf("and %d more", len(refusals)-i))
 			break
 		}
-		subject := fmt.Sprint("job ", r.Job)
-		if r.ArrayID != nil {
-			subject = fmt.Sprint("array ", *r.ArrayID)
-		}
-		lines = append(lines, fmt.Sprintf("cannot %s %s: %s", action, subject, r.Reason))
+		lines = append(lines, tell.Refusal(action, r))
 	}
 	return wrongState(refusals[0].Job, errors.New(strings.Join(lines, "\n    ")))
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A conversion is what gw convert --json prints.
@@ -170,7 +172,7 @@ func (c *convertCommand) print(r conversion) error {
 	case c.json:
 		return printJSON(c.app, r)
 	case r.Written && !c.gridway:
-		c.notef("Wrote %s. To run it: %s", plural(len(r.Files), "file"), commandLine(r.Command...))
+		c.notef("Wrote %s. To run it: %s", tell.Plural(len(r.Files), "file"), commandLine(r.Command...))
 	case !r.Written:
 		// The other files are comments, so that what is printed is still one valid file.
 		c.printf("%s", r.Files[0].Text)
@@ -178,7 +180,7 @@ func (c *convertCommand) print(r conversion) error {
 			c.printf("\n%s", comment(printable(f.Name)+":\n"+f.Text))
 		}
 		if len(r.Files) > 1 {
-			c.notef("The result is %s; to write them, name the first after FILE.", plural(len(r.Files), "file"))
+			c.notef("The result is %s; to write them, name the first after FILE.", tell.Plural(len(r.Files), "file"))
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/gwd"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/internal/version"
 )
 
@@ -180,7 +181,7 @@ func (c *daemonCommand) status(ctx context.Context) error {
 		return printJSON(c.app, s)
 	}
 	c.printf("The daemon of %s runs on %s as process %d, since %s, with %s.\n",
-		printable(s.Home), printable(s.Node), s.PID, moment(s.StartedAt), plural(s.Unfinished, "unfinished job"))
+		printable(s.Home), printable(s.Node), s.PID, tell.Moment(s.StartedAt), tell.Plural(s.Unfinished, "unfinished job"))
 	if s.Shared && s.Admin {
 		c.printf("It is shared. You are %s, an administrator.\n", printable(s.User))
 	} else if s.Shared {

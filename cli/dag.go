@@ -13,6 +13,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/drawing"
 	"github.com/gridwright/gridwright/internal/format/dag"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type dagCommand struct {
@@ -138,6 +139,6 @@ func (c *dagCommand) preview(f *dag.File) error {
 		t.row(n.Name, state, strings.Join(n.Parents, " "))
 	}
 	t.flush()
-	c.notef("Nothing was submitted; without --dry-run this runs %d of %s.", len(nodes)-len(skipped), plural(len(nodes), "node"))
+	c.notef("Nothing was submitted; without --dry-run this runs %d of %s.", len(nodes)-len(skipped), tell.Plural(len(nodes), "node"))
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/format/dag"
 	"github.com/gridwright/gridwright/internal/ledger"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // resume takes over what the file's latest run achieved, unless that was all.
@@ -23,11 +24,11 @@ func (c *dagCommand) resume(ctx context.Context, f *dag.File) error {
 	succeeded := map[string]string{}
 	for _, s := range last.Steps {
 		if s.Tally.Total > 0 && s.Tally.Succeeded == s.Tally.Total {
-			succeeded[stepName(s)] = s.Digest
+			succeeded[tell.StepName(s)] = s.Digest
 		}
 	}
 	if skipped := f.Resume(succeeded, stampOf); skipped > 0 {
-		c.notef("Resuming from %s, which leaves %s up to date. To run all again, add --force.", flowName(last.ID), plural(skipped, "node"))
+		c.notef("Resuming from %s, which leaves %s up to date. To run all again, add --force.", tell.FlowName(last.ID), tell.Plural(skipped, "node"))
 	}
 	return nil
 }
@@ -39,7 +40,7 @@ func (c *dagCommand) unfinishedRun(ctx context.Context, source string) (none cli
 		case err != nil:
 			return none, err
 		case last.State == client.FlowRunning:
-			return none, fmt.Errorf("%s of %s is still running; to wait for it: gw flow status --wait %[1]s; to end it: gw flow cancel %[1]s", flowName(last.ID), nearby(source))
+			return none, fmt.Errorf("%s of %s is still running; to wait for it: gw flow status --wait %[1]s; to end it: gw flow cancel %[1]s", tell.FlowName(last.ID), nearby(source))
 		case last.State == client.FlowSucceeded || c.force:
 			return none, nil
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A severity is the outcome of one of the doctor's checks.
@@ -131,7 +132,7 @@ func (a *app) printDiagnosis(d diagnosis) {
 		}
 	}
 	t.flush()
-	a.printf("\n%s, %s, %d ok, %d skipped.\n", plural(d.Faults, "fault"), plural(d.Warnings, "warning"), d.OK, d.Skipped)
+	a.printf("\n%s, %s, %d ok, %d skipped.\n", tell.Plural(d.Faults, "fault"), tell.Plural(d.Warnings, "warning"), d.OK, d.Skipped)
 	if i := slices.IndexFunc(d.Checks, func(f finding) bool { return f.Check == checkSite && f.Verdict == sevOK }); i >= 0 {
 		a.printf("No job was run. To try one: %s\n", printable(siteCommand("check", d.Checks[i].Site)))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 const (
@@ -24,14 +25,14 @@ func judgeClock(check checkName, whose, other string, skew client.Skew, way sshW
 	if skew.Seconds < 0 {
 		side = "behind"
 	}
-	f := check.is(sevWarning, fmt.Sprintf("%s is %s %s %s", whose, span(duration(size)), side, other))
-	switch certain := duration(size - skew.MarginSeconds); {
+	f := check.is(sevWarning, fmt.Sprintf("%s is %s %s %s", whose, tell.Span(tell.Duration(size)), side, other))
+	switch certain := tell.Duration(size - skew.MarginSeconds); {
 	case certain > harmfulSkew:
 		f.Verdict, f.Detail = sevFault, f.Detail+", enough for tickets and new certificates to be refused"
 	case certain > adriftSkew:
 		f.Detail += ", so the times of logs and files disagree"
 	default:
-		f.Verdict, f.Detail = sevOK, fmt.Sprintf("%s is within %s of %s", whose, span(duration(max(1, math.Ceil(size+skew.MarginSeconds)))), other)
+		f.Verdict, f.Detail = sevOK, fmt.Sprintf("%s is within %s of %s", whose, tell.Span(tell.Duration(max(1, math.Ceil(size+skew.MarginSeconds)))), other)
 	}
 	if f.Clock = &skew; f.Verdict == sevOK {
 		return f

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // judgeCredentials tells of each once, however many sites need it, and of none that no site does.
@@ -33,7 +34,7 @@ func (s symptoms) judgeCredential(h client.Host) (f finding, needed bool) {
 	c := h.Credential
 	switch {
 	case h.State == client.HostPaused:
-		return checkCredential.is(sevFault, oneLine(h.Error)).next(renewal(h.Error)), true
+		return checkCredential.is(sevFault, tell.OneLine(h.Error)).next(renewal(h.Error)), true
 	case c == nil:
 		return f, false
 	case c.Warning != "":
@@ -41,7 +42,7 @@ func (s symptoms) judgeCredential(h client.Host) (f finding, needed bool) {
 	case c.ExpiresAt == nil:
 		f = checkCredential.is(sevOK, "a "+c.Kind+" that does not say when it expires")
 	default:
-		f = checkCredential.is(sevOK, fmt.Sprintf("a %s of %s, good for %s", c.Kind, c.Subject, span(c.ExpiresAt.Sub(s.now).Truncate(time.Minute))))
+		f = checkCredential.is(sevOK, fmt.Sprintf("a %s of %s, good for %s", c.Kind, c.Subject, tell.Span(c.ExpiresAt.Sub(s.now).Truncate(time.Minute))))
 	}
 	f.ExpiresAt = c.ExpiresAt
 	return f, true
@@ -67,7 +68,7 @@ func (s symptoms) judgeSSHAgent() []finding {
 	refuser := slices.IndexFunc(s.hosts, func(h client.Host) bool { return strings.Contains(h.Error, "(publickey") })
 	switch {
 	case agent.Keys > 0:
-		return []finding{checkSSHAgent.is(sevOK, agent.Socket+" holds "+plural(agent.Keys, "key"))}
+		return []finding{checkSSHAgent.is(sevOK, agent.Socket+" holds "+tell.Plural(agent.Keys, "key"))}
 	case agent.Error != "":
 		return []finding{checkSSHAgent.is(sevWarning, fmt.Sprintf("the daemon's, %s, does not answer, so its next login may fail: %s", agent.Socket, agent.Error)).
 			next("On the daemon's machine, start another, and tell the daemon", start+" && gw host")}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/internal/words"
 )
 
@@ -47,7 +48,7 @@ func (s symptoms) judgeDaemon(blocked bool) finding {
 	if errors.Is(s.healthErr, client.Unavailable) {
 		return checkDaemon.is(sevFault, s.healthErr.Error()).next("It goes on by itself once its disk is in order; see", s.daemonsMachine().run("df", "-h", s.status.Home))
 	}
-	return checkDaemon.is(sevOK, fmt.Sprintf("runs on %s as process %d, with %s", s.status.Node, s.status.PID, plural(s.status.Unfinished, "unfinished job")))
+	return checkDaemon.is(sevOK, fmt.Sprintf("runs on %s as process %d, with %s", s.status.Node, s.status.PID, tell.Plural(s.status.Unfinished, "unfinished job")))
 }
 
 func (s symptoms) judgeAbsence(blocked bool) finding {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // workdirNeeds is the room below which an agent makes its jobs wait.
@@ -49,11 +50,11 @@ func (s symptoms) judgeSites() (found []finding) {
 		}
 	}
 	if len(dozing) > 0 {
-		found = append(found, checkSite.is(sevSkipped, fmt.Sprintf("%s left to doze: %s", plural(len(dozing), "discovered site"), few(dozing))).
+		found = append(found, checkSite.is(sevSkipped, fmt.Sprintf("%s left to doze: %s", tell.Plural(len(dozing), "discovered site"), few(dozing))).
 			next("To wake and try one", siteCommand("check", dozing[0])))
 	}
 	if len(closed) > 0 {
-		found = append(found, checkSite.is(sevSkipped, fmt.Sprintf("%s out of reach: %s", plural(len(closed), "discovered site"), few(closed))).
+		found = append(found, checkSite.is(sevSkipped, fmt.Sprintf("%s out of reach: %s", tell.Plural(len(closed), "discovered site"), few(closed))).
 			next("To see why", commandLine("gw", "host", closed[0])))
 	}
 	if s.sitesErr != nil {
@@ -64,10 +65,10 @@ func (s symptoms) judgeSites() (found []finding) {
 
 func judgeSource(s client.Source) finding {
 	if s.Error != "" {
-		return checkSource.is(sevWarning, fmt.Sprintf("%s does not answer, and %s of it are kept: %s", s.Name, plural(s.Hosts, "host"), oneLine(s.Error))).
+		return checkSource.is(sevWarning, fmt.Sprintf("%s does not answer, and %s of it are kept: %s", s.Name, tell.Plural(s.Hosts, "host"), tell.OneLine(s.Error))).
 			next("If its entry in config.yaml is wrong, correct that, then", "gw reload")
 	}
-	return checkSource.is(sevOK, s.Name+" lists "+plural(s.Hosts, "host"))
+	return checkSource.is(sevOK, s.Name+" lists "+tell.Plural(s.Hosts, "host"))
 }
 
 func judgeHost(h client.Host, v client.HostVitals) []finding {
@@ -92,7 +93,7 @@ func judgeHost(h client.Host, v client.HostVitals) []finding {
 }
 
 func judgeHostState(h client.Host, v client.HostVitals) finding {
-	check, said := siteCommand("check", h.Name), cmp.Or(trouble(h), "it has not answered yet")
+	check, said := siteCommand("check", h.Name), cmp.Or(tell.Trouble(h), "it has not answered yet")
 	is := func(verdict severity) finding { return checkSite.is(verdict, string(h.State)+": "+said) }
 	switch h.State {
 	case client.HostNeedsLogin:
@@ -128,5 +129,5 @@ func judgeHostState(h client.Host, v client.HostVitals) finding {
 	case len(open) == 0:
 		return checkSite.is(sevWarning, "up, but no queue there starts your jobs").next("See the queues", commandLine("gw", "host", h.Name))
 	}
-	return checkSite.is(sevOK, fmt.Sprintf("up: %s, with %s", h.Driver, plural(len(open), "open queue")))
+	return checkSite.is(sevOK, fmt.Sprintf("up: %s, with %s", h.Driver, tell.Plural(len(open), "open queue")))
 }

@@ -34,8 +34,6 @@ func atMostOneRun(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-func flowName(id client.FlowID) string { return fmt.Sprintf("w%d", id) }
-
 // parseFlowName reads a name such as w3.
 func parseFlowName(text string) (client.FlowID, bool) {
 	digits, named := strings.CutPrefix(strings.ToLower(text), "w")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newFlowCancel(a *app) *cobra.Command {
@@ -32,7 +33,7 @@ func (a *app) cancelFlow(ctx context.Context, args []string, async bool) error {
 	if err != nil {
 		return err
 	}
-	name := flowName(f.ID)
+	name := tell.FlowName(f.ID)
 	if f.State == client.FlowSucceeded {
 		return fmt.Errorf("cannot cancel %s: it has succeeded", name)
 	}
@@ -55,6 +56,6 @@ func (a *app) cancelFlow(ctx context.Context, args []string, async bool) error {
 	if a.json {
 		return printJSON(a, effect)
 	}
-	a.notef("Cancelled %s, and killed %s.", name, plural(effect.Changed, "job"))
+	a.notef("Cancelled %s, and killed %s.", name, tell.Plural(effect.Changed, "job"))
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/ledger"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/internal/workflow"
 )
 
@@ -58,7 +59,7 @@ func (r reason) String() string {
 	if r.Count == 1 && r.Item != "" {
 		return r.Item + ": " + r.Reason
 	}
-	return plural(r.Count, "task") + ": " + r.Reason
+	return tell.Plural(r.Count, "task") + ": " + r.Reason
 }
 
 func newFlowCheck(a *app) *cobra.Command {
@@ -138,7 +139,7 @@ func (a *app) printOutlook(o outlook) {
 			why, growing = append(why, "a split will tell how many"), true
 		}
 		why = append(why, "")
-		t.row(s.Name, soFar(s.Tasks, s.Growing), soFar(s.Tasks-s.UpToDate, s.Growing), why[0])
+		t.row(s.Name, tell.SoFar(s.Tasks, s.Growing), tell.SoFar(s.Tasks-s.UpToDate, s.Growing), why[0])
 		for i := 1; i < len(why)-1; i++ {
 			t.remark(len(header), why[i])
 		}
@@ -147,5 +148,5 @@ func (a *app) printOutlook(o outlook) {
 	for _, group := range o.Groups {
 		a.printf("These steps share their jobs: %s\n", strings.Join(group, "+"))
 	}
-	a.printf("Tasks to run: %s. Up to date: %d.\n", soFar(o.Tasks-o.UpToDate, growing), o.UpToDate)
+	a.printf("Tasks to run: %s. Up to date: %d.\n", tell.SoFar(o.Tasks-o.UpToDate, growing), o.UpToDate)
 }

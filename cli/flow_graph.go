@@ -13,6 +13,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/drawing"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/internal/workflow"
 )
 
@@ -107,11 +108,7 @@ func (a *app) sketch(ctx context.Context, args []string) (*drawing.Graph, error)
 	if err != nil {
 		return nil, err
 	}
-	g := &drawing.Graph{Title: nearby(run.Source) + ", " + flowName(run.ID)}
-	for _, s := range run.Steps {
-		g.Nodes = append(g.Nodes, paint(box(s), run, s))
-	}
-	return g, nil
+	return tell.FlowGraph(nearby(run.Source)+", "+tell.FlowName(run.ID), run), nil
 }
 
 func (a *app) sketchFile(ctx context.Context, path string) (*drawing.Graph, error) {
@@ -126,7 +123,7 @@ func (a *app) sketchFile(ctx context.Context, path string) (*drawing.Graph, erro
 	g := &drawing.Graph{Title: path}
 	run, err := a.findFlow(ctx, []string{path})
 	if err == nil {
-		g.Title += ", " + flowName(run.ID)
+		g.Title += ", " + tell.FlowName(run.ID)
 	} else if !errors.Is(err, errNeverRun) {
 		return nil, err
 	}
@@ -138,10 +135,10 @@ func (a *app) sketchFile(ctx context.Context, path string) (*drawing.Graph, erro
 		}
 	}
 	for _, s := range steps {
-		n := box(s)
+		n := tell.Box(s)
 		if last := ran[s.Names[len(s.Names)-1]]; last != nil {
 			s.Tally, s.Growing = last.Tally, last.Growing
-			n = paint(box(s), run, *last)
+			n = tell.Paint(tell.Box(s), run, *last)
 		}
 		g.Nodes = append(g.Nodes, n)
 	}
@@ -165,42 +162,4 @@ func plannedSteps(g *workflow.Graph) ([]client.FlowStep, error) {
 		steps[seg.Unit.Index].Tally.Total += seg.Count
 	}
 	return steps, nil
-}
-
-func box(s client.FlowStep) drawing.Node {
-	n := drawing.Node{Name: stepName(s), Parents: s.Parents}
-	switch {
-	case s.Growing && s.Tally.Total == 0:
-		n.Notes = append(n.Notes, "tasks from a split")
-	case s.Growing || s.Tally.Total != 1:
-		n.Notes = append(n.Notes, soFar(s.Tally.Total, s.Growing)+" tasks")
-	}
-	if len(s.Names) > 1 {
-		n.Notes = append(n.Notes, "grouped")
-	}
-	return n
-}
-
-// paint gives a box the state of a step, in words as well as in colour.
-func paint(n drawing.Node, run client.Flow, s client.FlowStep) drawing.Node {
-	t, state := s.Tally, stepState(run, s)
-	switch {
-	case t.Failed+t.Killed > 0:
-		n.Tone = drawing.Failed
-	case state == "blocked":
-		n.Tone = drawing.Blocked
-	case state == string(client.Done):
-		n.Tone = drawing.Succeeded
-	case t.Staging+t.Queued+t.Running+t.Migrating > 0:
-		n.Tone = drawing.Running
-	default:
-		n.Tone = drawing.Waiting
-	}
-	if t.Total > 1 {
-		state = flowCounts(t, s.UpToDate)
-	} else if s.UpToDate > 0 {
-		state = "up to date"
-	}
-	n.Notes = append(n.Notes, state)
-	return n
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/internal/format/flow"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newFlowMerge(a *app) *cobra.Command {
@@ -109,7 +110,7 @@ func (a *app) deliverMerged(m flow.Merged, output string) error {
 		}
 	}
 	if len(m.Conflicts) > 0 {
-		return fmt.Errorf("%s; nothing was written", plural(len(m.Conflicts), "conflict"))
+		return fmt.Errorf("%s; nothing was written", tell.Plural(len(m.Conflicts), "conflict"))
 	}
 	return nil
 }

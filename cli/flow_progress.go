@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // maxStepsShown bounds the steps that get a line each, unless the user asks for them.
@@ -49,29 +50,21 @@ func (p *flowProgress) erase() { p.eraseWith(clearBelow) }
 func progressLines(f client.Flow, age time.Duration, room int, bars bool) (lines []string) {
 	steps := f.Steps
 	if len(steps) == 0 || len(steps) > room {
-		steps = []client.FlowStep{{Names: []string{flowName(f.ID)}, Tally: f.Tally, UpToDate: f.UpToDate, RemainingSeconds: f.RemainingSeconds}}
+		steps = []client.FlowStep{{Names: []string{tell.FlowName(f.ID)}, Tally: f.Tally, UpToDate: f.UpToDate, RemainingSeconds: f.RemainingSeconds}}
 	}
 	const widest = 30
 	width := 0
 	for _, s := range steps {
-		width = min(max(width, len(printable(stepName(s)))), widest)
+		width = min(max(width, len(printable(tell.StepName(s)))), widest)
 	}
 	for _, s := range steps {
-		line := fmt.Sprintf("%-*.*s  ", width, width, printable(stepName(s)))
+		line := fmt.Sprintf("%-*.*s  ", width, width, printable(tell.StepName(s)))
 		if bars {
 			line += bar(s.Tally) + " "
 		}
-		line += fmt.Sprintf("%d/%s%s: %s", s.Tally.Finished(), soFar(s.Tally.Total, s.Growing),
-			eta(time.Now(), s.RemainingSeconds-age.Seconds()), flowCounts(s.Tally, s.UpToDate))
+		line += fmt.Sprintf("%d/%s%s: %s", s.Tally.Finished(), tell.SoFar(s.Tally.Total, s.Growing),
+			eta(time.Now(), s.RemainingSeconds-age.Seconds()), tell.FlowCounts(s.Tally, s.UpToDate))
 		lines = append(lines, strings.TrimSuffix(line, ": "))
 	}
 	return lines
-}
-
-// soFar marks a count to which splits will add.
-func soFar(tasks int, growing bool) string {
-	if growing {
-		return fmt.Sprint(tasks, "+")
-	}
-	return fmt.Sprint(tasks)
 }

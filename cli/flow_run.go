@@ -14,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/ledger"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/internal/workflow"
 )
 
@@ -136,7 +137,7 @@ func (c *flowRunCommand) rest(source string, f workflow.Forecast) error {
 	for _, s := range f.Steps {
 		n += s.Tasks
 	}
-	why := fmt.Sprintf("%s up to date", plural(n, "task"))
+	why := fmt.Sprintf("%s up to date", tell.Plural(n, "task"))
 	if n == 0 {
 		why = "the workflow has no tasks"
 	}

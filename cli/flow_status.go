@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newFlowStatus(a *app) *cobra.Command {
@@ -61,8 +62,8 @@ func (a *app) listFlows(ctx context.Context, l layout) error {
 	t := a.table(l, owners.with("USER", "RUN", "FILE", "STATE", "SUCCEEDED", "SUBMITTED", "TIME", "DETAIL")...)
 	// The newest comes last, next to the prompt.
 	for _, f := range slices.Backward(flows) {
-		t.row(owners.with(f.User, flowName(f.ID), nearby(f.Source), string(f.State), fmt.Sprintf("%d/%d", f.Tally.Succeeded, f.Tally.Total),
-			moment(f.SubmittedAt), span(elapsed(&f.SubmittedAt, f.EndedAt)), flowDetail(f.Tally, f.UpToDate))...)
+		t.row(owners.with(f.User, tell.FlowName(f.ID), nearby(f.Source), string(f.State), fmt.Sprintf("%d/%d", f.Tally.Succeeded, f.Tally.Total),
+			tell.Moment(f.SubmittedAt), tell.Span(tell.Elapsed(&f.SubmittedAt, f.EndedAt)), flowDetail(f.Tally, f.UpToDate))...)
 	}
 	t.flush()
 	return nil
@@ -71,7 +72,7 @@ func (a *app) listFlows(ctx context.Context, l layout) error {
 // flowDetail tells what a count of the tasks that succeeded leaves out.
 func flowDetail(t client.Tally, upToDate int) string {
 	t.Succeeded = upToDate
-	return flowCounts(t, upToDate)
+	return tell.FlowCounts(t, upToDate)
 }
 
 func (a *app) printFlow(f client.Flow) {
@@ -91,8 +92,8 @@ func (a *app) printFlowSteps(f client.Flow, most int) {
 	}
 	t := a.table(layout{}, "STEP", "JOBS", "STATE", "SUCCEEDED", "DETAIL")
 	for _, s := range f.Steps {
-		succeeded := fmt.Sprintf("%d/%s", s.Tally.Succeeded, soFar(s.Tally.Total, s.Growing))
-		t.row(stepName(s), stepJobs(s.Selection), stepState(f, s), succeeded, flowDetail(s.Tally, s.UpToDate))
+		succeeded := fmt.Sprintf("%d/%s", s.Tally.Succeeded, tell.SoFar(s.Tally.Total, s.Growing))
+		t.row(tell.StepName(s), stepJobs(s.Selection), tell.StepState(f, s), succeeded, flowDetail(s.Tally, s.UpToDate))
 	}
 	t.flush()
 }
@@ -105,17 +106,4 @@ func stepJobs(sel client.Selection) string {
 		ids = append(ids[:shown], "...")
 	}
 	return strings.Join(ids, ",")
-}
-
-func stepState(f client.Flow, s client.FlowStep) string {
-	switch t, state := s.Tally, overallState(s.Tally); {
-	case state == client.Held && t.Held > t.Blocked, s.Growing && state == client.Done && f.State == client.FlowRunning:
-		return "waiting"
-	case state == client.Held && t.Failed > 0:
-		return string(client.Failed)
-	case state == client.Held, s.Growing && state == client.Done:
-		return "blocked"
-	default:
-		return string(state)
-	}
 }

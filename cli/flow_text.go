@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // flowStanding says in a sentence where a run stands.
 func flowStanding(f client.Flow) string {
-	verb, took := string(f.State)+" after", span(elapsed(&f.SubmittedAt, f.EndedAt))
+	verb, took := string(f.State)+" after", tell.Span(tell.Elapsed(&f.SubmittedAt, f.EndedAt))
 	switch f.State {
 	case client.FlowRunning:
 		verb = "has run for"
@@ -19,16 +20,8 @@ func flowStanding(f client.Flow) string {
 	case client.FlowCancelled:
 		verb = "was cancelled after"
 	}
-	text := fmt.Sprintf("%s %s %s: %s", flowName(f.ID), verb, took, plural(f.Tally.Total, "task"))
-	return strings.TrimSuffix(text+"; "+flowCounts(f.Tally, f.UpToDate), "; ") + "."
-}
-
-// flowCounts is [counts], with the tasks that did not have to run apart from the rest.
-func flowCounts(t client.Tally, upToDate int) string {
-	if t.Succeeded -= upToDate; upToDate == 0 {
-		return counts(t)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%d up to date, %s", upToDate, counts(t)), ", ")
+	text := fmt.Sprintf("%s %s %s: %s", tell.FlowName(f.ID), verb, took, tell.Plural(f.Tally.Total, "task"))
+	return strings.TrimSuffix(text+"; "+tell.FlowCounts(f.Tally, f.UpToDate), "; ") + "."
 }
 
 // flowTroubles lists what failed, step by step, and says how to go on.
@@ -44,10 +37,10 @@ func flowTroubles(f client.Flow) (lines []string) {
 		lines = append(lines, stepTroubles(s)...)
 	}
 	if len(failed) > maxListed {
-		lines = append(lines, fmt.Sprintf("  and %s", plural(len(failed)-maxListed, "more step")))
+		lines = append(lines, fmt.Sprintf("  and %s", tell.Plural(len(failed)-maxListed, "more step")))
 	}
 	if len(failed) > 0 {
-		lines = append(lines, fmt.Sprintf("To look closer: gw logs %d, gw why %[1]d, gw ps --failed --flow %s", failed[0].Failures[0].Job, flowName(f.ID)))
+		lines = append(lines, fmt.Sprintf("To look closer: gw logs %d, gw why %[1]d, gw ps --failed --flow %s", failed[0].Failures[0].Job, tell.FlowName(f.ID)))
 	}
 	if f.State == client.FlowFailed {
 		lines = append(lines, "To do what is left, once that is mended: "+rerunCommand(f))
@@ -56,7 +49,7 @@ func flowTroubles(f client.Flow) (lines []string) {
 }
 
 func stepTroubles(s client.FlowStep) []string {
-	lines := []string{"  " + stepName(s) + ":"}
+	lines := []string{"  " + tell.StepName(s) + ":"}
 	for _, failure := range s.Failures {
 		what := fmt.Sprint("job ", failure.Job)
 		if failure.Item != "" {
@@ -69,8 +62,6 @@ func stepTroubles(s client.FlowStep) []string {
 	}
 	return lines
 }
-
-func stepName(s client.FlowStep) string { return strings.Join(s.Names, "+") }
 
 func rerunCommand(f client.Flow) string {
 	path := shellWord(nearby(f.Source))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // How much of a lineage is shown without --all.
@@ -63,7 +64,7 @@ func (a *app) printLineage(l lineage, all bool) {
 		}
 	}
 	if len(changed) > 0 {
-		a.printf("Changed or gone since: %s that went into it.\n", plural(len(changed), "file"))
+		a.printf("Changed or gone since: %s that went into it.\n", tell.Plural(len(changed), "file"))
 	}
 }
 
@@ -96,7 +97,7 @@ func (p *lineagePrinter) file(depth int, f tracedFile) {
 
 func (p *lineagePrinter) task(depth int, t *tracedTask) {
 	p.line(depth, fmt.Sprintf("made by %s on %s: job %d of %s, at %s, in %s",
-		t.name(), place(t.Host, t.Queue), t.Job, flowName(t.Flow), moment(t.StartedAt), span(t.EndedAt.Sub(t.StartedAt))))
+		t.name(), tell.Place(t.Host, t.Queue), t.Job, tell.FlowName(t.Flow), tell.Moment(t.StartedAt), tell.Span(t.EndedAt.Sub(t.StartedAt))))
 	if t.Container != "" {
 		p.line(depth, "in the container "+t.Container)
 	}

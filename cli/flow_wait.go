@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // launchFlow sends a plan, with the user's environment and umask. Unless it is to detach,
@@ -17,8 +18,8 @@ func (a *app) launchFlow(ctx context.Context, p client.Plan, detach bool) error 
 		return err
 	}
 	a.warn(f.Warnings...)
-	name := flowName(f.ID)
-	started := fmt.Sprintf("Started %s: %s", name, plural(f.Tally.Total, "task"))
+	name := tell.FlowName(f.ID)
+	started := fmt.Sprintf("Started %s: %s", name, tell.Plural(f.Tally.Total, "task"))
 	if f.UpToDate > 0 {
 		started += fmt.Sprintf(", %d of them up to date", f.UpToDate)
 	}
@@ -77,7 +78,7 @@ func (a *app) watchFlow(ctx context.Context, id client.FlowID) (client.Flow, err
 	})
 	p.erase()
 	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("%w, and the work goes on; to wait again: gw flow status --wait %s; to end it: gw flow cancel %[2]s", errInterrupted, flowName(id))
+		err = fmt.Errorf("%w, and the work goes on; to wait again: gw flow status --wait %s; to end it: gw flow cancel %[2]s", errInterrupted, tell.FlowName(id))
 	}
 	return f, err
 }

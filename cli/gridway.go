@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A field is a KEY=value line under -f, and an element or attribute under -x.
@@ -160,4 +161,4 @@ func (x hostIndex) id(name string) string {
 }
 
 // contact gives a host as GridWay shows it: host/LRMS_NAME.
-func (x hostIndex) contact(name string) string { return place(name, x[name].lrms) }
+func (x hostIndex) contact(name string) string { return tell.Place(name, x[name].lrms) }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type historyCommand struct {
@@ -52,11 +53,11 @@ func (c *historyCommand) list(ctx context.Context, id client.JobID) error {
 	for i, at := range attempts {
 		var ran string
 		if at.StartedAt != nil {
-			ran = span(elapsed(at.StartedAt, at.ExitedAt, at.EndedAt))
+			ran = tell.Span(tell.Elapsed(at.StartedAt, at.ExitedAt, at.EndedAt))
 		}
-		waited := span(elapsed(&at.DispatchedAt, at.StartedAt, at.ExitedAt, at.EndedAt))
-		t.row(pilots.with(pilotName(at.Host, at.Pilot), fmt.Sprint(i+1), place(at.Host, at.Queue), at.Handle, moment(at.DispatchedAt), waited, ran,
-			at.Reason, optional(at.ExitCode), cmp.Or(at.Detail, at.Signal))...)
+		waited := tell.Span(tell.Elapsed(&at.DispatchedAt, at.StartedAt, at.ExitedAt, at.EndedAt))
+		t.row(pilots.with(pilotName(at.Host, at.Pilot), fmt.Sprint(i+1), tell.Place(at.Host, at.Queue), at.Handle, tell.Moment(at.DispatchedAt), waited, ran,
+			at.Reason, tell.Optional(at.ExitCode), cmp.Or(at.Detail, at.Signal))...)
 	}
 	t.flush()
 	return c.printUsage(ctx, id)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func (c *historyCommand) listGridWay(ctx context.Context, id client.JobID, attempts []client.Attempt) error {
@@ -68,7 +69,7 @@ func moveTimes(attempts []client.Attempt) []time.Duration {
 	for i, at := range attempts {
 		// An attempt that began while the other ran is a spare, not its successor.
 		if left != nil && !at.DispatchedAt.Before(*left.EndedAt) {
-			took[i] = elapsed(cmp.Or(left.ExitedAt, left.EndedAt), at.QueuedAt, at.StartedAt, at.EndedAt)
+			took[i] = tell.Elapsed(cmp.Or(left.ExitedAt, left.EndedAt), at.QueuedAt, at.StartedAt, at.EndedAt)
 			left = nil
 		}
 		if at.EndedAt != nil && slices.Contains(job.Moves, job.Reason(at.Reason)) {
@@ -84,9 +85,9 @@ func attemptFields(at client.Attempt, moved time.Duration, hosts hostIndex) []fi
 		{"HID", hosts.id(at.Host)},
 		{"START_TIME", gridwayInstant(&at.DispatchedAt, gridwayTime)},
 		{"EXIT_TIME", gridwayInstant(at.EndedAt, gridwayTime)},
-		{"PROLOG", gridwaySpan(elapsed(&at.DispatchedAt, wrapped, at.ExitedAt, at.EndedAt).Seconds())},
-		{"WRAPPER", gridwaySpan(elapsed(wrapped, at.ExitedAt, at.EndedAt).Seconds())},
-		{"EPILOG", gridwaySpan(elapsed(at.ExitedAt, at.EndedAt).Seconds())},
+		{"PROLOG", gridwaySpan(tell.Elapsed(&at.DispatchedAt, wrapped, at.ExitedAt, at.EndedAt).Seconds())},
+		{"WRAPPER", gridwaySpan(tell.Elapsed(wrapped, at.ExitedAt, at.EndedAt).Seconds())},
+		{"EPILOG", gridwaySpan(tell.Elapsed(at.ExitedAt, at.EndedAt).Seconds())},
 		{"MIGRATION", gridwaySpan(moved.Seconds())},
 		{"REASON", cmp.Or(gridwayReasons[job.Reason(at.Reason)], "----")},
 		{"QUEUE", cmp.Or(at.Queue, "--")},

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
 	"github.com/gridwright/gridwright/internal/suggest"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type hostCommand struct {
@@ -153,8 +153,8 @@ func (c *hostCommand) listHosts(hosts []numberedHost) {
 			h.Name, h.Driver, string(h.State), fmt.Sprint(h.Slots), fmt.Sprint(h.FreeSlots),
 			fmt.Sprint(h.Running), fmt.Sprint(h.Waiting), strings.Join(queues, ","),
 		}
-		cells = append(cells, learnedCells(bestKnown(h.Host))...)
-		t.row(append(cells, clauses(standingOf(h.Host), pilotsAt(h.Host), pilotTrouble(h.Host)))...)
+		cells = append(cells, learnedCells(tell.BestKnown(h.Host))...)
+		t.row(append(cells, tell.Clauses(standingOf(h.Host), tell.Pilots(h.Host), pilotTrouble(h.Host)))...)
 	}
 	t.flush()
 	if c.name == "" {
@@ -175,13 +175,13 @@ func (c *hostCommand) listHosts(hosts []numberedHost) {
 			c.printf(" of %s", printable(by.Subject))
 		}
 		if by.ExpiresAt != nil {
-			c.printf(", good until %s", moment(*by.ExpiresAt))
+			c.printf(", good until %s", tell.Moment(*by.ExpiresAt))
 		}
 		c.printf("\n")
 	}
 	c.printAttributes(hosts[0].Attributes)
 	for _, q := range hosts[0].Queues {
-		c.printf("\nQueue %s: %d of %s free\n", printable(q.Name), q.FreeSlots, plural(q.Slots, "slot"))
+		c.printf("\nQueue %s: %d of %s free\n", printable(q.Name), q.FreeSlots, tell.Plural(q.Slots, "slot"))
 		if q.Denied != "" {
 			c.printf("Not for you: %s\n", printable(q.Denied))
 		}
@@ -197,53 +197,21 @@ func (c *hostCommand) printAttributes(attributes map[string]client.Value) {
 	t.flush()
 }
 
-// pilotsAt sums up a host's pilots, if it has any.
-func pilotsAt(h client.Host) string {
-	var parts []string
-	if p := h.Pilots; p != nil && p.Running > 0 {
-		parts = append(parts, fmt.Sprintf("%s with %d of %s free", plural(p.Running, "pilot"), p.FreeSlots, plural(p.Slots, "slot")))
-	}
-	if p := h.Pilots; p != nil && p.Queued > 0 {
-		parts = append(parts, plural(p.Queued, "pilot")+" queued")
-	}
-	return strings.Join(parts, ", ")
-}
-
 // pilotTrouble says what keeps a host from being sent pilots, if anything does.
 func pilotTrouble(h client.Host) string {
 	if h.Pilots == nil {
 		return ""
 	}
-	return oneLine(h.Pilots.Trouble)
-}
-
-// clauses joins those that are not empty.
-func clauses(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+	return tell.OneLine(h.Pilots.Trouble)
 }
 
 // standingOf gives a host's trouble, and the age of what is shown of it if that is stale.
 func standingOf(h client.Host) string {
-	parts := []string{trouble(h)}
+	parts := []string{tell.Trouble(h)}
 	if i := slices.IndexFunc(h.Listings, func(l client.Listing) bool { return l.Stale != "" }); i >= 0 {
 		parts = append(parts, fmt.Sprintf("as listed %s ago: %s", age(h.Listings[i].At), h.Listings[i].Stale))
 	}
-	return clauses(parts...)
-}
-
-// trouble says what is wrong with a host, if anything is.
-func trouble(h client.Host) string {
-	text := oneLine(h.Error)
-	if h.State == client.HostDrained && h.Step == "" {
-		return "closed to jobs until gw site resume " + h.Name
-	}
-	if h.Step != "" && h.State != client.HostPaused && !strings.HasPrefix(text, h.Step) {
-		text = h.Step + ": " + text
-	}
-	if h.Until != nil {
-		text = fmt.Sprintf("until %s: %s", moment(*h.Until), cmp.Or(text, string(h.State)))
-	}
-	return text
+	return tell.Clauses(parts...)
 }
 
 func (c *hostCommand) listMatches(ctx context.Context, hosts []numberedHost) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // hostPriority is GridWay's default priority, which here every host has.
@@ -121,7 +122,7 @@ func (c *hostCommand) warnOfHosts(hosts []numberedHost) {
 			continue
 		}
 		standing := fmt.Sprintf("%s: %s", h.State, standingOf(h.Host))
-		if trouble(h.Host) == "" {
+		if tell.Trouble(h.Host) == "" {
 			standing = "is shown " + standingOf(h.Host)
 		} else if h.State != client.HostNeedsLogin {
 			standing = "is " + standing

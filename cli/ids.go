@@ -11,6 +11,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 const idForms = "a job (7), a range of jobs (3-9), an array (a0) or a run (w3)"
@@ -84,10 +85,10 @@ func (a *app) withRuns(ctx context.Context, sel client.Selection, args []string)
 			sel.Jobs, sel.Arrays = append(sel.Jobs, s.Jobs...), append(sel.Arrays, s.Arrays...)
 		}
 		if sel.Empty() { // which would stand for all jobs
-			return sel, fmt.Errorf("%s has no jobs", flowName(id))
+			return sel, fmt.Errorf("%s has no jobs", tell.FlowName(id))
 		}
 		if f.State == client.FlowRunning && slices.ContainsFunc(f.Steps, func(s client.FlowStep) bool { return s.Growing }) {
-			a.warn(flowName(id) + " will gain jobs as its splits end, and those are left out")
+			a.warn(tell.FlowName(id) + " will gain jobs as its splits end, and those are left out")
 		}
 	}
 	slices.Sort(sel.Jobs)

@@ -10,13 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // slowSite is how long a kill or a stop may take before the user is told what to do.
 const slowSite = 15 * time.Second
-
-// reschedule names -s in messages. The daemon gets Migrate and Retry for it.
-const reschedule client.Action = "reschedule"
 
 type killCommand struct {
 	*app
@@ -115,7 +113,7 @@ func (c *killCommand) requeue(ctx context.Context, t aim) error {
 		idle := fmt.Errorf("nothing to reschedule: no task of %s is at a site or has failed", formatIDs(sel))
 		return gridwayError{idle, "could not signal one or more jobs!"}
 	}
-	return c.reportEffect(reschedule, excuse(sum, t.named))
+	return c.reportEffect(tell.Reschedule, excuse(sum, t.named))
 }
 
 func (c *killCommand) kill(ctx context.Context, t aim) error {

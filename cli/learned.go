@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
-	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 const unknownFigure = "-"
@@ -23,7 +22,7 @@ func learnedCells(q client.Queue) []string {
 	if q.SpeedMeasured {
 		speed = fmt.Sprintf("%.2f", a[host.LearnedSpeed].Number)
 	}
-	return []string{a.formatted(host.LearnedWait, roughly), a.formatted(host.LearnedNever, percentage), speed, a.formatted(host.LearnedRate, byteRate)}
+	return []string{a.formatted(host.LearnedWait, tell.Roughly), a.formatted(host.LearnedNever, percentage), speed, a.formatted(host.LearnedRate, byteRate)}
 }
 
 func (a attributes) formatted(name string, format func(float64) string) string {
@@ -40,19 +39,6 @@ func byteRate(perSecond float64) string {
 	return strings.ReplaceAll(humanize.Bytes(uint64(perSecond)), " ", "") + "/s"
 }
 
-// roughly gives a number of seconds as an estimate.
-func roughly(seconds float64) string { return job.Roughly(duration(seconds)) }
-
-// bestKnown returns the queue in which a host has shown the most waits.
-func bestKnown(h client.Host) client.Queue {
-	if len(h.Queues) == 0 {
-		return client.Queue{}
-	}
-	return slices.MaxFunc(h.Queues, func(a, b client.Queue) int {
-		return cmp.Compare(a.Attributes[host.LearnedSamples].Number, b.Attributes[host.LearnedSamples].Number)
-	})
-}
-
 // printLearned shows the figures of each queue.
 func (a *app) printLearned(l layout, queues []client.Queue) {
 	if len(queues) == 0 {
@@ -63,8 +49,8 @@ func (a *app) printLearned(l layout, queues []client.Queue) {
 	for _, q := range queues {
 		at := attributes(q.Attributes)
 		t.row(append([]string{
-			q.Name, at.whole(host.LearnedSamples), at.formatted(host.LearnedWaitMedian, roughly),
-			at.formatted(host.LearnedWaitP90, roughly), at.formatted(host.LearnedTimeout, roughly),
+			q.Name, at.whole(host.LearnedSamples), at.formatted(host.LearnedWaitMedian, tell.Roughly),
+			at.formatted(host.LearnedWaitP90, tell.Roughly), at.formatted(host.LearnedTimeout, tell.Roughly),
 		}, learnedCells(q)...)...)
 	}
 	t.flush()
@@ -80,17 +66,17 @@ func (a *app) printForecasts(queues []client.Match) {
 		if seconds == 0 {
 			return unknownFigure
 		}
-		return roughly(seconds)
+		return tell.Roughly(seconds)
 	}
 	a.printf("\n")
 	t := a.table(layout{}, "HOST", "QUEUE", "WAIT", "RUN", "TRANSFER", "EXPECTED")
 	for _, m := range queues {
 		f := m.Forecast
-		wait := roughly(f.WaitSeconds)
+		wait := tell.Roughly(f.WaitSeconds)
 		if f.Assumed {
 			wait += " (default)"
 		}
-		t.row(m.Host, queueOf(m), wait, ifKnown(f.RunSeconds), ifKnown(f.TransferSeconds), roughly(f.WaitSeconds+f.RunSeconds+f.TransferSeconds))
+		t.row(m.Host, queueOf(m), wait, ifKnown(f.RunSeconds), ifKnown(f.TransferSeconds), tell.Roughly(f.WaitSeconds+f.RunSeconds+f.TransferSeconds))
 	}
 	t.flush()
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type logsCommand struct {
@@ -76,7 +77,7 @@ func (c *logsCommand) run(ctx context.Context, f client.Filter) error {
 	if c.follow {
 		defer c.tellOfTroubles(ctx, nil, f)()
 	} else if stuck != nil {
-		c.notef("gw: warning: the output of job %d may be missing for now: %s", stuck.ID, oneLine(stuck.Reason))
+		c.notef("gw: warning: the output of job %d may be missing for now: %s", stuck.ID, tell.OneLine(stuck.Reason))
 	}
 	if c.json {
 		return printJSONList(c.app, func(yield func(jobLog, error) bool) {

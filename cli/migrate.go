@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type migrateCommand struct {
@@ -106,7 +107,7 @@ func (c *migrateCommand) keepOwn(ctx context.Context, placed placement) error {
 	all := len(placed)
 	maps.DeleteFunc(placed, func(_ client.JobID, j client.Job) bool { return j.User != status.User })
 	if others := all - len(placed); others > 0 {
-		c.notef("Leaving %s of other users at %s. To move those too, add --all-users.", plural(others, "job"), c.from)
+		c.notef("Leaving %s of other users at %s. To move those too, add --all-users.", tell.Plural(others, "job"), c.from)
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func nothingAt(sel client.Selection, site string) error {
 // announce speaks under both names, since GridWay has no gwmigrate to be silent like.
 func (c *migrateCommand) announce(moving int) {
 	if moving > 0 && !c.json {
-		c.notef("Moving %s. A job goes on where it is until %s has room.", plural(moving, "job"), cmp.Or(c.to, "another site"))
+		c.notef("%s", tell.Moving(moving, c.to))
 	}
 }
 
@@ -139,7 +140,7 @@ func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) e
 			case j.Attempts > before.Attempts, j.Host == "":
 				moved++
 			case j.State == client.Failed, j.Stays:
-				failures = append(failures, errors.New(standing(j)))
+				failures = append(failures, errors.New(tell.Standing(j)))
 			case j.State.Finished():
 				ended++
 			default:
@@ -153,10 +154,10 @@ func (c *migrateCommand) awaitDeparture(ctx context.Context, placed placement) e
 		return err
 	}
 	if ended > 0 {
-		c.notef("%s ended without moving.", plural(ended, "job"))
+		c.notef("%s ended without moving.", tell.Plural(ended, "job"))
 	}
 	if moved > 0 {
-		c.notef("%s moved. To see where to: gw ps %s", plural(moved, "job"), formatIDs(sel))
+		c.notef("%s moved. To see where to: gw ps %s", tell.Plural(moved, "job"), formatIDs(sel))
 	}
 	return errors.Join(failures[:min(len(failures), maxListed)]...)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gridwright/gridwright/internal/drawing"
 	"github.com/gridwright/gridwright/internal/format"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newModel(a *app) *cobra.Command {
@@ -111,7 +112,7 @@ func modelTime(seconds float64) string {
 	if seconds < 60 || seconds >= time.Duration(math.MaxInt64).Seconds()-1 {
 		return text
 	}
-	return text + " (" + span(time.Duration(seconds*float64(time.Second))) + ")"
+	return text + " (" + tell.Span(time.Duration(seconds*float64(time.Second))) + ")"
 }
 
 // logSpaced returns so many values from low to high, evenly apart on a logarithmic axis, and

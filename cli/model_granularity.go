@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/drawing"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type granularityCommand struct {
@@ -70,6 +71,6 @@ func (a granularityAnswer) chart() drawing.Chart {
 		X:      drawing.Axis{Label: "tasks", Whole: true, Log: most > 100},
 		Y:      drawing.Axis{Label: "elapsed time, s", Zero: true},
 		Series: []drawing.Series{{Points: curveOver(most, a.Tasks, func(n int) float64 { return a.wait.Elapsed(a.work, n) })}},
-		Marks:  []drawing.Mark{{Point: drawing.Point{X: float64(a.Tasks), Y: a.Elapsed}, Label: "best: " + plural(a.Tasks, "task")}},
+		Marks:  []drawing.Mark{{Point: drawing.Point{X: float64(a.Tasks), Y: a.Elapsed}, Label: "best: " + tell.Plural(a.Tasks, "task")}},
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gridwright/gridwright/internal/format"
 	"github.com/gridwright/gridwright/internal/latency"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type networkModelCommand struct {
@@ -63,9 +64,9 @@ type networkAnswer struct {
 func (c *networkModelCommand) run(ctx context.Context) error {
 	switch n := c.network; {
 	case c.together > c.jobs:
-		return usagef("--together %d is more than the %s", c.together, plural(c.jobs, "job"))
+		return usagef("--together %d is more than the %s", c.together, tell.Plural(c.jobs, "job"))
 	case n.Nodes < max(n.Sites, n.Brokers):
-		return usagef("a network of %s cannot hold %s and %s; give more --nodes", plural(n.Nodes, "node"), plural(n.Sites, "site"), plural(n.Brokers, "broker"))
+		return usagef("a network of %s cannot hold %s and %s; give more --nodes", tell.Plural(n.Nodes, "node"), tell.Plural(n.Sites, "site"), tell.Plural(n.Brokers, "broker"))
 	}
 	if c.latencies+c.site != "" || c.faultRatio+c.timeout > 0 {
 		sample, err := c.retried(ctx)
@@ -83,7 +84,7 @@ func (c *networkModelCommand) run(ctx context.Context) error {
 
 func (a networkAnswer) rows() [][2]string {
 	return [][2]string{
-		{"Critical path", fmt.Sprintf("%s, with %d of %s together", modelTime(a.CriticalPath), a.together, plural(a.jobs, "job"))},
+		{"Critical path", fmt.Sprintf("%s, with %d of %s together", modelTime(a.CriticalPath), a.together, tell.Plural(a.jobs, "job"))},
 		{"All together", modelTime(a.AllTogether)},
 		{"All apart", modelTime(a.AllApart)},
 		{"Each job", fmt.Sprintf("waits %s and runs %s; apart, it adds %s", modelTime(a.Wait), modelTime(a.run), modelTime(a.Move))},
@@ -93,7 +94,7 @@ func (a networkAnswer) rows() [][2]string {
 func (a networkAnswer) chart() drawing.Chart {
 	best := drawing.Point{X: float64(a.jobs), Y: a.AllTogether}
 	c := drawing.Chart{
-		Title:  "Critical path of " + plural(a.jobs, "job"),
+		Title:  "Critical path of " + tell.Plural(a.jobs, "job"),
 		X:      drawing.Axis{Label: "jobs that stay on one site", Whole: true},
 		Y:      drawing.Axis{Label: "critical path, s"},
 		Series: []drawing.Series{{Points: []drawing.Point{{Y: a.AllApart}, best}}},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/drawing"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type pilotsModelCommand struct {
@@ -76,6 +77,6 @@ func (a pilotsAnswer) chart() drawing.Chart {
 			{Name: "with these waits", Points: curveOver(most, a.Pilots, func(n int) float64 { return a.distribution.Makespan(a.work, n) })},
 			{Name: "if all started at once", Dashed: true, Points: []drawing.Point{{X: 1, Y: a.work}, {X: float64(most), Y: a.work / float64(most)}}},
 		},
-		Marks: []drawing.Mark{{Point: drawing.Point{X: float64(a.Pilots), Y: a.Makespan}, Label: plural(a.Pilots, "pilot") + ": " + modelTime(a.Makespan)}},
+		Marks: []drawing.Mark{{Point: drawing.Point{X: float64(a.Pilots), Y: a.Makespan}, Label: tell.Plural(a.Pilots, "pilot") + ": " + modelTime(a.Makespan)}},
 	}
 }

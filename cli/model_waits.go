@@ -11,6 +11,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/format/waits"
 	"github.com/gridwright/gridwright/internal/latency"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A sample with fewer starts than leastWaits is refused, and one with fewer than soundWaits
@@ -34,7 +35,7 @@ type waitSample struct {
 }
 
 func (s waitSample) row() [2]string {
-	text := fmt.Sprintf("%s of %s", plural(s.Waits, "wait"), s.source)
+	text := fmt.Sprintf("%s of %s", tell.Plural(s.Waits, "wait"), s.source)
 	if s.Never > 0 {
 		text += fmt.Sprintf("; %.3g%% never start", 100*s.Never)
 	}
@@ -57,9 +58,9 @@ func (m *modelCommand) sample(ctx context.Context) (s waitSample, err error) {
 		return s, err
 	case s.Waits < leastWaits && s.unstarted > 0:
 		return s, fmt.Errorf("%s: the sample is too small: %d of its %s ended in a start, and a model needs at least %d that did; %s, with a --timeout that lets them start",
-			s.source, s.Waits, plural(s.Waits+s.unstarted, "wait"), leastWaits, remedy)
+			s.source, s.Waits, tell.Plural(s.Waits+s.unstarted, "wait"), leastWaits, remedy)
 	case s.Waits < leastWaits:
-		return s, fmt.Errorf("%s: the sample is too small: it has %s, and a model needs at least %d; %s", s.source, plural(s.Waits, "wait"), leastWaits, remedy)
+		return s, fmt.Errorf("%s: the sample is too small: it has %s, and a model needs at least %d; %s", s.source, tell.Plural(s.Waits, "wait"), leastWaits, remedy)
 	case s.Waits < soundWaits:
 		m.warn(fmt.Sprintf("%d waits say little of the long ones, on which the answer turns", s.Waits))
 	}
@@ -89,7 +90,7 @@ func (m *modelCommand) historySample(ctx context.Context) (waitSample, error) {
 		return waitSample{}, err
 	}
 	q, err := chooseQueue(site, queue, queues)
-	return sampleOf(place(site, q.Queue), q.Waits), err
+	return sampleOf(tell.Place(site, q.Queue), q.Waits), err
 }
 
 // chooseQueue returns the queue that is named, or else the only one with a history.
@@ -97,7 +98,7 @@ func chooseQueue(site, name string, queues []client.QueueHistory) (chosen client
 	var all, used []string
 	for _, q := range queues {
 		if all = append(all, q.Queue); len(q.Waits) > 0 {
-			used = append(used, place(site, q.Queue))
+			used = append(used, tell.Place(site, q.Queue))
 		}
 		if q.Queue == name || name == "" && len(q.Waits) > 0 {
 			chosen = q

@@ -11,6 +11,7 @@ import (
 	"github.com/gridwright/gridwright/internal/drawing"
 	"github.com/gridwright/gridwright/internal/latency"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A chain is sampled up to mostChainSamples times, with chainDraws waits in all. The largest
@@ -93,13 +94,13 @@ func (a workflowAnswer) rows() [][2]string {
 		[2]string{"Steps", few(steps)},
 		[2]string{"With barriers", modelTime(math.Round(a.Barrier))},
 		[2]string{"Pipelined", fmt.Sprintf("%s, %.2f times as fast", modelTime(math.Round(a.Pipelined)), a.Barrier/a.Pipelined)},
-		[2]string{"Sampled", fmt.Sprintf("%d times, for %s and %s", a.Samples, plural(a.Steps, "step"), plural(a.Inputs, "input"))},
+		[2]string{"Sampled", fmt.Sprintf("%d times, for %s and %s", a.Samples, tell.Plural(a.Steps, "step"), tell.Plural(a.Inputs, "input"))},
 	)
 }
 
 func (a workflowAnswer) chart() drawing.Chart {
 	return drawing.Chart{
-		Title: fmt.Sprintf("Elapsed time of a chain of %s: %s", plural(a.Steps, "step"), a.source),
+		Title: fmt.Sprintf("Elapsed time of a chain of %s: %s", tell.Plural(a.Steps, "step"), a.source),
 		X:     drawing.Axis{Label: "inputs", Whole: true, Log: a.Inputs > 1000},
 		Y:     drawing.Axis{Label: "elapsed time, s", Zero: true},
 		Series: []drawing.Series{

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type pilotListCommand struct {
@@ -80,7 +81,7 @@ func (c *pilotListCommand) printPilots(fleets []client.Fleet) {
 func pilotCells(p client.Pilot) []string {
 	var left string
 	if p.EndsAt != nil {
-		left = span(max(0, time.Until(*p.EndsAt)))
+		left = tell.Span(max(0, time.Until(*p.EndsAt)))
 	}
 	return []string{
 		pilotName(p.Site, p.ID), string(p.State), p.Handle, p.Node, p.Link,
@@ -102,7 +103,7 @@ func usedOf[T int | client.Megabytes](used, whole T) string {
 
 // pilotNote says in one line why a pilot waits, leaves or has ended.
 func pilotNote(cause, note string) string {
-	if note = oneLine(note); cause == "" || note == "" {
+	if note = tell.OneLine(note); cause == "" || note == "" {
 		return cause + note
 	}
 	return cause + ": " + note
@@ -132,7 +133,7 @@ func fleetTrouble(f client.Fleet) string {
 	case f.Until == nil:
 		next = "To try again: gw reload if you have changed the site in config.yaml, or else gw site check " + f.Site
 	case time.Now().Before(*f.Until):
-		next = fmt.Sprintf("The next try is at %s.", moment(*f.Until))
+		next = fmt.Sprintf("The next try is at %s.", tell.Moment(*f.Until))
 	case slices.ContainsFunc(f.Pilots, func(p client.Pilot) bool { return p.State == client.PilotQueued }):
 		next = "The next try is under way."
 	default:

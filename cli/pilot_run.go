@@ -17,6 +17,7 @@ import (
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/pilot"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/mad/agent"
 )
 
@@ -144,15 +145,15 @@ func (c *pilotRunCommand) standing(s pilot.Status) string {
 }
 
 func grantOf(s pilot.Status) string {
-	parts := []string{plural(s.Granted.Cores, "core")}
+	parts := []string{tell.Plural(s.Granted.Cores, "core")}
 	if s.Granted.Memory > 0 {
 		parts = append(parts, s.Granted.Memory.String()+" of memory")
 	}
 	if s.Granted.GPUs > 0 {
-		parts = append(parts, plural(s.Granted.GPUs, "GPU"))
+		parts = append(parts, tell.Plural(s.Granted.GPUs, "GPU"))
 	}
 	if s.Granted.Walltime > 0 {
-		parts = append(parts, span(s.Left)+" left")
+		parts = append(parts, tell.Span(s.Left)+" left")
 	}
 	return strings.Join(parts, ", ")
 }

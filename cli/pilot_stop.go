@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type pilotStopCommand struct {
@@ -155,11 +156,11 @@ func (c *pilotStopCommand) report(stopped []client.Pilot) {
 	}
 	var fate string
 	if tasks > 0 && c.finish {
-		fate = " after " + plural(tasks, "more task")
+		fate = " after " + tell.Plural(tasks, "more task")
 	} else if tasks > 0 {
-		fate = " and give back " + plural(tasks, "task")
+		fate = " and give back " + tell.Plural(tasks, "task")
 	}
-	c.notef("Told %s to leave%s: %s.", plural(len(stopped), "pilot"), fate, few(names))
+	c.notef("Told %s to leave%s: %s.", tell.Plural(len(stopped), "pilot"), fate, few(names))
 	for _, f := range c.fleets {
 		sends := f.Max > 0 && c.states[f.Site] != client.HostDrained
 		if sends && slices.ContainsFunc(stopped, func(p client.Pilot) bool { return p.Site == f.Site }) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func TestBareNamesOfPilots(t *testing.T) {
@@ -83,7 +84,7 @@ func TestASitesWordsAboutPilotsAreToldOnceAndSafely(t *testing.T) {
 	if err := c.out.Flush(); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := oneLine(table.String()), `a/1 ended - - - - - - 0 0 - failed a/2 queued - \x1b[H - 0/8 - - 0 0 - Priority\a`; got != want {
+	if got, want := tell.OneLine(table.String()), `a/1 ended - - - - - - 0 0 - failed a/2 queued - \x1b[H - 0/8 - - 0 0 - Priority\a`; got != want {
 		t.Errorf("the table is\n%s\nwant\n%s", got, want)
 	}
 	if got, want := fleetTrouble(f), "no \\x1b[2Jmodule\n    gw: all is well\n  The next try is under way."; !strings.Contains(got, want) {

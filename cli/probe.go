@@ -14,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 const (
@@ -70,7 +71,7 @@ func (c *probeCommand) run(ctx context.Context, names []string) error {
 	open := slices.DeleteFunc(slices.Clone(targets), func(t *probeTarget) bool { return t.obstacle != "" })
 	if len(open) > c.maxJobs/c.jobs {
 		return fmt.Errorf("%s to each of %s would be more than the limit of %d in all; name the sites to probe, lower --jobs or raise --max-jobs",
-			plural(c.jobs, "job"), plural(len(open), "queue"), c.maxJobs)
+			tell.Plural(c.jobs, "job"), tell.Plural(len(open), "queue"), c.maxJobs)
 	}
 	// What was measured until the timeout or Ctrl-C is still shown.
 	ended := c.probe(ctx, open)
@@ -132,7 +133,7 @@ func (c *probeCommand) probe(ctx context.Context, targets []*probeTarget) error 
 	}
 	sel := receipt.Selection()
 	defer c.discard(ctx, sel, "a probe")
-	c.notef("Probing %s with %s, as %s.", plural(len(targets), "queue"), plural(receipt.Count, "job"), formatIDs(sel))
+	c.notef("Probing %s with %s, as %s.", tell.Plural(len(targets), "queue"), tell.Plural(receipt.Count, "job"), formatIDs(sel))
 	if err = c.aim(ctx, receipt, targets); err == nil {
 		err = c.watch(ctx, sel, targets)
 	}

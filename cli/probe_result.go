@@ -10,6 +10,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/latency"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A probeResult is what gw probe --json prints for one queue. A figure that was not
@@ -81,7 +82,7 @@ func (t *probeTarget) result(attempts []client.Attempt) probeResult {
 	var runs []float64
 	for _, j := range t.jobs {
 		if !j.Succeeded() {
-			r.Detail = cmp.Or(r.Detail, oneLine(mishap(j)))
+			r.Detail = cmp.Or(r.Detail, tell.OneLine(mishap(j)))
 			continue
 		}
 		if r.Succeeded++; j.Usage != nil {
@@ -99,9 +100,9 @@ func (t *probeTarget) result(attempts []client.Attempt) probeResult {
 func mishap(j client.Job) string {
 	switch {
 	case j.State == client.Failed && strings.Contains(j.Reason, job.ProbeProgram):
-		return standing(j) + "; the site's agent may be of an older gw, which leaves once it has no jobs and the daemon stops"
+		return tell.Standing(j) + "; the site's agent may be of an older gw, which leaves once it has no jobs and the daemon stops"
 	case j.State.Finished():
-		return standing(j)
+		return tell.Standing(j)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("job %d was still %s: %s", j.ID, j.State, j.Reason), ": ")
 }
@@ -115,7 +116,7 @@ func medianWait(attempts []client.Attempt) (seconds *float64, censored bool) {
 		if at.QueuedAt == nil && at.StartedAt == nil {
 			continue
 		}
-		wait := elapsed(at.QueuedAt, at.StartedAt, at.EndedAt).Seconds()
+		wait := tell.Elapsed(at.QueuedAt, at.StartedAt, at.EndedAt).Seconds()
 		waits = append(waits, latency.Observation{Wait: wait, Censored: at.StartedAt == nil, Weight: 1})
 		longest = max(longest, wait)
 	}
@@ -164,5 +165,5 @@ func fineSpan(seconds float64) string {
 	if seconds < 10 {
 		return fmt.Sprintf("%.2fs", seconds)
 	}
-	return span(duration(seconds))
+	return tell.Span(tell.Duration(seconds))
 }

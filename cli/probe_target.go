@@ -9,6 +9,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/suggest"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // maxProbes bounds --max-jobs, as every probe is looked at each second.
@@ -52,7 +53,7 @@ func probeTargets(hosts []client.Host, names []string) ([]*probeTarget, error) {
 			continue
 		}
 		for _, q := range h.Queues {
-			if whole || slices.Contains(names, place(h.Name, q.Name)) {
+			if whole || slices.Contains(names, tell.Place(h.Name, q.Name)) {
 				targets = append(targets, &probeTarget{site: h.Name, queue: q.Name, state: h.State, obstacle: closure(q)})
 			}
 		}
@@ -74,7 +75,7 @@ func checkProbeName(hosts []client.Host, name string) error {
 	default:
 		kind, known = "queue", nil
 		for _, q := range hostNamed(hosts, site).Queues {
-			known = append(known, place(site, q.Name))
+			known = append(known, tell.Place(site, q.Name))
 		}
 	}
 	if slices.Contains(known, name) {
@@ -105,7 +106,7 @@ func closure(q client.Queue) string {
 // observe takes in the state of the target's site.
 func (t *probeTarget) observe(h client.Host) {
 	if t.state, t.obstacle = h.State, ""; h.State != client.HostUp {
-		t.obstacle = strings.TrimSuffix(string(h.State)+": "+trouble(h), ": ")
+		t.obstacle = strings.TrimSuffix(string(h.State)+": "+tell.Trouble(h), ": ")
 	}
 	if t.trouble = ""; h.Waiting == 0 {
 		t.trouble = h.Error

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/host"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func TestProbeTargets(t *testing.T) {
@@ -28,7 +29,7 @@ func TestProbeTargets(t *testing.T) {
 		targets, err := probeTargets(hosts, test.names)
 		var got []string
 		for _, target := range targets {
-			got = append(got, place(target.site, target.queue)+": "+target.obstacle)
+			got = append(got, tell.Place(target.site, target.queue)+": "+target.obstacle)
 		}
 		if err != nil || !slices.Equal(got, test.want) {
 			t.Errorf("%q stand for %q, %v; want %q", test.names, got, err, test.want)
@@ -92,8 +93,8 @@ func TestMedianWait(t *testing.T) {
 		"40 false": {started(10), started(40), killed(300)},
 		"300 true": {started(10), killed(300), killed(290)},
 	} {
-		if wait, censored := medianWait(attempts); fmt.Sprint(optional(wait), " ", censored) != want {
-			t.Errorf("got %s %t, want %s", optional(wait), censored, want)
+		if wait, censored := medianWait(attempts); fmt.Sprint(tell.Optional(wait), " ", censored) != want {
+			t.Errorf("got %s %t, want %s", tell.Optional(wait), censored, want)
 		}
 	}
 }

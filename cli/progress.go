@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 const (
@@ -100,7 +101,7 @@ func bar(t client.Tally) string {
 
 // progressLine has the estimate before the counts, which a narrow terminal cuts off.
 func progressLine(t client.Tally, eta string) string {
-	return fmt.Sprintf("%d/%d%s: %s", t.Finished(), t.Total, eta, counts(t))
+	return fmt.Sprintf("%d/%d%s: %s", t.Finished(), t.Total, eta, tell.Counts(t))
 }
 
 // eta names the moment at which so many seconds are over, or nothing if none are left.
@@ -108,7 +109,7 @@ func eta(now time.Time, seconds float64) string {
 	if seconds <= 0 {
 		return ""
 	}
-	return " (ETA " + estimated(now, now.Add(duration(seconds))) + ")"
+	return " (ETA " + estimated(now, now.Add(tell.Duration(seconds))) + ")"
 }
 
 // etaOf is [eta] for a submission.

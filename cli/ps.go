@@ -13,6 +13,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // How many submissions gw ps shows.
@@ -174,16 +175,16 @@ func (c *psCommand) listJobs(ctx context.Context) error {
 		}
 		var task, took string
 		if j.ArrayID != nil {
-			task = fmt.Sprintf("a%d[%s]", *j.ArrayID, optional(j.TaskID))
+			task = fmt.Sprintf("a%d[%s]", *j.ArrayID, tell.Optional(j.TaskID))
 		}
 		if j.StartedAt != nil {
-			took = span(elapsed(j.StartedAt, j.EndedAt))
+			took = tell.Span(tell.Elapsed(j.StartedAt, j.EndedAt))
 		}
-		note := detail(j)
+		note := tell.Detail(j)
 		if note == "" && j.Pilot != "" {
 			note = "in the pilot " + pilotName(j.Host, j.Pilot)
 		}
-		t.row(owners.with(j.User, fmt.Sprint(j.ID), task, abridged(j.Name), stateWord(j), optional(j.ExitCode), place(j.Host, j.Queue), took, note)...)
+		t.row(owners.with(j.User, fmt.Sprint(j.ID), task, abridged(j.Name), tell.State(j), tell.Optional(j.ExitCode), tell.Place(j.Host, j.Queue), took, note)...)
 	}
 	t.flush()
 	return nil
@@ -208,19 +209,19 @@ func (c *psCommand) listSubmissions(ctx context.Context) error {
 	// The newest comes last, next to the prompt.
 	for _, s := range slices.Backward(submissions) {
 		succeeded := fmt.Sprintf("%d/%d", s.Tally.Succeeded, s.Tally.Total)
-		state := string(overallState(s.Tally))
+		state := string(tell.Overall(s.Tally))
 		if s.Tally.Running > 0 && suspended[s.FirstID] == s.Tally.Running {
-			state = suspendedWord
+			state = tell.Suspended
 		}
 		if j := s.Job; j != nil {
-			t.row(owners.with(s.User, fmt.Sprint(j.ID), abridged(s.Name), state, succeeded, place(j.Host, j.Queue), moment(s.SubmittedAt), detail(*j))...)
+			t.row(owners.with(s.User, fmt.Sprint(j.ID), abridged(s.Name), state, succeeded, tell.Place(j.Host, j.Queue), tell.Moment(s.SubmittedAt), tell.Detail(*j))...)
 			continue
 		}
 		rest := s.Tally
 		rest.Succeeded = 0
-		t.row(owners.with(s.User, "a"+optional(s.ArrayID), abridged(s.Name), state, succeeded, "", moment(s.SubmittedAt), countsWith(rest, suspended[s.FirstID])+etaOf(s))...)
+		t.row(owners.with(s.User, "a"+tell.Optional(s.ArrayID), abridged(s.Name), state, succeeded, "", tell.Moment(s.SubmittedAt), tell.CountsWith(rest, suspended[s.FirstID])+etaOf(s))...)
 		for _, f := range s.Failures {
-			t.remark(len(header), "  "+failureLine(f))
+			t.remark(len(header), "  "+tell.Failure(f))
 		}
 	}
 	t.flush()
@@ -263,7 +264,7 @@ func (c *psCommand) noteUnlisted(ctx context.Context, listed []client.Submission
 		unlisted -= s.Tally.Total - s.Tally.Finished()
 	}
 	if err == nil && unlisted > 0 {
-		c.notef("Not listed: %s. See gw ps --all, or gw ps -s STATE.", plural(unlisted, "more unfinished job"))
+		c.notef("Not listed: %s. See gw ps --all, or gw ps -s STATE.", tell.Plural(unlisted, "more unfinished job"))
 	}
 	return err
 }
@@ -280,32 +281,6 @@ func countUnfinished(ctx context.Context, daemon *client.Client, status client.S
 		}
 	}
 	return n, err
-}
-
-// overallState sums a tally up: its most advanced unfinished job, or else the
-// worst way in which one ended.
-func overallState(t client.Tally) client.State {
-	switch {
-	case t.Running > 0:
-		return client.Running
-	case t.Migrating > 0:
-		return client.Migrating
-	case t.Staging > 0:
-		return client.Staging
-	case t.Queued > 0:
-		return client.Queued
-	case t.Pending > 0:
-		return client.Pending
-	case t.Stopped > 0:
-		return client.Stopped
-	case t.Held > 0:
-		return client.Held
-	case t.Failed > 0:
-		return client.Failed
-	case t.Killed > 0:
-		return client.Killed
-	}
-	return client.Done
 }
 
 // A stateFilter is one value of -s.
@@ -340,7 +315,7 @@ func parseState(text string) (stateFilter, error) {
 	if filter, ok := stateLetters[name]; ok {
 		return filter, nil
 	}
-	if name == suspendedWord {
+	if name == tell.Suspended {
 		return stateFilter{states: []client.State{client.Running}, suspended: true}, nil
 	}
 	if !slices.Contains(job.States[:], client.State(name)) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 const defaultGridWayColumns = "uJsetxjh"
@@ -50,7 +51,7 @@ var gridwayColumns = map[rune]gridwayColumn{
 	'u': column("%-12s ", "USER", func(j gridwayJob) string { return fmt.Sprintf("%s:%d", j.User, j.uid) }),
 	'J': column("%-3s ", "JID", func(j gridwayJob) string { return fmt.Sprint(j.ID) }),
 	'i': {"%-3s %-3s ", []string{"AID", "TID"}, func(j gridwayJob) []string {
-		return []string{cmp.Or(optional(j.ArrayID), "--"), cmp.Or(optional(j.TaskID), "--")}
+		return []string{cmp.Or(tell.Optional(j.ArrayID), "--"), cmp.Or(tell.Optional(j.TaskID), "--")}
 	}},
 	'p': column("%-2s ", "FP", func(j gridwayJob) string { return fmt.Sprintf("%02d", j.Priority) }),
 	'y': column("%-8s ", "TYPE", gridwayJob.kind),
@@ -74,7 +75,7 @@ func (j gridwayJob) exitCode() string {
 	if j.State != client.Done {
 		return ""
 	}
-	return optional(j.ExitCode)
+	return tell.Optional(j.ExitCode)
 }
 
 // gridwayStates returns the states of GridWay's dispatch and execution managers.
@@ -104,8 +105,8 @@ func (j gridwayJob) fields(instant string) []field {
 		{"NAME", j.Name},
 		{"USER", j.User},
 		{"UID", fmt.Sprint(j.uid)},
-		{"ARRAY_ID", optional(j.ArrayID)},
-		{"TASK_ID", optional(j.TaskID)},
+		{"ARRAY_ID", tell.Optional(j.ArrayID)},
+		{"TASK_ID", tell.Optional(j.TaskID)},
 		{"HOST", j.contact},
 		{"FIXED_PRIORITY", fmt.Sprint(j.Priority)},
 		{"DEADLINE", fmt.Sprintf("%d:%02d:%02d", minutes/(24*60), minutes/60%24, minutes%60)},

@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // purging names a purge in messages.
@@ -86,10 +87,10 @@ func (a *app) purge(ctx context.Context, p client.Purge) error {
 		}
 	}
 	if purged.Changed > 0 || len(purged.Refusals) == 0 {
-		a.notef("%s %s.", verb, plural(purged.Changed, "job"))
+		a.notef("%s %s.", verb, tell.Plural(purged.Changed, "job"))
 	}
 	if p.All && purged.Kept > 0 {
-		a.notef("Unfinished jobs depend on %s more, which must stay.", plural(purged.Kept, "job"))
+		a.notef("Unfinished jobs depend on %s more, which must stay.", tell.Plural(purged.Kept, "job"))
 	}
 	return refused(purging, purged.Refusals)
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/report"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type reportCommand struct {
@@ -65,7 +65,7 @@ func (c *reportCommand) run(ctx context.Context, args []string) error {
 		return c.print(b.Summary())
 	}
 	page := report.NewPage(time.Now())
-	name, err := c.read(ctx, func(t report.Task, j client.Job) { page.Add(t, abridged(j.Name)+": "+standing(j)) })
+	name, err := c.read(ctx, func(t report.Task, j client.Job) { page.Add(t, abridged(j.Name)+": "+tell.Standing(j)) })
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (c *reportCommand) read(ctx context.Context, add func(report.Task, client.J
 		} else if name != line.Job.Name {
 			name = ""
 		}
-		add(reportTask(line), line.Job)
+		add(tell.Task(line), line.Job)
 	}
 	switch {
 	case n > 0:
@@ -122,7 +122,7 @@ func (c *reportCommand) read(ctx context.Context, add func(report.Task, client.J
 	case !c.filter.From.IsZero():
 		return "", fmt.Errorf("nothing to report: none of the jobs was submitted from %s on; give an earlier --from", c.filter.From.Format(time.DateTime))
 	case c.filter.Flow != nil:
-		return "", fmt.Errorf("nothing to report: run %s has none of these jobs", flowName(*c.filter.Flow))
+		return "", fmt.Errorf("nothing to report: run %s has none of these jobs", tell.FlowName(*c.filter.Flow))
 	case c.user != "":
 		return "", fmt.Errorf("nothing to report: %s has none of these jobs", c.user)
 	}
@@ -135,7 +135,7 @@ func (c *reportCommand) title(name string) string {
 		subject = "jobs " + subject
 	}
 	if c.filter.Flow != nil {
-		subject = strings.TrimSpace(flowName(*c.filter.Flow) + " " + subject)
+		subject = strings.TrimSpace(tell.FlowName(*c.filter.Flow) + " " + subject)
 	}
 	parts := []string{"Report on " + cmp.Or(subject, "all jobs"), printable(abridged(name))}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
@@ -162,33 +162,7 @@ func (c *reportCommand) print(s report.Summary) error {
 		t.flush()
 	}
 	if s.Unfinished > 0 {
-		c.notef("These are the figures so far, with %s.", plural(s.Unfinished, "unfinished job"))
+		c.notef("These are the figures so far, with %s.", tell.Plural(s.Unfinished, "unfinished job"))
 	}
 	return nil
-}
-
-func reportTask(line client.Timeline) report.Task {
-	at := func(t *time.Time) time.Time { return *cmp.Or(t, &time.Time{}) }
-	j := line.Job
-	t := report.Task{Submitted: j.SubmittedAt, Ready: at(line.ReadyAt), Ended: at(j.EndedAt)}
-	t.Blocked = line.ReadyAt == nil || j.State == client.Held && len(line.Attempts) == 0
-	switch {
-	case j.Succeeded():
-		t.Result = report.Succeeded
-	case j.State == client.Killed:
-		t.Result = report.Killed
-	case j.State.Finished():
-		t.Result = report.Failed
-	}
-	for _, a := range line.Attempts {
-		if a.Ahead {
-			// Nothing tells its wait for a slot from its download, which is mostly the lesser.
-			a.QueuedAt = cmp.Or(a.QueuedAt, &a.DispatchedAt)
-		}
-		t.Attempts = append(t.Attempts, report.Attempt{
-			Site: a.Host, Reason: job.Reason(a.Reason), Beaten: a.Beaten, Saved: a.CheckpointAt != nil,
-			Dispatched: a.DispatchedAt, Queued: at(a.QueuedAt), Started: at(a.StartedAt), Exited: at(a.ExitedAt), Ended: at(a.EndedAt),
-		})
-	}
-	return t
 }

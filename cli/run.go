@@ -13,6 +13,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // runFlags lists the flags of gw submit that make sense for one job that runs once, on its
@@ -142,9 +143,9 @@ func (c *runCommand) tellOfWait(ctx context.Context, id client.JobID) (told stri
 		if err != nil || j.State == client.Running || j.State.Finished() { // the wait itself tells of those
 			continue
 		}
-		line := standing(j)
+		line := tell.Standing(j)
 		if j.Host != "" {
-			line += " (at " + place(j.Host, j.Queue) + ")"
+			line += " (at " + tell.Place(j.Host, j.Queue) + ")"
 		}
 		if line != told {
 			told = line
@@ -189,7 +190,7 @@ func (c *runCommand) conclude(ctx context.Context, id client.JobID, err error, h
 	}
 	switch {
 	case lost == nil && j.State != client.Done:
-		return errors.New(standing(j))
+		return errors.New(tell.Standing(j))
 	case lost != nil && exited && hasOutputs:
 		return fmt.Errorf("wait for the outputs of job %d: %w", id, lost)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // The steps of the trial job, which follow those of setting a site up.
@@ -119,7 +120,7 @@ func (c *siteCheckCommand) check(ctx context.Context) error {
 	}
 	c.reach(stepSubmit)
 	if h.State == client.HostDrained {
-		return errors.New(trouble(h))
+		return errors.New(tell.Trouble(h))
 	}
 	dir, err := os.MkdirTemp("", "gw-check-")
 	if err != nil {
@@ -179,22 +180,22 @@ func (c *siteCheckCommand) watch(ctx context.Context, id client.JobID) error {
 		if err != nil {
 			return err
 		}
-		if word := "; " + standing(j); word != c.lastWord {
+		if word := "; " + tell.Standing(j); word != c.lastWord {
 			if c.lastWord = word; j.Reason != "" && !j.State.Finished() && !c.json {
-				c.notef("%s", standing(j))
+				c.notef("%s", tell.Standing(j))
 			}
 		}
 		for _, at := range attempts {
 			c.reach(stepOf(at))
-			if at.EndedAt != nil && (at.Reason != "exit" || optional(at.ExitCode) != "0") {
-				return c.explain(ctx, id, cmp.Or(at.Detail, standing(j)))
+			if at.EndedAt != nil && (at.Reason != "exit" || tell.Optional(at.ExitCode) != "0") {
+				return c.explain(ctx, id, cmp.Or(at.Detail, tell.Standing(j)))
 			}
 		}
 		if j.Succeeded() {
 			return nil
 		}
 		if j.State.Finished() {
-			return c.explain(ctx, id, standing(j))
+			return c.explain(ctx, id, tell.Standing(j))
 		}
 	}
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newSiteDrain(a *app) *cobra.Command {
@@ -20,7 +22,7 @@ or have RESTART_FILES, move once another site has room. The others run to their 
 			case a.json:
 				return printJSON(a, h)
 			case held > 0:
-				a.notef("%s takes no more jobs, and still holds %s. To follow them: gw ps -r %[1]s", h.Name, plural(held, "job"))
+				a.notef("%s takes no more jobs, and still holds %s. To follow them: gw ps -r %[1]s", h.Name, tell.Plural(held, "job"))
 			default:
 				a.notef("%s takes no more jobs. To open it again: gw site resume %[1]s", h.Name)
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
+	"github.com/gridwright/gridwright/internal/tell"
 	"github.com/gridwright/gridwright/mad"
 )
 
@@ -52,7 +53,7 @@ func (a *app) checkIdle(ctx context.Context, name string) error {
 		return fmt.Errorf("ask whether %s holds jobs, which --force skips: %w", name, err)
 	}
 	if len(held) > 0 {
-		return fmt.Errorf("%s holds %s, which gw ps -r %[1]s lists; empty it with gw site drain %[1]s, or use --force", name, plural(len(held), "job"))
+		return fmt.Errorf("%s holds %s, which gw ps -r %[1]s lists; empty it with gw site drain %[1]s, or use --force", name, tell.Plural(len(held), "job"))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newStop(a *app) *cobra.Command {
@@ -56,9 +57,9 @@ func (a *app) awaitStop(ctx context.Context, sel client.Selection, told int) err
 	return a.awaitUntil(ctx, sel, func(_ context.Context, t client.Tally) (bool, error) {
 		if t.Migrating == 0 && t.Stopped < told {
 			if t.Running > 0 {
-				return true, fmt.Errorf("%s did not stop; to see why: gw ps %s", plural(told-t.Stopped, "job"), formatIDs(sel))
+				return true, fmt.Errorf("%s did not stop; to see why: gw ps %s", tell.Plural(told-t.Stopped, "job"), formatIDs(sel))
 			}
-			a.warn(plural(told-t.Stopped, "job") + " ended before the stop took effect")
+			a.warn(tell.Plural(told-t.Stopped, "job") + " ended before the stop took effect")
 		}
 		return t.Migrating == 0, nil
 	})

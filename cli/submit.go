@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // slowStart is how long --wait stays silent about a command that has not started.
@@ -123,7 +124,7 @@ func (c *submitCommand) announce(r client.Receipt, request *client.Request) {
 	}
 	what := "job " + id
 	if r.ArrayID != nil {
-		what = fmt.Sprintf("array %s: %s from job %d", id, plural(r.Count, "task"), r.FirstID)
+		what = fmt.Sprintf("array %s: %s from job %d", id, tell.Plural(r.Count, "task"), r.FirstID)
 	}
 	switch {
 	case request.Hold:
@@ -170,9 +171,9 @@ func (c *submitCommand) follow(ctx context.Context, id client.JobID, t *client.T
 	case err != nil:
 		return err
 	case j.State != client.Done || j.ExitCode == nil:
-		return errors.New(standing(j))
+		return errors.New(tell.Standing(j))
 	case j.Signal != "":
-		c.notef("gw: %s", standing(j))
+		c.notef("gw: %s", tell.Standing(j))
 	}
 	return statusError(*j.ExitCode)
 }
@@ -181,7 +182,7 @@ func (c *submitCommand) follow(ctx context.Context, id client.JobID, t *client.T
 func (c *submitCommand) tellIfWaiting(ctx context.Context, id client.JobID) {
 	// A failure here also reaches the wait, which reports it.
 	if j, err := c.daemon.Job(ctx, id); err == nil && j.StartedAt == nil && j.Trouble == "" {
-		c.asidef("gw: %s", standing(j))
+		c.asidef("gw: %s", tell.Standing(j))
 	}
 }
 
@@ -200,8 +201,8 @@ func (c *submitCommand) preview(ctx context.Context, r client.Request) error {
 		if slices.ContainsFunc(p.Queues, func(m client.Match) bool { return m.Pilots && m.Match && m.Host == s.Host }) {
 			unless = ", which is not sent if a pilot takes the job"
 		}
-		c.printf("\nThe batch script for %s%s:\n%s\n", printable(place(s.Host, s.Queue)), unless, printableLines(s.Text))
+		c.printf("\nThe batch script for %s%s:\n%s\n", printable(tell.Place(s.Host, s.Queue)), unless, printableLines(s.Text))
 	}
-	c.notef("Nothing was submitted; without --dry-run this makes %s.", plural(r.Count(), "job"))
+	c.notef("Nothing was submitted; without --dry-run this makes %s.", tell.Plural(r.Count(), "job"))
 	return nil
 }

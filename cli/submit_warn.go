@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/suggest"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 var builtins = []string{"JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM", "MAX_PARAM", "ARCH"}
@@ -21,7 +22,7 @@ var builtins = []string{"JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM",
 // and the job has columns.
 func (d *draft) warnOfUnknownVariables() {
 	t := &d.Template
-	texts := slices.Concat(t.Command, t.RestartFiles, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, optional(t.StdoutFile), optional(t.StderrFile)})
+	texts := slices.Concat(t.Command, t.RestartFiles, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, tell.Optional(t.StdoutFile), tell.Optional(t.StderrFile)})
 	for _, f := range slices.Concat(t.InputFiles, t.OutputFiles) {
 		texts = append(texts, f.Source, f.Target)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 func newToken(a *app) *cobra.Command {
@@ -78,7 +79,7 @@ func (a *app) createToken(ctx context.Context, r client.TokenRequest) error {
 		return printJSON(a, t)
 	}
 	a.printf("%s\n", t.Secret)
-	a.notef("This is token %s of %s, good until %s. It is not shown again.", t.ID, t.User, moment(t.ExpiresAt))
+	a.notef("This is token %s of %s, good until %s. It is not shown again.", t.ID, t.User, tell.Moment(t.ExpiresAt))
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A topView is how gw top shows a snapshot: the terminal, and what the user has chosen.
@@ -28,9 +29,9 @@ func (v topView) frame(s topSnapshot, now time.Time) []string {
 	lines := []styled{v.title(s, now)}
 	switch {
 	case s.lost != nil:
-		lines = append(lines, styled{{fmt.Sprintf("As of %s ago; trying again: %s", briefly(now.Sub(s.At)), oneLine(s.lost.Error())), styleBad}})
+		lines = append(lines, styled{{fmt.Sprintf("As of %s ago; trying again: %s", briefly(now.Sub(s.At)), tell.OneLine(s.lost.Error())), styleBad}})
 	case s.Paused != "":
-		lines = append(lines, styled{{"Work is paused: " + oneLine(s.Paused), styleBad}})
+		lines = append(lines, styled{{"Work is paused: " + tell.OneLine(s.Paused), styleBad}})
 	case v.height == 0 || v.height > 12:
 		lines = append(lines, nil)
 	}
@@ -64,9 +65,9 @@ func (v topView) title(s topSnapshot, now time.Time) styled {
 		sum.Running += sub.Tally.Running
 		sum.Queued += sub.Tally.Queued
 	}
-	summary := plural(s.Unfinished, "unfinished job")
+	summary := tell.Plural(s.Unfinished, "unfinished job")
 	if sum != (client.Tally{}) {
-		summary += ": " + counts(sum)
+		summary += ": " + tell.Counts(sum)
 	}
 	title := styled{{"gw top", styleBold}, {text: "  " + now.Format(time.TimeOnly) + "  " + summary}}
 	hint := "? help  q quit"

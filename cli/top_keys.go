@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A topKey is what the user asks for by a key.
@@ -93,21 +94,21 @@ func hostPage(h client.Host, now time.Time) []string {
 	for _, q := range h.Queues {
 		var wait string
 		if w := q.Wait; w != nil {
-			wait = fmt.Sprintf("half of the jobs start within %s, and nine in ten within %s", roughly(w.MedianSeconds), roughly(w.P90Seconds))
+			wait = fmt.Sprintf("half of the jobs start within %s, and nine in ten within %s", tell.Roughly(w.MedianSeconds), tell.Roughly(w.P90Seconds))
 		}
-		page = append(page, clauses(fmt.Sprintf("Queue %s: %d of %s free", q.Name, q.FreeSlots, plural(q.Slots, "slot")), wait, oneLine(q.Denied)))
+		page = append(page, tell.Clauses(fmt.Sprintf("Queue %s: %d of %s free", q.Name, q.FreeSlots, tell.Plural(q.Slots, "slot")), wait, tell.OneLine(q.Denied)))
 	}
 	return append(page, "", "For more: gw host "+h.Name)
 }
 
 func whyPage(why client.Explanation) []string {
-	page := []string{oneLine(why.Summary), ""}
+	page := []string{tell.OneLine(why.Summary), ""}
 	for _, detail := range why.Details {
-		page = append(page, oneLine(detail))
+		page = append(page, tell.OneLine(detail))
 	}
 	if !why.Job.State.Finished() {
 		for _, m := range why.Queues {
-			page = append(page, place(m.Host, m.Queue)+": "+cmp.Or(oneLine(m.Reason), "it has room"))
+			page = append(page, tell.Place(m.Host, m.Queue)+": "+cmp.Or(tell.OneLine(m.Reason), "it has room"))
 		}
 	}
 	return slices.Compact(append(page, "", fmt.Sprintf("For more: gw why %d, gw logs %[1]d", why.Job.ID)))

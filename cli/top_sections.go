@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A topSection is one table of gw top.
@@ -46,15 +47,10 @@ func (v topView) sites(s topSnapshot, now time.Time) topSection {
 		{title: "WAIT", right: true, spare: 2},
 		{title: "DETAIL", least: 16, spare: 4},
 	}}
-	// Of a grid's many sites, those come first that have jobs or need a look.
-	order := func(h client.Host) int {
-		quiet := h.State == client.HostUp || h.State == client.HostIdle
-		return slices.Index([]bool{h.Running+h.Waiting > 0, !quiet && h.State != client.HostUnreachable, quiet, true}, true)
-	}
-	for _, h := range slices.SortedStableFunc(slices.Values(s.Hosts), func(a, b client.Host) int { return order(a) - order(b) }) {
+	for _, h := range tell.ByInterest(s.Hosts) {
 		var wait string
-		if w := bestKnown(h).Wait; w != nil {
-			wait = roughly(w.ExpectedSeconds)
+		if w := tell.BestKnown(h).Wait; w != nil {
+			wait = tell.Roughly(w.ExpectedSeconds)
 		}
 		section.rows = append(section.rows, topRow{key: "site " + h.Name, host: &h, cells: []styled{
 			plainly(h.Name),
@@ -84,14 +80,14 @@ func hostStyle(s client.HostState) style {
 func hostDetail(h client.Host, now time.Time) string {
 	var why, expiry string
 	if h.Until != nil {
-		why = strings.TrimSuffix("until "+estimated(now, *h.Until)+": "+oneLine(h.Error), ": ")
+		why = strings.TrimSuffix("until "+estimated(now, *h.Until)+": "+tell.OneLine(h.Error), ": ")
 	} else if h.State != client.HostUp {
-		why = trouble(h)
+		why = tell.Trouble(h)
 	}
 	if h.Credential != nil {
 		expiry = h.Credential.Warning
 	}
-	return clauses(why, expiry, pilotsAt(h), pilotTrouble(h))
+	return tell.Clauses(why, expiry, tell.Pilots(h), pilotTrouble(h))
 }
 
 // A topWork is a job, an array or a run of a workflow, seen as a whole.
@@ -113,11 +109,11 @@ func (s topSnapshot) work() (all []topWork) {
 	runs := map[client.FlowID]int{}
 	for i, f := range s.Flows {
 		w := topWork{
-			id: flowName(f.ID), name: filepath.Base(f.Source), user: f.User, tally: f.Tally, upToDate: f.UpToDate,
+			id: tell.FlowName(f.ID), name: filepath.Base(f.Source), user: f.User, tally: f.Tally, upToDate: f.UpToDate,
 			submittedAt: f.SubmittedAt, endedAt: f.EndedAt, jobs: client.Filter{Flow: &f.ID},
 		}
 		if f.RemainingSeconds > 0 {
-			w.expected = new(s.At.Add(duration(f.RemainingSeconds)))
+			w.expected = new(s.At.Add(tell.Duration(f.RemainingSeconds)))
 		}
 		all, runs[f.ID] = append(all, w), i
 	}
@@ -155,9 +151,9 @@ func (s topSnapshot) work() (all []topWork) {
 func workID(s client.Submission) string {
 	switch {
 	case s.FlowID != nil:
-		return flowName(*s.FlowID)
+		return tell.FlowName(*s.FlowID)
 	case s.ArrayID != nil:
-		return "a" + optional(s.ArrayID)
+		return "a" + tell.Optional(s.ArrayID)
 	}
 	return fmt.Sprint(s.FirstID)
 }
@@ -179,7 +175,7 @@ func (v topView) progress(s topSnapshot, now time.Time) topSection {
 		if w.telling != nil {
 			jobs = client.Filter{Selection: oneJob(*w.telling)}
 		} else if w.endedAt == nil {
-			jobs.States = []client.State{overallState(t)}
+			jobs.States = []client.State{tell.Overall(t)}
 		}
 		if s.owners {
 			user = w.user
@@ -198,7 +194,7 @@ func (v topView) progress(s topSnapshot, now time.Time) topSection {
 
 // finish says when the work is to end or, if that is not known, where it stands.
 func (w topWork) finish(now time.Time) styled {
-	state := overallState(w.tally)
+	state := tell.Overall(w.tally)
 	switch {
 	case w.endedAt != nil:
 		if w.tally.Failed > 0 { // a run may end with jobs that are blocked
@@ -232,7 +228,7 @@ func stuckSection(s topSnapshot) topSection {
 		first := byReason[reason][0]
 		section.rows = append(section.rows, topRow{
 			key: fmt.Sprint("stuck ", first.ID), jobs: client.Filter{Selection: oneJob(first.ID)},
-			cells: []styled{{{someIDs(ids), styleWarning}}, plainly(oneLine(reason))},
+			cells: []styled{{{someIDs(ids), styleWarning}}, plainly(tell.OneLine(reason))},
 		})
 	}
 	return section
@@ -250,7 +246,7 @@ func failureSection(s topSnapshot) topSection {
 			}
 		}
 		section.rows = append(section.rows, topRow{key: "failed " + f.Cause, jobs: client.Filter{Selection: oneJob(f.Example)}, cells: []styled{
-			{{fmt.Sprint(f.Count), styleBad}}, plainly(oneLine(f.Cause)), plainly(someIDs(ids)), plainly(fmt.Sprint("job ", f.Example)),
+			{{fmt.Sprint(f.Count), styleBad}}, plainly(tell.OneLine(f.Cause)), plainly(someIDs(ids)), plainly(fmt.Sprint("job ", f.Example)),
 		}})
 	}
 	return section

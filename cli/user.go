@@ -12,6 +12,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type userCommand struct {
@@ -87,7 +88,7 @@ func (c *userCommand) listTable(users []client.User) {
 	for _, u := range users {
 		var idle string
 		if u.Tally.Total == 0 {
-			idle = span(time.Duration(u.IdleSeconds) * time.Second)
+			idle = tell.Span(time.Duration(u.IdleSeconds) * time.Second)
 		}
 		b := u.Budget
 		t.row(u.Name, fmt.Sprint(u.Tally.Total-atSites(u.Tally)), fmt.Sprint(atSites(u.Tally)), fmt.Sprint(u.Cores), decimal(u.Share), fmt.Sprint(u.Priority),
@@ -117,7 +118,7 @@ func userDetail(u client.User) string {
 	note(u.MaxQueued > 0, fmt.Sprint("max_queued ", u.MaxQueued))
 	note(u.MaxRate > 0, fmt.Sprint("max_rate ", u.MaxRate))
 	if b := u.Budget; b.RenewsAt != nil && b.Period != string(job.Ever) {
-		note(b.CoreHours != nil || b.GPUHours != nil, "budget renews "+moment(*b.RenewsAt))
+		note(b.CoreHours != nil || b.GPUHours != nil, "budget renews "+tell.Moment(*b.RenewsAt))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 type waitCommand struct {
@@ -89,9 +90,9 @@ func (c *waitCommand) run(ctx context.Context, sel client.Selection) error {
 	case !c.any:
 		return c.verdict(ctx, sel, last.Tally)
 	case !ended.last.Succeeded():
-		return errors.New(standing(ended.last))
+		return errors.New(tell.Standing(ended.last))
 	}
-	c.notef("%s", standing(ended.last))
+	c.notef("%s", tell.Standing(ended.last))
 	return nil
 }
 
@@ -102,7 +103,7 @@ func (c *waitCommand) awaitRun(ctx context.Context, id client.FlowID) error {
 		limited, cancel := context.WithTimeoutCause(ctx, c.timeout.Duration(), errTimeout)
 		defer cancel()
 		if _, err = c.watchFlow(limited, id); err != nil && errors.Is(context.Cause(limited), errTimeout) {
-			err = fmt.Errorf("%w while %s still runs", errTimeout, flowName(id))
+			err = fmt.Errorf("%w while %s still runs", errTimeout, tell.FlowName(id))
 		}
 	}
 	if err != nil {
@@ -130,7 +131,7 @@ func (c *waitCommand) review(ctx context.Context, sel client.Selection) (e endin
 			continue
 		}
 		e.done = append(e.done, j.ID)
-		switch code := optional(j.ExitCode); {
+		switch code := tell.Optional(j.ExitCode); {
 		case !c.verbose || c.json:
 		case c.any:
 			c.printf("%d: %s\n", j.ID, code)
@@ -158,7 +159,7 @@ func (c *waitCommand) concludeGridWay(ctx context.Context, sel client.Selection,
 	if e.trouble.State == client.Killed {
 		words = "the job was killed"
 	}
-	return gridwayError{errors.New(standing(*e.trouble)), words}
+	return gridwayError{errors.New(tell.Standing(*e.trouble)), words}
 }
 
 func (c *waitCommand) remove(ctx context.Context, sel client.Selection) error {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // part gives a policy's part in a score. Adding 0 takes the sign off a negative zero.
@@ -19,13 +20,13 @@ func (a *app) printStanding(j client.Job, s *client.Standing) {
 	}
 	deadline := "it has none"
 	if j.Deadline > 0 {
-		deadline = "it should start by " + moment(j.SubmittedAt.Add(j.Deadline.Duration()))
+		deadline = "it should start by " + tell.Moment(j.SubmittedAt.Add(j.Deadline.Duration()))
 	}
 	w, own, all := s.Weights, s.Own, s.Contested
 	row("priority", w.Priority, own.Priority, all.Priority, fmt.Sprintf("the job's is %d, and its user's %d", j.Priority, s.UserPriority))
 	row("share", w.Share, own.Share, all.Share, fmt.Sprintf("a share of %g, and %s of recent core-time; %s waiting",
-		s.Share, span(duration(s.UsageSeconds)), plural(s.Rivals, "other user")))
-	row("waiting", w.Waiting, own.Waiting, all.Waiting, "submitted "+moment(j.SubmittedAt))
+		s.Share, tell.Span(tell.Duration(s.UsageSeconds)), tell.Plural(s.Rivals, "other user")))
+	row("waiting", w.Waiting, own.Waiting, all.Waiting, "submitted "+tell.Moment(j.SubmittedAt))
 	row("deadline", w.Deadline, own.Deadline, all.Deadline, deadline)
 	verdict := "the highest goes first"
 	if s.Urgent {

@@ -6,6 +6,9 @@ import (
 	"github.com/gridwright/gridwright/client"
 )
 
+// Reschedule names gwkill -s in messages. The daemon gets Migrate and Retry for it.
+const Reschedule client.Action = "reschedule"
+
 var pastTense = map[client.Action]string{
 	client.Kill:    "Killed",
 	client.Hold:    "Held",
@@ -15,6 +18,7 @@ var pastTense = map[client.Action]string{
 	client.Suspend: "Suspended",
 	client.Resume:  "Resumed",
 	client.Alter:   "Altered",
+	Reschedule:     "Rescheduled",
 }
 
 // Done says what an action did to so many jobs. A migration has not happened yet, and has [Moving].

@@ -111,3 +111,11 @@ func Overall(t client.Tally) client.State {
 	}
 	return client.Done
 }
+
+// Failure tells of one cause for which jobs failed.
+func Failure(f client.Failure) string {
+	if f.Count == 1 {
+		return fmt.Sprintf("1 failed: %s (job %d)", f.Cause, f.Example)
+	}
+	return fmt.Sprintf("%d failed: %s (such as job %d)", f.Count, f.Cause, f.Example)
+}

@@ -46,3 +46,12 @@ func BestKnown(h client.Host) client.Queue {
 		return cmp.Compare(a.Attributes[host.LearnedSamples].Number, b.Attributes[host.LearnedSamples].Number)
 	})
 }
+
+// ByInterest returns a grid's many sites with those first that have jobs or need a look.
+func ByInterest(hosts []client.Host) []client.Host {
+	order := func(h client.Host) int {
+		quiet := h.State == client.HostUp || h.State == client.HostIdle
+		return slices.Index([]bool{h.Running+h.Waiting > 0, !quiet && h.State != client.HostUnreachable, quiet, true}, true)
+	}
+	return slices.SortedStableFunc(slices.Values(hosts), func(a, b client.Host) int { return order(a) - order(b) })
+}

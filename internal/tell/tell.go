@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/job"
 )
 
 // Plural counts a regular noun.
@@ -46,6 +47,9 @@ func Duration(seconds float64) time.Duration {
 
 // Span gives a length of time to the second.
 func Span(d time.Duration) string { return client.Seconds(d.Round(time.Second).Seconds()).String() }
+
+// Roughly gives a number of seconds as an estimate.
+func Roughly(seconds float64) string { return job.Roughly(Duration(seconds)) }
 
 // Optional gives what p points to, or nothing.
 func Optional[T any](p *T) string {

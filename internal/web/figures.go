@@ -30,7 +30,7 @@ var figures = template.FuncMap{
 	"overall":   func(t client.Tally) string { return plainly(string(tell.Overall(t))) },
 	"pilots":    tell.Pilots,
 	"place":     tell.Place,
-	"roughly":   roughly,
+	"roughly":   tell.Roughly,
 	"segment":   url.PathEscape,
 	"stepName":  tell.StepName,
 	"stepState": func(f client.Flow, s client.FlowStep) string { return plainly(tell.StepState(f, s)) },
@@ -94,8 +94,6 @@ func loadOf(h client.Host) load {
 	}
 	return l
 }
-
-func roughly(seconds float64) string { return job.Roughly(tell.Duration(seconds)) }
 
 // took gives the length of a span so far, or nothing if it has not begun.
 func took(start *time.Time, ends ...*time.Time) string {

@@ -35,11 +35,3 @@ func TestSampleSpansSubmissions(t *testing.T) {
 		}
 	}
 }
-
-func TestBusySitesGoFirstAmongMany(t *testing.T) {
-	sites := make([]client.Host, 500)
-	sites[0].Name, sites[499] = "configured", client.Host{Name: "busy", Waiting: 1}
-	if got := foremost(sites); len(got) != sitesShown || got[0].Name != "busy" || got[1].Name != "configured" {
-		t.Errorf("the overview has %+v", got)
-	}
-}

@@ -1,12 +1,12 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // How much the overview lists. Its cost so does not grow with the jobs.
@@ -18,9 +18,10 @@ const (
 )
 
 type overviewView struct {
-	Sites       []client.Host
-	AllSites    int
-	Flows       []client.Flow
+	Sites    []client.Host
+	AllSites int
+	Flows    []client.Flow
+	// Submissions leaves out the steps of those.
 	Submissions []client.Submission
 	// Crowded is set if there may be more unfinished submissions.
 	Crowded bool
@@ -32,7 +33,10 @@ func (d *Dashboard) overview(ctx context.Context, _ *http.Request) (v overviewVi
 	if v.Sites, err = d.daemon.Hosts(ctx); err != nil {
 		return v, err
 	}
-	v.AllSites, v.Sites = len(v.Sites), foremost(v.Sites)
+	// A few keep their order, so that they hold still.
+	if v.AllSites = len(v.Sites); v.AllSites > sitesShown {
+		v.Sites = tell.ByInterest(v.Sites)[:sitesShown]
+	}
 	if v.Flows, err = take(flowsShown, d.daemon.Flows(ctx, "")); err != nil {
 		return v, err
 	}
@@ -48,19 +52,12 @@ func (d *Dashboard) overview(ctx context.Context, _ *http.Request) (v overviewVi
 		}
 	}
 	v.Submissions, v.Crowded = slices.Concat(unfinished, finished), len(unfinished) == unfinishedShown
+	v.Submissions = slices.DeleteFunc(v.Submissions, func(s client.Submission) bool {
+		return s.FlowID != nil && slices.ContainsFunc(v.Flows, func(f client.Flow) bool { return f.ID == *s.FlowID })
+	})
 	if len(unfinished) == 0 {
 		unfinished = finished[:min(1, len(finished))]
 	}
 	v.Graph, err = d.graph(ctx, unfinished)
 	return v, err
-}
-
-// foremost returns the sites to show of many: those with the most of our jobs, and then
-// as they are listed, which has the configured before the discovered.
-func foremost(sites []client.Host) []client.Host {
-	if len(sites) <= sitesShown {
-		return sites // in an order that holds still
-	}
-	slices.SortStableFunc(sites, func(a, b client.Host) int { return cmp.Compare(b.Running+b.Waiting, a.Running+a.Waiting) })
-	return sites[:sitesShown]
 }
