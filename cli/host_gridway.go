@@ -12,9 +12,6 @@ import (
 	"github.com/gridwright/gridwright/internal/tell"
 )
 
-// hostPriority is GridWay's default priority, which here every host has.
-const hostPriority = "1"
-
 // attributes reads values as GridWay shows them, where none is ever absent.
 type attributes map[string]client.Value
 
@@ -48,7 +45,7 @@ func hostFields(h client.Host) []field {
 	slots, free := h.Slots, h.FreeSlots
 	return []field{
 		{"HOSTNAME", h.Name},
-		{"FIXED_PRIORITY", hostPriority},
+		{"FIXED_PRIORITY", fmt.Sprint(h.Priority)},
 		{"OS_NAME", a.text(host.OSName)},
 		{"OS_VERSION", a.text(host.OSVersion)},
 		{"ARCH", a.text(host.Arch)},
@@ -149,7 +146,7 @@ func (c *hostCommand) printHostTable(hosts []numberedHost) {
 	for _, h := range hosts {
 		a := attributes(h.Attributes)
 		slots, free := h.Slots, h.FreeSlots
-		c.printRow(format, fmt.Sprint(h.id), hostPriority, a.text(host.OSName)+a.text(host.OSVersion),
+		c.printRow(format, fmt.Sprint(h.id), fmt.Sprint(h.Priority), a.text(host.OSName)+a.text(host.OSVersion),
 			a.text(host.Arch), a.whole(host.CPUMHz), a.whole(host.CPUFree),
 			a.whole(host.FreeMemMB)+"/"+a.whole(host.SizeMemMB), a.disk(host.FreeDiskMB)+"/"+a.disk(host.SizeDiskMB),
 			fmt.Sprintf("%d/%d/%d", h.UsedSlots, free, slots), lrms(h.Host), h.Name)
@@ -231,7 +228,7 @@ func (c *hostCommand) listGridWayMatches(id client.JobID, hosts []numberedHost, 
 	c.printHeader(c.layout, format, "HID", "QNAME", "RANK", "PRI", "SLOTS", "HOSTNAME")
 	for _, h := range hosts {
 		for _, m := range matching[h.Name] {
-			c.printRow(format, fmt.Sprint(h.id), cmp.Or(m.Queue, "--"), whole(m.Rank), hostPriority, fmt.Sprint(m.FreeSlots), h.Name)
+			c.printRow(format, fmt.Sprint(h.id), cmp.Or(m.Queue, "--"), whole(m.Rank), fmt.Sprint(h.Priority), fmt.Sprint(m.FreeSlots), h.Name)
 		}
 	}
 }
@@ -249,7 +246,7 @@ func foldInto(matches []client.Match, m client.Match) []client.Match {
 
 func (d *document) matches(h numberedHost, matches []client.Match) {
 	d.begin("HOST", field{"HOST_ID", fmt.Sprint(h.id)})
-	d.children(field{"HOSTNAME", h.Name}, field{"FIXED_PRIORITY", hostPriority})
+	d.children(field{"HOSTNAME", h.Name}, field{"FIXED_PRIORITY", fmt.Sprint(h.Priority)})
 	for _, m := range matches {
 		index := slices.IndexFunc(h.Queues, func(q client.Queue) bool { return q.Name == m.Queue })
 		d.begin("QUEUE", field{"QUEUE_ID", fmt.Sprint(index)})

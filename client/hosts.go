@@ -36,6 +36,8 @@ type Host struct {
 	Name   string    `json:"name"`
 	Driver string    `json:"driver"`
 	State  HostState `json:"state"`
+	// Priority is the site's fixed priority, from the configuration.
+	Priority int `json:"priority"`
 	// Error is the site's latest trouble, in its own words.
 	Error string `json:"error,omitempty"`
 	// Step is where setting the site up failed: login, connect, install, start,

@@ -159,6 +159,7 @@ func describeHost(s roster.Member, v scheduler.SiteView) client.Host {
 	h := client.Host{
 		Name:       s.Name,
 		Driver:     string(s.Driver),
+		Priority:   s.Priority,
 		State:      client.HostState(v.Health),
 		Error:      v.Trouble,
 		Step:       string(v.Step),
