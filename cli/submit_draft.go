@@ -13,7 +13,6 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/format"
-	"github.com/gridwright/gridwright/internal/format/rows"
 	"github.com/gridwright/gridwright/internal/job"
 )
 
@@ -107,16 +106,7 @@ func (c *submitCommand) readArray() (*client.Array, error) {
 	case c.each == "-" && c.templatePath == "-":
 		return nil, usagef("the template and --each cannot both come from standard input")
 	}
-	r, err := c.open(c.each)
-	if err != nil {
-		return nil, fmt.Errorf("--each: %w", err)
-	}
-	defer r.Close()
-	name := c.each
-	if name == "-" {
-		name = "stdin"
-	}
-	table, err := rows.Read(name, r)
+	table, err := c.readRows(c.each)
 	array.Count, array.Columns, array.Rows = len(table.Rows), table.Columns, table.Rows
 	return &array, err
 }

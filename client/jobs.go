@@ -228,7 +228,9 @@ type Submission struct {
 	ExpectedFinish *time.Time `json:"expected_finish"`
 	// FlowID is set on a part of a workflow.
 	FlowID *FlowID `json:"flow_id,omitempty"`
-	Tally  Tally   `json:"tally"`
+	// Columns is set on an array with rows, and names their values.
+	Columns []string `json:"columns,omitempty"`
+	Tally   Tally    `json:"tally"`
 	// Failures groups the tally's failed jobs by cause, the commonest first.
 	Failures []Failure `json:"failures,omitempty"`
 	// Job is set for a single job.
@@ -318,6 +320,8 @@ type Explanation struct {
 	// Summary is one sentence; Details go on from it, a sentence each.
 	Summary string   `json:"summary"`
 	Details []string `json:"details,omitempty"`
+	// Row has the job's value in each column, if its array has rows.
+	Row map[string]string `json:"row,omitempty"`
 	// Queues says what each queue makes of the job now.
 	Queues []Match `json:"queues"`
 	// Standing is set for a pending job.
@@ -358,6 +362,8 @@ func (c *Client) Why(ctx context.Context, id JobID) (Explanation, error) {
 type Effect struct {
 	// Changed counts the jobs that the action applied to.
 	Changed int `json:"changed"`
+	// Revised counts the jobs whose rows a retry changed.
+	Revised int `json:"revised,omitempty"`
 	// Refusals has an entry for each job, of those named one by one, whose state
 	// does not allow the action. An array's other tasks are passed over silently.
 	Refusals []Refusal `json:"refusals,omitempty"`

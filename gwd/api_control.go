@@ -58,7 +58,7 @@ func (d *daemon) control(ctx context.Context, c job.Control) (effect client.Effe
 		if c.Empty() {
 			c.Jobs = d.engine.JobsAt(c.From, d.caller.owns)
 		}
-		records, err := d.loadControlled(c)
+		records, revision, err := d.loadControlled(now, c)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,9 @@ func (d *daemon) control(ctx context.Context, c job.Control) (effect client.Effe
 		}
 		d.engine.Sign(c, d.caller.owner)
 		done := d.engine.Control(now, c, records)
-		effect.Changed, effect.Warnings, awaited = done.Changed, done.Warnings, done.Awaited
+		d.revise(revision)
+		effect.Changed, effect.Revised, awaited = done.Changed, len(revision.rows), done.Awaited
+		effect.Warnings = slices.Concat(revision.warnings, done.Warnings)
 		for _, refusal := range done.Refused {
 			effect.Refusals = append(effect.Refusals, client.Refusal{Job: refusal.Job, Reason: refusal.Reason})
 		}
@@ -122,31 +124,34 @@ func (d *daemon) confirm(ctx context.Context, c job.Control, awaited []job.ID, e
 }
 
 // loadControlled fetches all that a control needs before it changes anything.
-func (d *daemon) loadControlled(c job.Control) ([]*engine.Task, error) {
+func (d *daemon) loadControlled(now time.Time, c job.Control) (records []*engine.Task, r revision, err error) {
 	// A site that has left the configuration may still hold jobs to move.
 	for _, name := range []string{c.To, c.From} {
 		if _, err := d.site(name); err != nil && name != "" && (name == c.To || !d.engine.Holds(name)) {
-			return nil, err
+			return nil, r, err
 		}
 	}
 	if err := d.loadSelection(c.Selection); err != nil || c.Action != job.Retry {
-		return nil, err
+		return nil, r, err
 	}
 	if err := d.loadFlowsOf(c.Selection); err != nil {
-		return nil, err
+		return nil, r, err
+	}
+	if r, err = d.planRevision(now, c); err != nil {
+		return nil, r, err
 	}
 	ids, parents := d.engine.Needs(c.Selection)
 	for i := range parents {
 		switch err := d.loadParents(parents[i : i+1]); {
 		case isPurged(err) && !c.Force:
-			return nil, invalid(fmt.Errorf("%s, a parent of the jobs to retry, was purged; gw retry --force runs them without it", parents[i].Parent()))
+			return nil, r, invalid(fmt.Errorf("%s, a parent of the jobs to retry, was purged; gw retry --force runs them without it", parents[i].Parent()))
 		case err != nil && !isPurged(err):
-			return nil, err
+			return nil, r, err
 		}
 	}
-	records, err := d.readTasks(ids)
+	records, err = d.readTasks(ids)
 	if err == nil && c.Force {
 		d.engine.Orphan(c.Selection)
 	}
-	return records, err
+	return records, r, err
 }

@@ -101,6 +101,7 @@ func (t *trail) cancelled(v engine.FlowView, changed int) {
 
 func (t *trail) asks(c job.Control) {
 	t.Action, t.Selection, c.Selection = audit.Action(c.Action), c.Selection, job.Selection{}
+	c.Rows = nil // they may be millions, and hold secrets; the columns show that there were some
 	t.Values = valuesOf(c)
 	delete(t.Values, "action")
 }

@@ -135,6 +135,7 @@ func describeWhole(v *engine.View) client.Submission {
 		SubmittedAt: v.At.Local(),
 		EndedAt:     instant(progress.EndedAt),
 		FlowID:      flowID(v.Submission),
+		Columns:     columnsOf(v.Submission),
 		Tally:       client.Tally(v.Tally()),
 	}
 	for _, f := range progress.Failures {

@@ -88,7 +88,7 @@ type daemon struct {
 	changed  []engine.Span
 	watchers map[*call]struct{}
 	outlooks outlooks
-	// The rows and the request keys of the submissions that are not stored yet.
+	// The rows, new or revised, and the request keys that are not stored yet.
 	newRows map[job.ID]store.Rows
 	newKeys map[string]job.ID
 }

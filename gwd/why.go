@@ -31,6 +31,7 @@ func (d *daemon) getWhy(r *http.Request) (client.Explanation, error) {
 func (d *daemon) explain(now time.Time, v *engine.View, id job.ID, t *engine.Task) client.Explanation {
 	j := describeJob(now, v, id, t)
 	e := client.Explanation{Job: j, Summary: summarize(j), Queues: []client.Match{}}
+	d.explainRow(&e, v.Submission, id)
 	if t != nil {
 		for i, a := range t.Attempts {
 			moved := i > 0 && t.Attempts[i-1].Move != nil && t.Attempts[i-1].Move.To != nil && t.Attempts[i-1].Move.To.Place == a.Place

@@ -235,7 +235,7 @@ func (e *Engine) retry(now time.Time, p pick, c job.Control) {
 			g.countFailure(cause(t.Lead().Outcome), t.ID, -1)
 			g.progress.Excused = min(g.progress.Excused, g.counts.failures()-1)
 		}
-		t.Failures, t.Reruns, t.Hops, t.Spent, t.Fresh = 0, 0, 0, 0, c.Fresh
+		t.Failures, t.Reruns, t.Hops, t.Spent, t.Fresh = 0, 0, 0, 0, t.Fresh || c.Fresh
 		t.Returns, t.Outlasts = 0, 0
 		t.Memory, t.Walltime = cmp.Or(c.Memory, t.Memory), cmp.Or(c.Walltime, t.Walltime)
 	}

@@ -47,6 +47,10 @@ type Control struct {
 	Walltime Seconds   `json:"walltime,omitempty"`
 	// Fresh has Retry start the jobs from the beginning, not from their checkpoints.
 	Fresh bool `json:"fresh,omitempty"`
+	// Columns and Rows, on a Retry of jobs of one [Array], are all of its rows as they should
+	// be now. The jobs that are retried take theirs, and any whose row changes starts fresh.
+	Columns []string   `json:"columns,omitempty"`
+	Rows    [][]string `json:"rows,omitempty"`
 	// To, on Migrate, is the one site that the jobs may go to. From narrows the
 	// selection to the jobs at a site; with no selection it names all of them.
 	To   string `json:"to,omitempty"`
@@ -68,8 +72,11 @@ func (c Control) Validate() error {
 		return errors.New("no job or array is named")
 	case (c.Action == Alter) != (c.Priority != nil || c.Requirements != nil || c.Rank != nil):
 		return errors.New("alter, and no other action, needs a priority, requirements or a rank")
+	case len(c.Columns)+len(c.Rows) > 0 && (c.Action != Retry || len(c.Columns) == 0 || len(c.Rows) == 0):
+		return errors.New("only retry takes columns and rows, and it needs both")
 	}
 	return cmp.Or(
+		checkRows(c.Columns, c.Rows),
 		checkPriority(valueOr(c.Priority, 0)),
 		checkText([]string{valueOr(c.Requirements, ""), valueOr(c.Rank, "")}),
 		(&Template{Memory: c.Memory, Walltime: c.Walltime}).checkResources(),

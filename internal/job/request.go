@@ -55,6 +55,9 @@ type Array struct {
 	Rows    [][]string `json:"rows,omitempty"`
 }
 
+// LineColumn is the one column of rows that were the plain lines of a file.
+const LineColumn = "line"
+
 // A Condition says what a dependency waits for.
 type Condition string
 

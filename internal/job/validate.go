@@ -114,11 +114,15 @@ func (a *Array) validate() error {
 	case len(a.Columns)+len(a.Rows) > 0 && len(a.Rows) != a.Count:
 		return fmt.Errorf("an array of %d tasks has %d rows", a.Count, len(a.Rows))
 	}
-	if err := checkText(a.Columns); err != nil {
+	return checkRows(a.Columns, a.Rows)
+}
+
+func checkRows(columns []string, rows [][]string) error {
+	if err := checkText(columns); err != nil {
 		return fmt.Errorf("the columns: %w", err)
 	}
-	seen := make(map[string]bool, len(a.Columns))
-	for _, name := range a.Columns {
+	seen := make(map[string]bool, len(columns))
+	for _, name := range columns {
 		if err := CheckColumn(name); err != nil {
 			return err
 		}
@@ -127,9 +131,9 @@ func (a *Array) validate() error {
 		}
 		seen[name] = true
 	}
-	for i, row := range a.Rows {
-		if len(row) != len(a.Columns) {
-			return fmt.Errorf("the row of task %d has %d values for %d columns", i, len(row), len(a.Columns))
+	for i, row := range rows {
+		if len(row) != len(columns) {
+			return fmt.Errorf("the row of task %d has %d values for %d columns", i, len(row), len(columns))
 		}
 		if err := checkText(row); err != nil {
 			return fmt.Errorf("the row of task %d: %w", i, err)

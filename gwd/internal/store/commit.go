@@ -17,8 +17,8 @@ type write struct {
 	Delete bool   `json:"d,omitempty"`
 }
 
-// Commit stores a step's records, the rows of its new submissions by their first
-// IDs, and its notices for the hook. When it returns, they are on disk; after a
+// Commit stores a step's records, the rows that it adds or revises by their arrays'
+// first IDs, and its notices for the hook. When it returns, they are on disk; after a
 // crash, either all of them are or none.
 func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows, notices ...[]byte) error {
 	if r.Empty() {
@@ -67,8 +67,12 @@ func (s *Store) Commit(r engine.Records, rows map[job.ID]Rows, notices ...[]byte
 		if sessionOf(sub) != "" {
 			set(sessionKey(sub), codec.Encode(sub.End()))
 		}
-		for _, chunk := range rows[sub.First].chunks {
-			set(key(kindRows, sub.First+job.ID(chunk.index)), chunk.data)
+		writes = rows[sub.First].appendTo(writes, sub.First)
+	}
+	for _, array := range rows {
+		var err error
+		if writes, err = s.appendRevision(writes, array.Revised); err != nil {
+			return err
 		}
 	}
 	for _, p := range r.Progress {

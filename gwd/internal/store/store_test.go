@@ -243,3 +243,39 @@ func live(s *Store) (firsts []job.ID, err error) {
 	})
 	return firsts, err
 }
+
+func TestARevisionReplacesOnlyItsRows(t *testing.T) {
+	const first = 10
+	s := fresh(t)
+	rows := make([][]string, 3000)
+	for i := range rows {
+		rows[i] = []string{fmt.Sprint(i), strings.Repeat("x", 100)}
+	}
+	r := submitted(first, len(rows))
+	r.Submissions[0].Request.Array.Columns = []string{"n", "text"}
+	packed := PackRows(rows)
+	check(t, s.Commit(r, map[job.ID]Rows{first: packed}))
+	verify := func() {
+		t.Helper()
+		for i, row := range rows {
+			if got, err := s.Row(first + job.ID(i)); err != nil || !slices.Equal(got, row) {
+				t.Fatalf("row %d is %.20q, want %.20q: %v", i, got, row, err)
+			}
+		}
+		check(t, s.scan(func(c *cursors) error { return checkRows(c, r.Submissions[0]) }))
+	}
+	// At the ends of the array and of a chunk, rows grow until they split their chunks, and then shrink.
+	edge := packed.chunks[1].index
+	for _, text := range []string{strings.Repeat("y", rowChunkBytes), ""} {
+		verify() // which fills the cache
+		revision := Revision{}
+		for _, i := range []int{0, 5, edge - 1, edge, len(rows) - 1} {
+			rows[i] = []string{"new", text}
+			revision[first+job.ID(i)] = rows[i]
+		}
+		check(t, s.Commit(engine.Records{Progress: r.Progress}, map[job.ID]Rows{first: {Revised: revision}}))
+	}
+	verify()
+	reopen(t, s)
+	verify()
+}

@@ -41,6 +41,9 @@ func ReadAny(name string, r io.Reader) (Table, error) {
 	if err != nil {
 		return Table{}, err
 	}
+	if isWorkbook(text) {
+		return Table{}, format.Errorf(name, 0, `the file is a workbook or an archive, not text; save the sheet as "CSV UTF-8", with a name that ends in .csv`)
+	}
 	if err := format.CheckText(name, 1, text); err != nil {
 		return Table{}, err
 	}
@@ -59,6 +62,11 @@ func ReadAny(name string, r io.Reader) (Table, error) {
 	return b.table()
 }
 
+// isWorkbook knows the starts of a ZIP archive, which .xlsx and .ods are, and of an .xls.
+func isWorkbook(text string) bool {
+	return strings.HasPrefix(text, "PK\x03\x04") || strings.HasPrefix(text, "\xd0\xcf\x11\xe0")
+}
+
 // A builder gathers a table within the limits.
 type builder struct {
 	name    string
@@ -68,7 +76,7 @@ type builder struct {
 }
 
 func (b *builder) readLines(text string) error {
-	b.columns = []string{"line"}
+	b.columns = []string{job.LineColumn}
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
