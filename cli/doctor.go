@@ -84,8 +84,8 @@ func newDoctor(a *app) *cobra.Command {
 credentials that they need, and the clocks. Say what to do about each fault, and
 exit with 1 if there is one.
 
-It changes nothing: it starts no daemon, logs in nowhere and sends no job.
-gw site check runs a real job on a site.`,
+It changes nothing: it starts no daemon and sends no job. gw site check runs a
+real job on a site.`,
 		Example: `  gw doctor
   gw doctor cluster1 --json`,
 		RunE: func(cmd *cobra.Command, sites []string) error { return a.doctor(cmd.Context(), sites) },

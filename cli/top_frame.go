@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/tell"
 )
 
@@ -60,14 +59,9 @@ func (v topView) frame(s topSnapshot, now time.Time) []string {
 }
 
 func (v topView) title(s topSnapshot, now time.Time) styled {
-	var sum client.Tally
-	for _, sub := range s.Submissions {
-		sum.Running += sub.Tally.Running
-		sum.Queued += sub.Tally.Queued
-	}
 	summary := tell.Plural(s.Unfinished, "unfinished job")
-	if sum != (client.Tally{}) {
-		summary += ": " + tell.Counts(sum)
+	if counts := tell.Counts(s.busy); counts != "" {
+		summary += ": " + counts
 	}
 	title := styled{{"gw top", styleBold}, {text: "  " + now.Format(time.TimeOnly) + "  " + summary}}
 	hint := "? help  q quit"

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/internal/tell"
 )
 
 // A topSnapshot is all that gw top shows at one moment, and what it prints as JSON.
@@ -25,6 +26,8 @@ type topSnapshot struct {
 	Stuck    []client.Job     `json:"stuck"`
 	Failures []client.Failure `json:"failures"`
 
+	// busy counts those of the unfinished that run or are queued.
+	busy   client.Tally
 	owners ownerColumn
 	// rates holds the jobs that end in a second, by the ID of an array or a run.
 	rates map[string]float64
@@ -78,10 +81,12 @@ func (l *topLookout) look(ctx context.Context, daemon *client.Client) (s topSnap
 	if err != nil {
 		return s, err
 	}
-	s = topSnapshot{Paused: status.Paused, owners: ownerColumn(seesOthers(status))}
-	if s.Unfinished, err = countUnfinished(ctx, daemon, status, ""); err != nil {
+	users, err := daemon.Users(ctx)
+	if err != nil {
 		return s, err
 	}
+	all := tell.Unfinished(users)
+	s = topSnapshot{Unfinished: all.Total, Paused: status.Paused, busy: all, owners: ownerColumn(seesOthers(status))}
 	if s.Hosts, err = daemon.Hosts(ctx); err != nil {
 		return s, err
 	}

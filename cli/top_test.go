@@ -22,7 +22,8 @@ func busyDay() topSnapshot {
 	after := func(d time.Duration) *time.Time { return new(noon.Add(d)) }
 	stuck := client.Job{ID: 50_200, Trouble: client.TroubleUnmatched, Reason: "no host matches: cluster1: it has no GPUs"}
 	s := topSnapshot{
-		At: noon, Unfinished: 30_061, Stuck: []client.Job{stuck}, rates: map[string]float64{"a1": 12, "w0": 0.05},
+		At: noon, Unfinished: 30_061, busy: client.Tally{Running: 204, Queued: 10},
+		Stuck: []client.Job{stuck}, rates: map[string]float64{"a1": 12, "w0": 0.05},
 		Hosts: []client.Host{
 			{Name: "laptop", State: client.HostUp, Slots: 8, Error: "an old trouble"},
 			{Name: "cluster2", State: client.HostBanned, Slots: 64, Until: after(10 * time.Minute), Error: "the disk\nis full"},

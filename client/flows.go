@@ -44,6 +44,8 @@ type Flow struct {
 	RemainingSeconds float64 `json:"remaining_seconds,omitempty"`
 	// Steps is given where a method says so. Each comes after those that it depends on.
 	Steps []FlowStep `json:"steps,omitempty"`
+	// MoreSteps counts those that [Client.FlowHead] has left out.
+	MoreSteps int `json:"more_steps,omitempty"`
 }
 
 // A FlowStep is one step of a run, or steps that share their jobs.
@@ -90,6 +92,12 @@ func (c *Client) Flows(ctx context.Context, source string) iter.Seq2[Flow, error
 // Flow returns a run, with its steps.
 func (c *Client) Flow(ctx context.Context, id FlowID) (Flow, error) {
 	return call[Flow](ctx, c, http.MethodGet, fmt.Sprintf("/v1/flows/%d", id), nil)
+}
+
+// FlowHead is [Client.Flow] with no more than the first n steps, and so is quick however large
+// the run. An older daemon gives them all.
+func (c *Client) FlowHead(ctx context.Context, id FlowID, n int) (Flow, error) {
+	return call[Flow](ctx, c, http.MethodGet, fmt.Sprintf("/v1/flows/%d?steps=%d", id, n), nil)
 }
 
 // WaitFlow blocks while a run is [FlowRunning], and returns it with its steps. It calls

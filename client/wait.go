@@ -91,6 +91,18 @@ func (c *Client) Log(ctx context.Context, id JobID, s Stream, follow bool, w io.
 	})
 }
 
+// LogTail copies the last n bytes of a job's stream to w, and then what the job adds to it. The
+// rest is not read, unless it comes from a checkpoint or from an older daemon or agent. Unlike
+// [Client.Log] it ends with the attempt, or soon after the site or the daemon is lost.
+func (c *Client) LogTail(ctx context.Context, id JobID, s Stream, n int64, w io.Writer) error {
+	resp, err := c.send(ctx, http.MethodGet, fmt.Sprintf("/v1/jobs/%d/log?stream=%s&follow=true&tail=%d", id, s, n), nil)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, brokenReader{ctx, resp.Body})
+	return errors.Join(err, resp.Body.Close())
+}
+
 // A brokenReader tells errors of the connection from those of a copy's writer.
 type brokenReader struct {
 	ctx context.Context

@@ -3,9 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,17 +16,15 @@ import (
 	"github.com/gridwright/gridwright/internal/testbed"
 )
 
-// A dashboard is a browser on the user's gw web.
-type dashboard struct {
-	*testbed.Browser
-	URL  string
-	Port int
+// A webServer is the user's gw web.
+type webServer struct {
+	URL, Token string
+	Port       int
 }
 
-// dashboard starts gw web and opens it. Both end with the test, and gw web must do so cleanly.
-func (u *user) dashboard() *dashboard {
+// web starts gw web. It ends with the test, and must do so cleanly.
+func (u *user) web() (s webServer) {
 	u.t.Helper()
-	d := &dashboard{Browser: testbed.Chromium(u.t)}
 	cmd := u.command(u.t.Context(), u.program, "web", "--json")
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 0
 	out, err := cmd.StdoutPipe()
@@ -35,7 +35,37 @@ func (u *user) dashboard() *dashboard {
 			u.t.Errorf("after Ctrl-C, gw web ended with %s", cmd.ProcessState)
 		}
 	})
-	must(u.t, json.NewDecoder(out).Decode(d))
+	must(u.t, json.NewDecoder(out).Decode(&s))
+	return s
+}
+
+// get returns the status and the words of a view, or with a form those of a control.
+func (s webServer) get(t *testing.T, path, form string) string {
+	t.Helper()
+	method := http.MethodGet
+	if form != "" {
+		method = http.MethodPost
+	}
+	r, err := http.NewRequestWithContext(t.Context(), method, fmt.Sprintf("http://127.0.0.1:%d/%s", s.Port, path), strings.NewReader(form))
+	must(t, err)
+	r.Header = http.Header{"Authorization": {"Bearer " + s.Token}, "Content-Type": {"application/x-www-form-urlencoded"}}
+	resp, err := http.DefaultClient.Do(r)
+	must(t, err)
+	defer resp.Body.Close()
+	page, err := io.ReadAll(resp.Body)
+	must(t, err)
+	return resp.Status + ": " + strings.Join(strings.Fields(regexp.MustCompile("<[^>]*>").ReplaceAllString(string(page), " ")), " ")
+}
+
+// A dashboard is a browser on the user's gw web. It ends with the test.
+type dashboard struct {
+	*testbed.Browser
+	webServer
+}
+
+func (u *user) dashboard() *dashboard {
+	u.t.Helper()
+	d := &dashboard{testbed.Chromium(u.t), u.web()}
 	d.Visit(d.URL)
 	d.Await("#sites", "up")
 	return d
@@ -115,6 +145,16 @@ func TestDashboardFollowsAnArray(t *testing.T) {
 	u.submit("--name=later", "--", "true")
 	d.Press("o")
 	d.Await("#submissions", "later succeeded")
+
+	// The focus stays on a row that another passes.
+	older, newer := u.submit("--hold", "--name=older", "--", "true"), u.submit("--hold", "--name=newer", "--", "true")
+	d.Await("#submissions tbody tr:first-child", "newer")
+	d.Press("jjj")
+	u.gw("kill", newer)
+	d.Await("#submissions tbody tr:first-child", "older")
+	if got := d.Text(":focus"); got != older {
+		t.Errorf("the focus was on job %s, and is on %q", older, got)
+	}
 }
 
 func TestDashboardMigratesAJobByAClick(t *testing.T) {
@@ -225,4 +265,37 @@ func TestDashboardKeepsOthersOut(t *testing.T) {
 	if state := u.jobs(id)[0].State; state != client.Held {
 		t.Errorf("the job is %s", state)
 	}
+}
+
+func TestDashboardAndTopOnASharedDaemon(t *testing.T) {
+	t.Parallel()
+	c := newCentre(t)
+	c.open("shared: {admin_group: $admins}\n", localSite("here", 2))
+	id := c.ann.sh("echo "+mark+"; sleep 1000", "--name="+mark)
+	c.ann.submit("--hold", "-n", "2", "--name="+mark, "--", "true")
+	c.bob.submit("--hold", "--name=bobs", "--", "true")
+	c.ann.awaitState(id, client.Running)
+	bob, admin := c.bob.web(), c.carol.web()
+
+	for _, path := range []string{"view/", "view/jobs", "view/jobs/3", "view/sites", "view/sites/here"} {
+		if page := bob.get(t, path, ""); !strings.HasPrefix(page, "200") || strings.Contains(page, mark) {
+			t.Errorf("at %s, bob gets %s", path, page)
+		}
+	}
+	wantWords(t, bob.get(t, "view/", ""), " 1 unfinished", "bobs")
+	wantWords(t, bob.get(t, "view/jobs/"+id, ""), "403 Forbidden")
+	wantWords(t, bob.get(t, "view/arrays/0", ""), "403 Forbidden")
+	wantWords(t, bob.get(t, "control", "action=kill&kind=job&id="+id), "403 Forbidden")
+	if frame := c.bob.gw("top"); !strings.Contains(frame, " 1 unfinished job\n") || strings.Contains(frame, mark) {
+		t.Errorf("bob's gw top shows\n%s", frame)
+	}
+
+	wantWords(t, c.carol.gw("top"), " 4 unfinished jobs: 1 running\n", c.ann.account.Name, c.bob.account.Name)
+	wantWords(t, admin.get(t, "view/", ""), " 4 unfinished")
+	wantWords(t, admin.get(t, "view/jobs", ""), c.ann.account.Name+" "+mark, c.bob.account.Name+" bobs")
+	testbed.Eventually(t, "the admin sees ann's output", func() bool { return strings.Contains(admin.get(t, "view/jobs/"+id, ""), "Standard output "+mark) })
+	wantWords(t, admin.get(t, "control", "action=hold&kind=array&id=0"), "409 Conflict: There is no job here to hold")
+	wantWords(t, admin.get(t, "control", "action=migrate&kind=array&id=0"), "409 Conflict: No task can move")
+	wantWords(t, admin.get(t, "control", "action=kill&kind=job&id="+id), "200 OK: Killed 1 job")
+	c.ann.awaitState(id, client.Killed)
 }

@@ -148,6 +148,10 @@ func (d *daemon) getFlow(w *response, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	most, err := limit(r.URL.Query(), "steps")
+	if err != nil {
+		return err
+	}
 	waits, seen := r.URL.Query().Get("wait") == "true", -1
 	return sendProgress(d, w, r, func(now time.Time, _ []job.ID) (flow client.Flow, news, over bool, err error) {
 		if err := d.loadFlow(id); err != nil {
@@ -159,7 +163,8 @@ func (d *daemon) getFlow(w *response, r *http.Request) error {
 		}
 		seen, flow = v.Changes, describeFlow(v.FlowProgress)
 		over = !waits || flow.State != client.FlowRunning
-		for i := 0; i < v.Steps && err == nil && (over || v.Steps <= maxReportedSteps); i++ {
+		flow.MoreSteps = max(0, v.Steps-most)
+		for i := 0; i < min(v.Steps, most) && err == nil && (over || v.Steps <= maxReportedSteps); i++ {
 			if flow.Steps = append(flow.Steps, countStep(v.Step(i))); over {
 				err = d.detailStep(now, v.Step(i), &flow.Steps[i])
 			}

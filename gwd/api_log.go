@@ -44,6 +44,10 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	tail, err := parseNumber[int64]("tail", cmp.Or(q.Get("tail"), "0"))
+	if err != nil {
+		return err
+	}
 	source, err := d.awaitLog(r.Context(), id, func(s logSource) bool { return !follow || s.settled || s.query.Token != "" })
 	if err != nil {
 		return err
@@ -58,7 +62,7 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 	if source.query.Work == nil {
 		return nil
 	}
-	source.query.Stream, source.query.Offset, source.query.Follow = stream, offset, follow
+	source.query.Stream, source.query.Offset, source.query.Tail, source.query.Follow = stream, offset, tail, follow
 	if follow && !source.settled {
 		return d.followLog(r.Context(), w, id, source)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/testbed"
 )
 
 func TestRepeatedKeyMakesOneJob(t *testing.T) {
@@ -162,6 +163,19 @@ func TestWaitAndLogRideOutARestart(t *testing.T) {
 	followers.Wait()
 	if got := out.text.String(); got != "before\nafter\n" {
 		t.Errorf("followed %q", got)
+	}
+}
+
+func TestTheTailOfALog(t *testing.T) {
+	r := newRig(t, fourSlots)
+	j := r.submit(r.script("seq 100000; " + untilOpen + "; echo after"))
+	testbed.Eventually(t, "the job has counted", func() bool { return strings.HasSuffix(r.stdout(j.FirstID), "\n100000\n") })
+	for _, want := range []string{"99\n100000\n", "000\nafter\n"} { // from the site, and then from home
+		out := &announcer{first: sync.OnceFunc(r.open)}
+		if err := r.LogTail(t.Context(), j.FirstID, client.Stdout, 10, out); err != nil || !strings.HasPrefix(out.text.String(), want) {
+			t.Errorf("got %.40q, %v; want %q", out.text.String(), err, want)
+		}
+		r.wait(j)
 	}
 }
 

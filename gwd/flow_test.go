@@ -43,6 +43,11 @@ func TestFormat3OpensAndGoesOn(t *testing.T) {
 	if diff := cmp.Diff(want, r.flow(0)); diff != "" {
 		t.Error(diff)
 	}
+	for n, more := range map[int]int{0: 3, 2: 1, 3: 0, 4: 0} {
+		if f, err := r.FlowHead(t.Context(), 0, n); err != nil || f.MoreSteps != more || len(f.Steps) != 3-more {
+			t.Errorf("asked for %d steps, got %+v, %v", n, f, err)
+		}
+	}
 	if effect, err := r.CancelFlow(t.Context(), 0); err != nil || effect.Changed != 2 {
 		t.Errorf("a cancel gives %+v, %v", effect, err)
 	}

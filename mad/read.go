@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"strconv"
 
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/mad/internal/wire"
@@ -20,6 +21,9 @@ type LogQuery struct {
 	Work       *job.Work  `json:"work"`
 	Stream     job.Stream `json:"stream"`
 	Offset     int64      `json:"offset"`
+	// Tail, if set, passes over all but so many bytes at the stream's end. A checkpoint and
+	// an older agent give them all the same.
+	Tail int64 `json:"tail,omitempty"`
 	// Outcome is set if the attempt has ended, and its stream has come home.
 	Outcome *job.Outcome `json:"outcome,omitempty"`
 	// Saved asks for the stream in the job's checkpoint, between two attempts.
@@ -40,7 +44,11 @@ func (s *Set) ReadLog(ctx context.Context, q LogQuery, w io.Writer) error {
 	if session == nil {
 		return errNotConnected
 	}
-	stream, err := session.request(ctx, http.MethodGet, streamPath(q.Token, q.Stream, q.Offset, q.Follow), nil)
+	path := streamPath(q.Token, q.Stream, q.Offset, q.Follow)
+	if q.Tail > 0 {
+		path += "&tail=" + strconv.FormatInt(q.Tail, 10)
+	}
+	stream, err := session.request(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
@@ -68,6 +76,9 @@ func (s *Set) readHome(q LogQuery, w io.Writer) error {
 			return err
 		}
 		span = job.Span{Length: info.Size()} // 0 for a device or a pipe
+	}
+	if q.Tail > 0 {
+		q.Offset = max(q.Offset, span.Length-q.Tail)
 	}
 	if span.Length <= q.Offset {
 		return nil

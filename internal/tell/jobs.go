@@ -112,6 +112,17 @@ func Overall(t client.Tally) client.State {
 	return client.Done
 }
 
+// Unfinished adds up how many unfinished jobs some users have, and how many of those run or
+// are queued.
+func Unfinished(users []client.User) (sum client.Tally) {
+	for _, u := range users {
+		sum.Total += u.Tally.Total
+		sum.Running += u.Tally.Running
+		sum.Queued += u.Tally.Queued
+	}
+	return sum
+}
+
 // Failure tells of one cause for which jobs failed.
 func Failure(f client.Failure) string {
 	if f.Count == 1 {

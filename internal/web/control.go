@@ -40,40 +40,45 @@ type button struct {
 // offered are the actions that the dashboard takes.
 var offered = []client.Action{client.Hold, client.Release, client.Retry, client.Kill, client.Migrate}
 
-// buttonsFor returns those of jobs with a tally. The daemon has the last word on each.
-func buttonsFor(t client.Tally) []button {
-	return []button{
-		{client.Hold, t.Pending+t.Held > 0},
-		{client.Release, t.Held > 0},
-		{client.Retry, t.Failed+t.Killed > 0},
-		{client.Kill, t.Finished() < t.Total},
-		{client.Migrate, t.Staging+t.Queued+t.Running > 0},
-	}
-}
-
-func jobControls(j client.Job, queues []client.Match) controls {
-	c := controls{Kind: ofJob, ID: int64(j.ID), Subject: fmt.Sprint("job ", j.ID), Buttons: []button{
-		{client.Hold, j.State == client.Pending || j.State == client.Held && j.HeldBy != client.HeldByUser},
-		{client.Release, j.State == client.Held},
-		{client.Retry, j.State.Finished() && !j.Succeeded()},
-		{client.Kill, !j.State.Finished()},
-		{client.Migrate, j.State == client.Staging || j.State == client.Queued || j.State == client.Running},
-	}}
+// jobControls follows the daemon's rules, as far as a client can know them.
+func jobControls(j client.Job, attempts []client.Attempt, queues []client.Match) controls {
+	c := controls{Kind: ofJob, ID: int64(j.ID), Subject: fmt.Sprint("job ", j.ID)}
 	for _, m := range queues {
 		if m.Match && m.Host != j.Host && !slices.Contains(c.Sites, m.Host) {
 			c.Sites = append(c.Sites, m.Host)
 		}
 	}
 	slices.Sort(c.Sites) // their ranks may change while the list is open
+	heldBy := func(holders ...client.Holder) bool {
+		return j.State == client.Held && slices.Contains(holders, j.HeldBy)
+	}
+	unstarted := j.State == client.Staging || j.State == client.Queued
+	ahead := unstarted && len(attempts) > 0 && attempts[len(attempts)-1].Ahead && attempts[len(attempts)-1].StartedAt == nil
+	c.Buttons = []button{
+		{client.Hold, j.State == client.Pending || ahead || heldBy(client.HeldByDependency, client.HeldByTime, client.HeldByFailures)},
+		{client.Release, heldBy(client.HeldByUser, client.HeldByFailures)},
+		{client.Retry, j.State.Finished() && !j.Succeeded()},
+		{client.Kill, !j.State.Finished()},
+		{client.Migrate, (unstarted || j.State == client.Running) && !j.Suspended && len(c.Sites) > 0},
+	}
 	return c
 }
 
+// arrayControls offers what may apply to some task. A tally does not tell who holds one.
 func arrayControls(s client.Submission, sites []client.Host) controls {
-	c := controls{Kind: ofArray, ID: int64(*s.ArrayID), Subject: fmt.Sprint("the unfinished tasks of a", *s.ArrayID), Buttons: buttonsFor(s.Tally)}
+	c := controls{Kind: ofArray, ID: int64(*s.ArrayID), Subject: fmt.Sprint("the unfinished tasks of a", *s.ArrayID)}
 	for _, h := range sites {
-		if h.State == client.HostUp {
+		if h.State == client.HostUp || h.State == client.HostFull {
 			c.Sites = append(c.Sites, h.Name)
 		}
+	}
+	t := s.Tally
+	c.Buttons = []button{
+		{client.Hold, t.Pending+t.Held+t.Staging+t.Queued > 0},
+		{client.Release, t.Held > 0},
+		{client.Retry, t.Failed+t.Killed > 0},
+		{client.Kill, t.Finished() < t.Total},
+		{client.Migrate, t.Staging+t.Queued+t.Running > 0 && len(sites) > 1 && len(c.Sites) > 0},
 	}
 	return c
 }
@@ -81,7 +86,7 @@ func arrayControls(s client.Submission, sites []client.Host) controls {
 func flowControls(f client.Flow) controls {
 	return controls{
 		Kind: ofFlow, ID: int64(f.ID), Subject: "the unfinished tasks of " + tell.FlowName(f.ID),
-		Buttons: []button{{client.Kill, f.State == client.FlowRunning}},
+		Buttons: []button{{client.Kill, f.State == client.FlowRunning || f.Tally.Blocked > 0}},
 	}
 }
 
@@ -95,22 +100,27 @@ func (d *Dashboard) control(w http.ResponseWriter, r *http.Request) {
 	if ctl.Action == client.Migrate {
 		ctl.To = r.PostFormValue("to")
 	}
-	effect, err := d.apply(r.Context(), ctl, subjectKind(r.PostFormValue("kind")), r.PostFormValue("id"))
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	effect, err := d.apply(ctx, ctl, subjectKind(r.PostFormValue("kind")), r.PostFormValue("id"))
 	if err != nil {
 		refuse(w, err)
 		return
 	}
-	lines := []string{tell.Done(ctl.Action, effect.Changed)}
-	if ctl.Action == client.Migrate {
-		lines[0] = tell.Moving(effect.Changed, ctl.To)
-	}
-	status := http.StatusOK
-	if effect.Changed == 0 && len(effect.Refusals) > 0 {
-		status, lines[0] = http.StatusConflict, tell.Refusal(ctl.Action, effect.Refusals[0])
+	status, words := http.StatusConflict, fmt.Sprintf("There is no job here to %s. A job's own page says where it stands.", ctl.Action)
+	switch {
+	case effect.Changed > 0 && ctl.Action == client.Migrate:
+		status, words = http.StatusOK, tell.Moving(effect.Changed, ctl.To)
+	case effect.Changed > 0, len(effect.Warnings) > 0 && ctl.Action == client.Hold: // a warning tells of jobs whose sites have yet to answer
+		status, words = http.StatusOK, tell.Done(ctl.Action, effect.Changed)
+	case len(effect.Refusals) > 0:
+		words = tell.Refusal(ctl.Action, effect.Refusals[0])
+	case ctl.Action == client.Migrate:
+		words = "No task can move there. Migrate one from its own page to see why."
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.WriteHeader(status)
-	fmt.Fprintln(w, strings.Join(append(lines, effect.Warnings...), "\n"))
+	fmt.Fprintln(w, strings.Join(append([]string{words}, effect.Warnings...), "\n"))
 }
 
 func (d *Dashboard) apply(ctx context.Context, ctl client.Control, kind subjectKind, number string) (client.Effect, error) {

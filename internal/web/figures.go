@@ -19,7 +19,6 @@ var figures = template.FuncMap{
 	"bar":       bar,
 	"base":      filepath.Base,
 	"bestKnown": tell.BestKnown,
-	"bytes":     func(n int64) string { return humanize.Bytes(uint64(n)) },
 	"count":     func(n int) string { return humanize.Comma(int64(n)) },
 	"detail":    tell.Detail,
 	"finish":    finish,

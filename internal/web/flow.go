@@ -10,17 +10,16 @@ import (
 	"github.com/gridwright/gridwright/internal/tell"
 )
 
-// stepsShown bounds the table and the picture of a run. A DAG may have 100,000 nodes.
+// stepsShown bounds the table of a run, and one with more has no Picture or Graph. A DAG may
+// have 100,000 nodes.
 const stepsShown = 200
 
 type flowView struct {
 	client.Flow
-	// MoreSteps counts those that are left out, in which case there is no Picture or Graph.
-	MoreSteps int
-	Picture   template.HTML
-	Graph     *jobGraph
-	Controls  controls
-	List      jobList
+	Picture  template.HTML
+	Graph    *jobGraph
+	Controls controls
+	List     jobList
 }
 
 func (d *Dashboard) flow(ctx context.Context, r *http.Request) (v flowView, err error) {
@@ -28,15 +27,17 @@ func (d *Dashboard) flow(ctx context.Context, r *http.Request) (v flowView, err 
 	if err != nil {
 		return v, err
 	}
-	if v.Flow, err = d.daemon.Flow(ctx, id); err != nil {
+	if v.Flow, err = d.daemon.FlowHead(ctx, id, stepsShown); err != nil {
 		return v, err
 	}
 	v.Controls = flowControls(v.Flow)
 	if v.List, err = d.list(ctx, r, fmt.Sprint("/flows/", id), client.Filter{Flow: &id}); err != nil {
 		return v, err
 	}
-	if len(v.Steps) > stepsShown {
+	if len(v.Steps) > stepsShown { // from an older daemon
 		v.Steps, v.MoreSteps = v.Steps[:stepsShown], len(v.Steps)-stepsShown
+	}
+	if v.MoreSteps > 0 {
 		return v, nil
 	}
 	// One that is too tangled to lay out still has its table.

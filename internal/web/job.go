@@ -26,17 +26,20 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (v jobView, err er
 	if v.Explanation, err = d.daemon.Why(ctx, id); err != nil {
 		return v, err
 	}
-	v.Controls = jobControls(v.Job, v.Queues)
+	if v.Attempts, err = d.daemon.History(ctx, id); err != nil {
+		return v, err
+	}
+	v.Controls = jobControls(v.Job, v.Attempts, v.Queues)
 	if v.Job.State.Finished() {
 		v.Queues = nil
 	} else if len(v.Queues) > queuesShown {
 		v.Queues, v.MoreQueues = v.Queues[:queuesShown], len(v.Queues)-queuesShown
 	}
-	if v.Attempts, err = d.daemon.History(ctx, id); err != nil || len(v.Attempts) == 0 {
-		return v, err
+	if len(v.Attempts) == 0 {
+		return v, nil
 	}
 	for _, stream := range []client.Stream{client.Stdout, client.Stderr} {
-		v.Logs = append(v.Logs, d.tails.read(logKey{id, v.Job.Attempts, stream}, v.Job.State.Finished()))
+		v.Logs = append(v.Logs, d.tails.read(logKey{id, v.Job.Attempts, v.Job.State.Finished(), stream}))
 	}
 	return v, nil
 }

@@ -16,6 +16,8 @@ const pageSize = 25
 type jobList struct {
 	Jobs []client.Job
 	Tabs []tab
+	// Owners is set if the jobs may be several users'.
+	Owners bool
 	// First and Next lead to other pages, if there are any.
 	First, Next string
 }
@@ -31,7 +33,13 @@ const anyState = "all"
 var tabNames = []string{anyState, "running", "queued", "pending", "held", "failed", "killed"}
 
 func (d *Dashboard) jobs(ctx context.Context, r *http.Request) (jobList, error) {
-	return d.list(ctx, r, "/jobs", client.Filter{})
+	status, err := d.daemon.Status(ctx)
+	if err != nil {
+		return jobList{}, err
+	}
+	l, err := d.list(ctx, r, "/jobs", client.Filter{})
+	l.Owners = status.Shared && status.Admin
+	return l, err
 }
 
 // list returns the page that r asks for, of the jobs that pass f. Its links lead to the view at path.

@@ -20,7 +20,9 @@ const (
 type overviewView struct {
 	Sites    []client.Host
 	AllSites int
-	Flows    []client.Flow
+	// Unfinished counts only the jobs that the user may see.
+	Unfinished int
+	Flows      []client.Flow
 	// Submissions leaves out the steps of those.
 	Submissions []client.Submission
 	// Crowded is set if there may be more unfinished submissions.
@@ -37,6 +39,11 @@ func (d *Dashboard) overview(ctx context.Context, _ *http.Request) (v overviewVi
 	if v.AllSites = len(v.Sites); v.AllSites > sitesShown {
 		v.Sites = tell.ByInterest(v.Sites)[:sitesShown]
 	}
+	users, err := d.daemon.Users(ctx)
+	if err != nil {
+		return v, err
+	}
+	v.Unfinished = tell.Unfinished(users).Total
 	if v.Flows, err = take(flowsShown, d.daemon.Flows(ctx, "")); err != nil {
 		return v, err
 	}

@@ -15,22 +15,26 @@ const (
 	tailSize = 64 << 10
 	// A stream is followed until no page has asked for it in so long.
 	tailIdle = 15 * time.Second
-	// tailGrace is how long a page waits for the rest of a finished job's stream.
+	// tailGrace is how long a page waits for a finished job's stream.
 	tailGrace = 300 * time.Millisecond
+	// tailRest lies between a read that has broken off and the next.
+	tailRest = time.Second
 )
 
-// A logKey names a stream of a job that has had so many attempts. Another attempt has another.
+// A logKey names a stream of a job that has had so many attempts. Another attempt has another,
+// and so has the stream once it has come home.
 type logKey struct {
 	job      client.JobID
 	attempts int
+	finished bool
 	stream   client.Stream
 }
 
-// A logReader is [client.Client.Log].
-type logReader func(ctx context.Context, id client.JobID, s client.Stream, follow bool, w io.Writer) error
+// A logReader is [client.Client.LogTail].
+type logReader func(ctx context.Context, id client.JobID, s client.Stream, n int64, w io.Writer) error
 
-// tails follows the streams that pages show, so that each is read once however often a
-// page is refreshed, and only its end is kept.
+// tails follows the ends of the streams that pages show, so that each is read once however
+// often a page is refreshed, and a slow site holds up no page.
 type tails struct {
 	log  logReader
 	ctx  context.Context
@@ -51,29 +55,26 @@ func (ts *tails) close() { ts.stop() }
 type excerpt struct {
 	Stream client.Stream
 	Text   string
-	// Skipped counts the bytes before it.
-	Skipped int64
+	// Cut is set if there is more before it.
+	Cut bool
 	// Trouble is why the rest cannot be read now.
 	Trouble error
 }
 
 // read returns what there is of a stream. If its job has finished, that is likely all of it.
-func (ts *tails) read(key logKey, finished bool) excerpt {
-	t := ts.follow(key)
-	if finished {
+func (ts *tails) read(key logKey) excerpt {
+	t := ts.watch(key)
+	if key.finished {
 		select {
-		case <-t.over:
+		case <-t.whole:
 		case <-time.After(tailGrace):
 		}
 	}
-	e := t.excerpt()
-	if e.Stream = key.stream; e.Trouble != nil {
-		t.idle.Reset(0) // the next page tries again
-	}
-	return e
+	return t.excerpt(key.stream)
 }
 
-func (ts *tails) follow(key logKey) *tail {
+// watch has a stream followed for another [tailIdle].
+func (ts *tails) watch(key logKey) *tail {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if t := ts.open[key]; t != nil {
@@ -81,7 +82,7 @@ func (ts *tails) follow(key logKey) *tail {
 		return t
 	}
 	ctx, cancel := context.WithCancel(ts.ctx)
-	t := &tail{over: make(chan struct{})}
+	t := &tail{whole: make(chan struct{})}
 	t.idle = time.AfterFunc(tailIdle, func() {
 		ts.mu.Lock()
 		defer ts.mu.Unlock()
@@ -90,27 +91,52 @@ func (ts *tails) follow(key logKey) *tail {
 		}
 	})
 	ts.open[key] = t
-	go func() { t.end(ts.log(ctx, key.job, key.stream, true, t)) }()
+	go ts.follow(ctx, key, t)
 	return t
 }
 
-// A tail keeps the end of what is written to it.
-type tail struct {
-	idle *time.Timer
-	over chan struct{}
+func (ts *tails) follow(ctx context.Context, key logKey, t *tail) {
+	for {
+		t.begin()
+		err := ts.log(ctx, key.job, key.stream, tailSize+1, t) // the extra byte shows a cut
+		if t.end(err); err == nil && key.finished {
+			close(t.whole)
+			return
+		}
+		select {
+		case <-time.After(tailRest):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
 
-	mu      sync.Mutex
-	data    []byte
-	written int64
-	err     error
+// A tail keeps the end of what the latest read has written to it.
+type tail struct {
+	idle  *time.Timer
+	whole chan struct{}
+
+	mu   sync.Mutex
+	data []byte
+	// stale data is of an earlier read, and stands until this one has some.
+	stale bool
+	err   error
+}
+
+func (t *tail) begin() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stale, t.err = true, nil
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.written += int64(len(p))
+	if t.stale {
+		t.data, t.stale = nil, false
+	}
 	t.data = append(t.data, p...)
-	t.data = t.data[max(0, len(t.data)-tailSize):]
+	t.data = t.data[max(0, len(t.data)-tailSize-1):]
 	return len(p), nil
 }
 
@@ -118,11 +144,11 @@ func (t *tail) end(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.err = err
-	close(t.over)
 }
 
-func (t *tail) excerpt() excerpt {
+func (t *tail) excerpt(of client.Stream) excerpt {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return excerpt{Text: strings.ToValidUTF8(string(t.data), "\uFFFD"), Skipped: t.written - int64(len(t.data)), Trouble: t.err}
+	from := max(0, len(t.data)-tailSize)
+	return excerpt{Stream: of, Text: strings.ToValidUTF8(string(t.data[from:]), "\uFFFD"), Cut: from > 0, Trouble: t.err}
 }

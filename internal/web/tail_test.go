@@ -16,7 +16,7 @@ import (
 func TestAStreamIsReadOnceWhileItIsWatched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var begun, ended atomic.Int32
-		ts := newTails(func(ctx context.Context, _ client.JobID, _ client.Stream, _ bool, w io.Writer) error {
+		ts := newTails(func(ctx context.Context, _ client.JobID, _ client.Stream, _ int64, w io.Writer) error {
 			begun.Add(1)
 			defer ended.Add(1)
 			_, _ = io.WriteString(w, strings.Repeat("x", 3*tailSize))
@@ -25,14 +25,14 @@ func TestAStreamIsReadOnceWhileItIsWatched(t *testing.T) {
 			return ctx.Err()
 		})
 		defer ts.close()
-		key := logKey{7, 1, client.Stdout}
+		key := logKey{7, 1, false, client.Stdout}
 		var last excerpt
 		for range 5 {
-			last = ts.read(key, false)
+			last = ts.read(key)
 			time.Sleep(tailIdle / 2)
 		}
-		if !strings.HasSuffix(last.Text, "x\uFFFDend") || last.Skipped != 2*tailSize+4 || begun.Load() != 1 || ended.Load() != 0 {
-			t.Errorf("after %d reads, %d bytes are skipped and %d kept", begun.Load(), last.Skipped, len(last.Text))
+		if !strings.HasSuffix(last.Text, "x\uFFFDend") || !last.Cut || len(last.Text) != tailSize+2 || begun.Load() != 1 || ended.Load() != 0 {
+			t.Errorf("after %d reads, %d bytes are kept, and cut is %t", begun.Load(), len(last.Text), last.Cut)
 		}
 		time.Sleep(tailIdle)
 		if synctest.Wait(); ended.Load() != 1 || len(ts.open) != 0 {
@@ -41,23 +41,23 @@ func TestAStreamIsReadOnceWhileItIsWatched(t *testing.T) {
 	})
 }
 
-func TestAFailedReadIsTriedAgain(t *testing.T) {
+func TestAReadThatBreaksOffIsMadeAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		trouble := errors.New("the site is down")
-		ts := newTails(func(_ context.Context, _ client.JobID, _ client.Stream, _ bool, w io.Writer) error {
-			if trouble == nil {
-				_, _ = io.WriteString(w, "hello")
-			}
-			return trouble
+		down := errors.New("the site is down")
+		answers := []excerpt{{Text: "hel", Trouble: down}, {Trouble: down}, {Text: "hello"}}
+		ts := newTails(func(_ context.Context, _ client.JobID, _ client.Stream, _ int64, w io.Writer) error {
+			answer := answers[0] // and a read of what is whole panics
+			answers = answers[1:]
+			_, _ = io.Copy(w, strings.NewReader(answer.Text))
+			return answer.Trouble
 		})
 		defer ts.close()
-		if got := ts.read(logKey{}, true); got.Trouble == nil {
-			t.Errorf("got %+v from a site that is down", got)
-		}
-		trouble = nil
-		synctest.Wait()
-		if got := ts.read(logKey{}, true); got.Text != "hello" || got.Trouble != nil {
-			t.Errorf("got %+v once it is up", got)
+		for _, want := range []excerpt{{Text: "hel", Trouble: down}, {Text: "hel", Trouble: down}, {Text: "hello"}, {Text: "hello"}} {
+			next := time.After(tailRest + time.Millisecond)
+			if got := ts.read(logKey{finished: true}); got != want {
+				t.Errorf("got %+v, want %+v", got, want)
+			}
+			<-next
 		}
 	})
 }

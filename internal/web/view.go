@@ -14,7 +14,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 )
 
-// patience bounds the making of a view, so that a daemon which hangs is told of.
+// patience bounds a view or a control, so that a daemon which hangs is told of.
 const patience = 30 * time.Second
 
 // views are the templates, each named as a view or a part of one.

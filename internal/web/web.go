@@ -27,7 +27,7 @@ type Dashboard struct {
 
 // New returns a dashboard that serves those who show the token.
 func New(daemon *client.Client, token string) *Dashboard {
-	d := &Dashboard{daemon: daemon, views: parseViews(), tails: newTails(daemon.Log)}
+	d := &Dashboard{daemon: daemon, views: parseViews(), tails: newTails(daemon.LogTail)}
 	private := http.NewServeMux()
 	private.Handle("GET /view/{$}", show(d, "overview", d.overview))
 	private.Handle("GET /view/jobs", show(d, "jobs", d.jobs))

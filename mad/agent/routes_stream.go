@@ -18,11 +18,15 @@ func (a *agent) sendStream(w io.Writer, r *http.Request, t *attempt) error {
 	if err != nil || !slices.Contains(job.Streams[:], stream) {
 		return fmt.Errorf("no stream %s", r.URL)
 	}
+	tail, _ := strconv.ParseInt(r.FormValue("tail"), 10, 64) // 0 if there is none
 	var peekedAt time.Time
 	for quiet := time.Now(); ; {
 		if s := a.site.current(); s.Remote() && time.Since(peekedAt) >= s.PollInterval {
 			t.awaitPeek(r.Context())
 			peekedAt = time.Now()
+		}
+		if tail > 0 {
+			offset, tail = max(offset, sizeOf(t.dir.stream(stream))-tail), 0
 		}
 		last := t.over() || !r.Form.Has("follow")
 		n, err := copyFrom(w, t.dir.stream(stream), offset)

@@ -1,6 +1,13 @@
 // merge makes the children of `live` like those of `fresh`, and changes no more than it must.
 // The focus, a selection, a scrolled log and a chosen option so outlast a refresh.
 export function merge(live, fresh) {
+  const focused = document.activeElement;
+  mergeChildren(live, fresh);
+  // Rows that change places are moved, which takes the focus from them.
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
+}
+
+function mergeChildren(live, fresh) {
   const wanted = [...fresh.childNodes];
   const ids = new Set(wanted.map(idOf));
   const keyed = new Map();
@@ -46,5 +53,5 @@ function update(old, want) {
   for (const { name, value } of want.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  merge(old, want);
+  mergeChildren(old, want);
 }

@@ -29,7 +29,7 @@ const Version = 1
 const (
 	// RouteBlob, plus a Hash, takes a file's content for the cache, by PUT.
 	RouteBlob = "/blob/"
-	// RouteStream, plus token/stream, gives a stream from ?offset, and with
+	// RouteStream, plus token/stream, gives a stream from ?offset or its last ?tail bytes, and with
 	// ?follow goes on until the program ends.
 	RouteStream = "/stream/"
 	// RouteOutputs, plus a token, takes a list of [Output] by POST, and answers
