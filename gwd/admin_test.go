@@ -281,6 +281,46 @@ func TestAPurgeLeavesABackupItsLogs(t *testing.T) {
 	}
 }
 
+// Backups and the drivers each remove the checkpoints that they take for unused, so all
+// must count the same users.
+func TestACheckpointStaysWhileItIsInUse(t *testing.T) {
+	r := newRig(t, fourSlots)
+	// The first file is more than all buffers hold. Jobs that save run in a directory of their own.
+	request := r.script(`head -c 8000000 /dev/zero >bulk; echo first >step
+		until [ -e "$0/gate" ]; do sleep 0.02; done; echo second >step; sleep 600`)
+	request.Template.Command, request.Template.Workdir = append(request.Template.Command, r.dir), ""
+	request.Template.RestartFiles, request.Template.CheckpointInterval = []string{"bulk", "step"}, new(client.Seconds(1))
+	receipt := r.submit(request)
+	defer func() {
+		r.control(client.Kill, jobs(0))
+		r.wait(receipt)
+	}()
+	step := func(dir home.Dir) string {
+		text, _ := os.ReadFile(filepath.Join(string(dir), "checkpoints/0/latest/step"))
+		return string(text)
+	}
+	testbed.Eventually(t, "the first checkpoint has come", func() bool { return step(r.home) == "first\n" })
+
+	stream, w := io.Pipe()
+	defer stream.Close()
+	go func() { w.CloseWithError(r.Backup(t.Context(), w)) }()
+	var slow bytes.Buffer
+	_, err := io.CopyN(&slow, stream, 1<<20) // which is far past the store
+	r.check(err)
+	r.open()
+	testbed.Eventually(t, "the second checkpoint has come", func() bool { return step(r.home) == "second\n" })
+	quick := r.backup()
+	_, err = io.Copy(&slow, stream)
+	r.check(errors.Join(err, os.WriteFile(quick+".slow", slow.Bytes(), 0o600)))
+
+	for path, want := range map[string]string{quick + ".slow": "first\n", quick: "second\n"} {
+		dir := home.Dir(t.TempDir())
+		if r.restore(dir, path); step(dir) != want {
+			t.Errorf("the checkpoint in %s holds %q, want %q", filepath.Base(path), step(dir), want)
+		}
+	}
+}
+
 // testdata/format2.backup holds a store with gaps. Every later version must restore it
 // whole, so it is never made again.
 func TestFormat2IsRestoredAndGoesOn(t *testing.T) {
