@@ -59,6 +59,7 @@ func (c *hostCommand) list(ctx context.Context) error {
 	if err == nil {
 		defer c.warnOfSources(ctx)
 		defer c.warnOfExpiries(hosts)
+		defer c.warnOfOlderDaemon(hosts)
 	}
 	switch {
 	case err != nil:
@@ -108,6 +109,17 @@ func (c *hostCommand) warnOfExpiries(hosts []numberedHost) {
 		}
 	}
 	c.warn(warnings...)
+}
+
+func (c *hostCommand) warnOfOlderDaemon(hosts []numberedHost) {
+	if slices.ContainsFunc(hosts, numberedHost.fromOlderDaemon) {
+		c.warn("the daemon is older than this program, so the hosts' slots and priorities show as 0 until it restarts; see gw doctor")
+	}
+}
+
+// fromOlderDaemon reports whether the host lacks its size, which is at least any queue's.
+func (h numberedHost) fromOlderDaemon() bool {
+	return slices.ContainsFunc(h.Queues, func(q client.Queue) bool { return q.Slots > h.Slots })
 }
 
 func age(t time.Time) job.Seconds { return job.Seconds(time.Since(t) / time.Second) }
