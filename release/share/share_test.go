@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/cli"
+	"github.com/gridwright/gridwright/internal/testbed"
 )
 
 func TestWritesTheSameEachTime(t *testing.T) {
@@ -64,9 +65,7 @@ func TestRefusesABadDate(t *testing.T) {
 
 // An example must read as it is typed, or it cannot be pasted into a shell.
 func TestPagesRender(t *testing.T) {
-	if _, err := exec.LookPath("groff"); err != nil {
-		t.Skip("groff is not installed")
-	}
+	testbed.Need(t, "groff")
 	programs := cli.Programs()
 	var all strings.Builder
 	for _, text := range manual(programs, time.Time{}) {
