@@ -14,6 +14,7 @@ func newRetry(a *app) *cobra.Command {
 	var s aimer
 	var wait bool
 	var each string
+	var units submit.Units
 	ctl := client.Control{Action: client.Retry}
 	cmd := &cobra.Command{
 		Use:   "retry [flags] ID...",
@@ -34,6 +35,7 @@ has changed starts fresh.`,
 			if err != nil {
 				return err
 			}
+			a.warn(units.Warnings()...)
 			if err := a.retry(cmd.Context(), ctl, t, each); err != nil || !wait {
 				return err
 			}
@@ -50,8 +52,8 @@ has changed starts fresh.`,
 	s.register(cmd)
 	f := cmd.Flags()
 	f.Var(submit.Parsed(&each, submit.NonEmpty), "each", "take the tasks' rows from this `FILE`, as it is now")
-	f.Var(submit.Memory(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
-	f.Var(submit.Duration(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
+	f.Var(units.Memory(&ctl.Memory), "memory", "give each job this `SIZE` of memory, such as 8G")
+	f.Var(units.Walltime(&ctl.Walltime), "walltime", "give each job this much `TIME`, such as 2h")
 	f.BoolVar(&ctl.Force, "force", false, "also give up on the attempts at sites that are out of reach, and on parents that were purged")
 	f.BoolVar(&ctl.Fresh, "fresh", false, "start from the beginning, and drop the checkpoint")
 	f.BoolVar(&wait, "wait", false, "wait for the jobs, and fail unless all succeed")

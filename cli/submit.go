@@ -50,7 +50,7 @@ Flags override the template. Their relative paths start at the current directory
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.BoolVar(&c.wait, "wait", false, "wait for the end; for one command, print its output and exit with its code")
-	f.BoolVar(&c.dryRun, "dry-run", false, "show the queues that match and their batch scripts; submit nothing")
+	f.BoolVar(&c.dryRun, "dry-run", false, "show the first task, the queues that match and their batch scripts; submit nothing")
 	f.BoolVarP(&c.verbose, "verbose", "v", false, "print the IDs as GridWay does")
 	c.register(cmd)
 	return cmd
@@ -192,9 +192,14 @@ func (c *submitCommand) preview(ctx context.Context, r client.Request) error {
 		return err
 	}
 	c.warn(p.Warnings...)
+	first := foretell(ctx, &r)
 	if c.json {
-		return printJSON(c.app, p)
+		return printJSON(c.app, struct {
+			client.Preview
+			First foretaste `json:"first"`
+		}{p, first})
 	}
+	c.printForetaste(first, r.Array != nil)
 	c.printMatches(layout{}, p.Queues)
 	for _, s := range p.Scripts {
 		var unless string

@@ -25,6 +25,7 @@ func (d *draft) check() (warnings []string, err error) {
 		}
 	}
 	d.warnOfUnknownVariables()
+	d.warnOfUnusedColumns()
 	d.warnOfColumnsInScript()
 	d.warnOfIgnoredTargets()
 	d.warnOfSharedTargets()

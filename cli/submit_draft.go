@@ -22,6 +22,8 @@ type draft struct {
 	client.Request
 	// file is nil for a command.
 	file *format.Job
+	// each is the file that --each names, if it is given.
+	each string
 	// flagged maps a template's key to the flag that set it.
 	flagged  map[string]string
 	warnings []string
@@ -47,6 +49,7 @@ func (c *submitCommand) draft(s *source) (d *draft, err error) {
 	if d.flagged, err = c.job.Lay(&d.Request, s.wd, s.cwd); err != nil {
 		return nil, usage(err)
 	}
+	d.each, d.warnings = c.each, append(d.warnings, c.job.Warnings()...)
 	// GridWay needs -o to make dependencies count, and lifts that hold itself.
 	d.Hold = d.Hold && (!c.gridway || len(d.After) == 0)
 	return d, nil

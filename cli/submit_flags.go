@@ -30,7 +30,7 @@ func (s *submitFlags) register(cmd *cobra.Command) {
 	f.VarP(submit.Decimal(&s.array.Count), "tasks", "n", "make an array of `N` tasks")
 	f.VarP(submit.Decimal(&s.array.Start), "start", "s", "give the first task `N` as its ${PARAM} (default 0)")
 	f.VarP(submit.Decimal(&s.array.Step), "increment", "i", "raise ${PARAM} by `N` from task to task (default 1)")
-	f.StringVar(&s.each, "each", "", "make a task of each row of a CSV `FILE`, or each line of another")
+	f.StringVar(&s.each, "each", "", "make a task of each row of a .csv or .tsv `FILE`, or each line of another")
 	s.job = submit.Register(f)
 	cmd.MarkFlagsMutuallyExclusive("tasks", "each")
 	cmd.MarkFlagsMutuallyExclusive("workdir", "stage")

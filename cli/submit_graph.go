@@ -31,6 +31,7 @@ func (c *submitCommand) runGraph(ctx context.Context, s *source) error {
 		j.Template, priority = r.Template, r.Priority
 	}
 	c.warn(s.Warnings()...)
+	c.warn(c.job.Warnings()...)
 	f, err := dag.New(s.name, s.Jobs, s.cwd, s.home)
 	if err == nil {
 		_, err = c.checkDAG(f)

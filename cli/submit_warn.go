@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gridwright/gridwright/internal/format/rows"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/suggest"
 	"github.com/gridwright/gridwright/internal/tell"
@@ -17,23 +17,70 @@ import (
 
 var builtins = []string{"JOB_ID", "ARRAY_ID", "TASK_ID", "TOTAL_TASKS", "PARAM", "MAX_PARAM", "ARCH"}
 
+// texts returns the parts of the template where a ${name} is replaced.
+func (d *draft) texts() []string {
+	t := &d.Template
+	texts := slices.Concat(t.Command, t.RestartFiles, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, tell.Optional(t.StdoutFile), tell.Optional(t.StderrFile)},
+		[]string{t.Container, t.CheckpointURL, t.OwnWrapper(), t.OwnMonitor(), t.PreWrapper})
+	for _, f := range slices.Concat(t.InputFiles, t.OutputFiles) {
+		texts = append(texts, f.Source, f.Target)
+	}
+	for _, v := range t.Environment {
+		texts = append(texts, v.Value)
+	}
+	return texts
+}
+
+// tellColumns names the array's columns, or says why its file has none.
+func (d *draft) tellColumns() string {
+	if d.each != "" && !rows.HasHeader(d.each) {
+		return "only a file whose name ends in .csv or .tsv has columns, and here each whole line, the first too, is a task's ${" + job.LineColumn + "}"
+	}
+	return "the columns are " + strings.Join(d.Array.Columns, ", ")
+}
+
+// warnOfUnusedColumns catches a column that has lost its $ or its braces, and rows that
+// are of no use, as when the user's shell has eaten each "${name}".
+func (d *draft) warnOfUnusedColumns() {
+	if d.each == "" {
+		return
+	}
+	text := strings.Join(d.texts(), "\n")
+	_, scripted := d.script()
+	used := strings.Contains(text, "GW_ROW_")
+	for _, column := range d.Array.Columns {
+		switch {
+		case strings.Contains(text, "${"+column+"}"):
+			used = true
+		case strings.Contains(text, "{"+column+"}"):
+			d.warnf("{%s} stays as it is; for the column write ${%[1]s}", column)
+		case !scripted && hasBareVariable(text, column) && !hasBareVariable(d.Template.Arguments, column):
+			d.warnf("$%s stays as it is; for the column write ${%[1]s}", column)
+		}
+	}
+	if !used {
+		d.warnf("the job uses no column, so a task knows its row only if it reads $GW_ROW_name; write '${name}' between single quotes, which keep it from your shell; %s", d.tellColumns())
+	}
+}
+
+// hasBareVariable reports whether text holds $name, with no braces.
+func hasBareVariable(text, name string) bool {
+	return strings.Contains(text, "$"+name) && regexp.MustCompile(`\$`+regexp.QuoteMeta(name)+`\b`).MatchString(text)
+}
+
 // warnOfUnknownVariables catches a ${name} that nothing will give a value. One that
 // resembles none of the job's may be meant for a shell, unless there is no shell
 // and the job has columns.
 func (d *draft) warnOfUnknownVariables() {
 	t := &d.Template
-	texts := slices.Concat(t.Command, t.RestartFiles, []string{t.Executable, t.Arguments, t.Workdir, t.StdinFile, tell.Optional(t.StdoutFile), tell.Optional(t.StderrFile)})
-	for _, f := range slices.Concat(t.InputFiles, t.OutputFiles) {
-		texts = append(texts, f.Source, f.Target)
-	}
 	seen := map[string]bool{}
 	for _, v := range t.Environment {
-		texts, seen[v.Name] = append(texts, v.Value), true
+		seen[v.Name] = true
 	}
 	first := d.Variables(0, 0, 0)
 	names := slices.Concat(first.Columns, builtins)
 	_, scripted := d.script()
-	for _, text := range texts {
+	for _, text := range d.texts() {
 		job.Substitute(text, func(name string) (string, bool) {
 			_, known := first.Lookup(name)
 			if known || seen[name] || os.Getenv(name) != "" || strings.HasPrefix(name, "GW_") || strings.ContainsAny(name, ":#%/") {
@@ -43,13 +90,13 @@ func (d *draft) warnOfUnknownVariables() {
 			if near, ok := suggest.Nearest(name, names); ok && (!scripted || !slices.Contains(builtins, near) || name == strings.ToUpper(name)) {
 				d.warnf("${%s} is not one of the job's variables; did you mean ${%s}?", name, near)
 			} else if len(first.Columns) > 0 && !scripted {
-				d.warnf("${%s} is not a column; the columns are %s", name, strings.Join(first.Columns, ", "))
+				d.warnf("${%s} is not a column; %s", name, d.tellColumns())
 			}
 			return "", false
 		})
 	}
 	for _, name := range names {
-		if !seen[name] && strings.Contains(t.Arguments, "$"+name) && regexp.MustCompile(`\$`+regexp.QuoteMeta(name)+`\b`).MatchString(t.Arguments) {
+		if !seen[name] && hasBareVariable(t.Arguments, name) {
 			d.warnf("$%s in ARGUMENTS is read from the site's environment; for the job's variable write ${%[1]s}", name)
 		}
 	}
@@ -139,36 +186,6 @@ func (d *draft) warnOfColumnsInScript() {
 	for _, column := range d.Variables(0, 0, 0).Columns {
 		if strings.Contains(script, "${"+column+"}") {
 			d.warnf(`the values of ${%s} become a part of the script, and the shell runs any ; or $(...) in them; to keep them data, write "$1" there and add after it: _ '${%[1]s}'`, column)
-		}
-	}
-}
-
-// warnOfSharedTargets catches a file that each task of an array would replace.
-func (d *draft) warnOfSharedTargets() {
-	if d.Count() < 2 {
-		return
-	}
-	t := &d.Template
-	var targets []string
-	for _, s := range job.Streams {
-		file, _ := t.Destination(s)
-		targets = append(targets, file)
-	}
-	// Another task's variables, with no row, differ wherever the tasks can.
-	one, other := d.Variables(0, 0, 0), d.Variables(0, 0, 1)
-	other.Row = nil
-	same := func(name string) bool {
-		return job.Substitute(name, t.Lookup(one)) == job.Substitute(name, t.Lookup(other))
-	}
-	for _, out := range t.OutputFiles {
-		// A name with no dot may be a directory, and those are merged.
-		if same(out.Source) && !job.IsGlob(out.Source) && filepath.Ext(out.Source) != "" {
-			targets = append(targets, cmp.Or(out.Target, out.Source))
-		}
-	}
-	for _, target := range slices.Compact(targets) {
-		if target != "" && same(target) && !strings.HasPrefix(target, "/dev/") {
-			d.warnf("every task writes %s, and only the last one's stays; put ${TASK_ID} in the name", job.Redact(target))
 		}
 	}
 }

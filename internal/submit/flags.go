@@ -22,6 +22,7 @@ type Flags struct {
 	// given has each flag but --preset as --name=value, in the order given.
 	given   []string
 	presets []string
+	units   Units
 
 	maxRunning                         int
 	afterDone, afterSuccess, afterEach []string
@@ -63,6 +64,9 @@ func Register(set *pflag.FlagSet) *Flags {
 // Given reports whether the flag of that name was given.
 func (s *Flags) Given(name string) bool { return s.set.Changed(name) }
 
+// Warnings tells of the values that are accepted, but may not be what was meant.
+func (s *Flags) Warnings() []string { return s.units.Warnings() }
+
 func (s *Flags) registerOrder(f *pflag.FlagSet) {
 	f.Var(Decimal(&s.maxRunning), "max-running", "run at most `N` of the tasks at once")
 	f.StringVar(&s.keys.Name, "name", "", "label the job with this `NAME`")
@@ -80,9 +84,9 @@ func (s *Flags) registerNeeds(f *pflag.FlagSet) {
 	k := &s.keys
 	f.Var(Decimal(&k.Cores), "cores", "give each process `N` cores")
 	f.Var(Decimal(&k.GPUs), "gpus", "give the job `N` GPUs")
-	f.Var(Memory(&k.Memory), "memory", "give the job this `SIZE` of memory, such as 200M or 4G")
+	f.Var(s.units.Memory(&k.Memory), "memory", "give the job this `SIZE` of memory, such as 200M or 4G")
 	f.Var(Duration(&k.Deadline), "deadline", "move the job up in line as this `TIME` after its submission nears")
-	f.Var(Duration(&k.Walltime), "walltime", "end the job after this `TIME`, such as 90s, 50m or 2:00:00")
+	f.Var(s.units.Walltime(&k.Walltime), "walltime", "end the job after this `TIME`, such as 90s, 50m or 2:00:00")
 	f.Var(Action(func(text string) error {
 		k.Type = client.Type(strings.ToLower(text))
 		return nil

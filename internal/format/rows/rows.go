@@ -48,18 +48,26 @@ func ReadAny(name string, r io.Reader) (Table, error) {
 		return Table{}, err
 	}
 	b := &builder{name: name, lines: strings.Count(text, "\n") + 1}
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".csv":
-		err = b.readTable(text, ',')
-	case ".tsv":
-		err = b.readTable(text, '\t')
-	default:
+	if separator, ok := usualSeparator(name); ok {
+		err = b.readTable(text, separator)
+	} else {
 		err = b.readLines(text)
 	}
 	if err != nil {
 		return Table{}, err
 	}
 	return b.table()
+}
+
+// HasHeader reports whether a file of that name is read as a table, and not as plain lines.
+func HasHeader(name string) bool {
+	_, ok := usualSeparator(name)
+	return ok
+}
+
+func usualSeparator(name string) (separator rune, ok bool) {
+	separator, ok = map[string]rune{".csv": ',', ".tsv": '\t'}[strings.ToLower(filepath.Ext(name))]
+	return separator, ok
 }
 
 // isWorkbook knows the starts of a ZIP archive, which .xlsx and .ods are, and of an .xls.

@@ -72,6 +72,8 @@ func TestRead(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"f", "\n \n", "f: the file has no rows"},
+		{"f.xlsx", "PK\x03\x04\x14\x00", `f.xlsx: the file is a workbook or an archive, not text; save the sheet as "CSV UTF-8"`},
+		{"f.csv", "\xd0\xcf\x11\xe0\xa1\xb1", "f.csv: the file is a workbook"},
 		{"f.csv", "", "f.csv: the file has no rows"},
 		{"f.csv", "a,b\n,\n", "f.csv: the file has no rows"},
 		{"f", "a\nb\xe9\n", "f:2: the line is not UTF-8"},
