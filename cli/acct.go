@@ -32,7 +32,8 @@ func newAcct(a *app) *cobra.Command {
 		Long: `Add up what jobs have used, by user, host and period.
 
 An attempt counts once it has ended, in the period of its end, and stays counted
-after a purge. Only an admin sees other users. gwacct needs either -u or -r.`,
+after a purge. Only an admin sees other users. gwacct needs either -u or -r.
+The idle time of pilots is not counted, though a centre charges for it.`,
 		Example: `  gw acct
   gw acct --by user,month --from 2030-01 --to 2030-06 --csv
   gwacct -u ana -w 2`,

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -25,13 +26,13 @@ func sample(ctx context.Context, daemon *client.Client, f client.Filter, most in
 	return jobs
 }
 
-// noteWarned spares a wait from repeating a receipt's warning that no host matches.
+// noteWarned spares a wait from repeating a receipt's warning that no host matches, or is open.
 func (a *app) noteWarned(ctx context.Context, r client.Receipt) {
 	if len(r.Warnings) == 0 {
 		return
 	}
 	// A failure here also reaches the wait, which reports it.
-	if j, err := a.daemon.Job(ctx, r.FirstID); err == nil && j.Trouble == client.TroubleUnmatched {
+	if j, err := a.daemon.Job(ctx, r.FirstID); err == nil && (j.Trouble == client.TroubleUnmatched || slices.Contains(r.Warnings, j.Reason)) {
 		a.warnedOf = j.Trouble
 	}
 }

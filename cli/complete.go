@@ -83,7 +83,7 @@ func argumentSlots() map[string][]slot {
 
 		"host": {aSite, noWord}, "probe": {oneOf(anySite, anyQueue)}, "doctor": {aSite},
 		"site add": {noWord}, "site list": {aSite, noWord}, "site check": {aSite, noWord}, "site remove": {aSite, noWord},
-		"site login": {aSite, noWord}, "site logout": {aSite, noWord},
+		"site set": {aSite, noWord}, "site login": {aSite, noWord}, "site logout": {aSite, noWord},
 		"site drain": {oneOf(openSite), noWord}, "site resume": {oneOf(drainedSite), noWord},
 		"pilot list": {aSite, noWord}, "pilot run": {aSite, noWord}, "pilot stop": {oneOf(anyPilot, anySite)},
 
@@ -109,6 +109,7 @@ func valueSlots() map[string]slot {
 
 		"run --type":          oneOf(fixed(job.Single, job.MPI)),
 		"site add --workdir":  noWord, // it is the site's
+		"site set --workdir":  noWord,
 		"acct --by":           someOf(fixed(client.ByUser, client.ByHost, client.ByDay, client.ByWeek, client.ByMonth, client.ByYear)),
 		"sim --policy":        someOf(anyPolicy),
 		"flow graph --format": oneOf(fixed(dotFormat, svgFormat)),

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -158,6 +159,7 @@ func (c *daemonCommand) serve(ctx context.Context, dir home.Dir) error {
 }
 
 func (c *daemonCommand) stop(ctx context.Context) error {
+	pilots := c.pilotsOut(ctx)
 	err := c.running.Stop(ctx)
 	switch {
 	case err != nil && !errors.Is(err, client.ErrNoDaemon):
@@ -168,8 +170,25 @@ func (c *daemonCommand) stop(ctx context.Context) error {
 		c.notef("No daemon is running.")
 	default:
 		c.notef("Stopped the daemon.")
+		if len(pilots) > 0 {
+			c.notef("It leaves %s behind: %s. A pilot keeps its cores until it has long been idle. To end them now: gw pilot stop --all",
+				tell.Plural(len(pilots), "pilot"), few(pilots))
+		}
 	}
 	return nil
+}
+
+// pilotsOut names the caller's pilots that are not on their way out, if the daemon tells at once.
+func (c *daemonCommand) pilotsOut(ctx context.Context) (names []string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	fleets, _ := c.running.Pilots(ctx, client.PilotQuery{}) // nothing must keep a daemon from being stopped
+	for _, p := range pilotsOf(fleets) {
+		if p.State != client.PilotLeaving {
+			names = append(names, pilotName(p.Site, p.ID))
+		}
+	}
+	return names
 }
 
 func (c *daemonCommand) status(ctx context.Context) error {

@@ -28,8 +28,9 @@ func newMigrate(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate [flags] [ID...]",
 		Short: "Move jobs to another site",
-		Long: `Move jobs to another site, with their checkpoints. A job goes on where it is
-until there is room for it. One with no RESTART_FILES starts from the beginning.`,
+		Long: `Move jobs to another site, with their checkpoints. A job goes on where it is until
+that site has a free slot or a place in its batch queue, where it may then have to wait.
+One with no RESTART_FILES starts from the beginning.`,
 		Example: `  gw migrate 7 --to cluster1
   gw migrate --wait --from box
   gwmigrate -A 0`,

@@ -114,7 +114,7 @@ func (c *pilotListCommand) whyNone(fleets []client.Fleet) string {
 	text := "There are no pilots."
 	sending := slices.DeleteFunc(slices.Clone(fleets), func(f client.Fleet) bool { return f.Max == 0 })
 	if len(sending) == 0 {
-		return text + " To have them sent, give a batch site pilots: {max: 10} in config.yaml.\n" +
+		return text + " To have them sent to a cluster: gw site set SITE --pilots 10\n" +
 			"To start one in an allocation of your own: gw pilot run"
 	}
 	if slices.ContainsFunc(sending, func(f client.Fleet) bool { return f.Trouble == "" }) {

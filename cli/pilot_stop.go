@@ -36,7 +36,7 @@ one has. A SITE stands for all of your pilots there.
 While work waits, other pilots are sent in their place. gw site drain prevents that.`,
 		Example: `  gw pilot stop cluster1/3
   gw pilot stop --finish cluster1
-  gw site drain cluster1 && gw pilot stop --all`,
+  gw site drain cluster1 && gw pilot stop cluster1`,
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
 	cmd.Flags().BoolVar(&c.all, "all", false, "stop all of your pilots, at every site")

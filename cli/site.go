@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// A siteChange is what gw site add and gw site remove print as JSON.
+// A siteChange is what gw site add, set and remove print as JSON.
 type siteChange struct {
 	Name     string `json:"name"`
 	Config   string `json:"config"`
@@ -17,10 +17,10 @@ type siteChange struct {
 func newSite(a *app) *cobra.Command {
 	return parent(&cobra.Command{
 		Use:   "site",
-		Short: "Add, list, check, log in to, drain and remove sites",
+		Short: "Add, change, list, check, log in to, drain and remove sites",
 		Example: `  gw site add cluster1 --ssh me@login.example.org --driver slurm
   gw site check cluster1`,
-	}, newSiteAdd(a), newSiteList(a), newSiteRemove(a), newSiteCheck(a), newSiteLogin(a), newSiteLogout(a), newSiteDrain(a), newSiteResume(a))
+	}, newSiteAdd(a), newSiteSet(a), newSiteList(a), newSiteRemove(a), newSiteCheck(a), newSiteLogin(a), newSiteLogout(a), newSiteDrain(a), newSiteResume(a))
 }
 
 // newSiteList is gw host, where one would look for it beside gw pilot list and gw token list.

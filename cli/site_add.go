@@ -2,27 +2,22 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/config"
-	"github.com/gridwright/gridwright/internal/submit"
 )
 
 func newSiteAdd(a *app) *cobra.Command {
-	var s config.Site
-	pilots := config.DefaultPilots()
+	var flags siteFlags
 	cmd := &cobra.Command{
 		Use:   "add [flags] NAME",
 		Short: "Add a site to the configuration",
 		Long: `Add a site to the configuration. With neither --driver nor --slots, gw logs in to the
-host and takes the batch system that answers there; with none, jobs run on the host itself.`,
+host and takes the batch system that answers there; with none, jobs run on the host itself.
+A host that cannot be reached is then not added.`,
 		Example: `  gw site add box --ssh me@box.example.org --slots 16
   gw site add cluster1 --ssh me@login.example.org \
       --workdir /scratch/me/gw --queue short --submit-option=--account=proj42
@@ -30,57 +25,19 @@ host and takes the batch system that answers there; with none, jobs run on the h
   gw site add cluster2 --ssh me@hpc.example.org --driver slurm --pilots 20 --pilot-cores 32`,
 		Args: exactlyOne("site"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if s.Name = args[0]; s.Priority == 0 && cmd.Flags().Changed("priority") {
-				s.Priority = config.ExplicitZero
+			if err := flags.check(); err != nil {
+				return err
 			}
-			if slices.ContainsFunc([]string{"pilots", "pilot-cores", "pilot-walltime"}, cmd.Flags().Changed) {
-				s.Pilots = &pilots
-			}
+			s := config.Site{Name: args[0]}
+			flags.lay(&s)
 			return a.addSite(cmd.Context(), s)
 		},
 	}
-	f := cmd.Flags()
-	f.SortFlags = false
-	f.StringVar(&s.SSH, "ssh", "", "reach the site by ssh at this `DESTINATION`")
-	f.StringVar((*string)(&s.Driver), "driver", "", "run jobs with this `DRIVER`: local, ssh, slurm, gridengine, htcondor, oar, pbs, lsf, arc or gram (default the batch system that the host has, if any)")
-	f.StringVar(&s.Endpoint, "endpoint", "", "reach a computing element at this `ADDRESS` (default the site's name, with arc and gram)")
-	f.StringVar(&s.GridFTP, "gridftp", "", "with gram, keep the jobs' files at this `URL` (default your home at the endpoint's host)")
-	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "pass this `ARGUMENT` to ssh (repeatable)")
-	f.BoolVar(&s.ManualLogin, "manual-login", false, "connect only through gw site login, as the site asks for a second factor")
-	f.Var(submit.Decimal(&s.Slots), "slots", "use `N` cores of a site that has no batch system (default all)")
-	f.StringVar(&s.Workdir, "workdir", "", "keep the agent, the cache and staged jobs in this `DIR` of the site")
-	f.StringArrayVar(&s.SharedPaths, "shared-path", nil, "let jobs run in place under this `DIR`, which is the same here and there (repeatable)")
-	f.StringArrayVar(&s.Queues, "queue", nil, "use this `QUEUE` (repeatable; default all)")
-	f.Var(submit.Decimal(&s.Priority), "priority", "prefer the site by `N`, from 0, which excludes it, to 99 (default 1)")
-	f.Var(submit.Decimal(&s.MaxJobs), "max-jobs", "keep at most `N` jobs at the site")
-	f.Var(submit.Decimal(&s.MaxQueued), "max-queued", "keep at most `N` jobs waiting in its batch system")
-	f.Var(submit.Decimal(&pilots.Max), "pilots", "run jobs in at most `N` pilots, which pay the wait in the queue once")
-	f.Var(submit.Decimal(&pilots.Shape.Cores), "pilot-cores", "give each pilot `N` cores (default to suit the queue)")
-	f.Var(submit.Parsed(&pilots.Shape.Walltime, parsePilotWalltime), "pilot-walltime", "give each pilot this `TIME` (default to suit the queue)")
-	f.StringArrayVar(&s.Env, "env", nil, "set `NAME=VALUE` for the batch commands (repeatable)")
-	f.StringArrayVar(&s.SubmitOptions, "submit-option", nil, "add this `OPTION` to each batch job (repeatable)")
-	f.StringArrayVar(&s.DropDirectives, "drop-directive", nil, "leave the directive of this `NAME` out of batch scripts (repeatable)")
-	f.StringVar(&s.Reservation, "reservation", "", "run jobs inside the reservation with this `ID` or name")
-	f.BoolVar(&s.FileTransfer, "file-transfer", false, "have HTCondor carry files to nodes that share no file system")
-	f.StringVar(&s.Setup, "setup", "", "run this bash `SCRIPT` on the site; its environment reaches every job")
-	f.Var(submit.Action(func(text string) error {
-		// AddSite reads the whole again, and with it any [queue] in the name.
-		name, value, ok := strings.Cut(text, "=")
-		if !ok {
-			return errors.New("write it as NAME=VALUE")
-		}
-		s.Attributes = append(s.Attributes, config.Attribute{Name: name, Value: value})
-		return nil
-	}), "attribute", "give the site the attribute `NAME=VALUE` (repeatable)")
+	flags.register(cmd)
 	return cmd
 }
 
-var hostAndPort = regexp.MustCompile(`^[^:/]+:\d+$`)
-
 func (a *app) addSite(ctx context.Context, s config.Site) error {
-	if hostAndPort.MatchString(s.SSH) {
-		return usagef("ssh reads a port only from a URL; write --ssh ssh://%s", s.SSH)
-	}
 	path, err := configPath()
 	if err != nil {
 		return err

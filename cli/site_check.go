@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/host"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
@@ -77,6 +78,10 @@ func (c *siteCheckCommand) run(ctx context.Context) error {
 	if _, err := c.daemon.Status(ctx); err != nil {
 		return err
 	}
+	// With no answer there is less to warn of.
+	if v, err := c.daemon.Vitals(ctx); err == nil && v.Config != nil && (v.Config.Changed || v.Config.Error != "") {
+		c.warn("config.yaml has changed since the daemon read it, and the check is of the old settings; to apply it: gw reload")
+	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	limited, cancel := context.WithTimeout(ctx, c.timeout.Duration())
@@ -120,14 +125,21 @@ func (c *siteCheckCommand) check(ctx context.Context) error {
 	}
 	c.reach(stepSubmit)
 	if h.State == client.HostDrained {
-		return errors.New(tell.Trouble(h))
+		c.notef("%s answers. No job was tried, as it is %s.", c.name, tell.Trouble(h))
+		return nil
 	}
 	dir, err := os.MkdirTemp("", "gw-check-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // what is left is a few bytes of temporary files
-	return c.trial(ctx, dir)
+	if err := c.trial(ctx, dir); err != nil {
+		return err
+	}
+	if h.Driver == string(config.SSH) && !c.json {
+		c.notef("The job ran on the host itself. If that is a cluster's login node, name its batch system with gw site set %s --driver.", c.name)
+	}
+	return nil
 }
 
 // trial has the site copy a file of random text.

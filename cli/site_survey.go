@@ -12,6 +12,7 @@ import (
 	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/internal/home"
 	"github.com/gridwright/gridwright/internal/passwd"
+	"github.com/gridwright/gridwright/internal/suggest"
 	"github.com/gridwright/gridwright/mad"
 )
 
@@ -49,10 +50,30 @@ func findDriver(ctx context.Context, path string, s config.Site) (config.Driver,
 	if driver == "" && needsBatch {
 		return "", "", fmt.Errorf("the flags are for a batch system. %s; name it with --driver", note)
 	}
-	if driver == "" && (err != nil || len(found) > 0) {
-		note += ". Jobs will run directly on that host; if it is a cluster's, remove the site and add it again with --driver"
+	// Were it added, a cluster's jobs would run on its login node once it answered.
+	if err != nil && !errors.Is(err, mad.ErrNeedsLogin) {
+		return "", "", fmt.Errorf("%s is not added. %s\nTo add it all the same, say with --driver what runs its jobs, such as slurm, or ssh for the host itself", s.Name, note)
 	}
-	return driver, note + ".", nil
+	if driver == "" && (err != nil || len(found) > 0) {
+		note += fmt.Sprintf(". Jobs will run directly on that host; if it is a cluster's, name its batch system with gw site set %s --driver", s.Name)
+	}
+	return driver, note + ".", checkQueues(s, driver, found)
+}
+
+// checkQueues refuses a queue that the batch system has just not listed.
+func checkQueues(s config.Site, driver config.Driver, found []mad.Finding) error {
+	i := slices.IndexFunc(found, func(f mad.Finding) bool { return f.Driver == string(driver) && f.Error == "" })
+	for _, queue := range s.Queues {
+		if i < 0 || slices.Contains(found[i].Queues, queue) {
+			continue
+		}
+		advice := "it has " + few(found[i].Queues) + "."
+		if near, ok := suggest.Nearest(queue, found[i].Queues); ok {
+			advice = "did you mean " + near + "?"
+		}
+		return fmt.Errorf("%s shows no queue %q; %s To add the site all the same, give --driver %s", s.Name, queue, advice, driver)
+	}
+	return nil
 }
 
 func checkAs(s config.Site, d config.Driver) error {
@@ -78,15 +99,15 @@ func chooseDriver(found []mad.Finding, err error, needsBatch bool) (config.Drive
 		}
 		return "", fmt.Sprintf("Found the commands of %s, but no cluster answers (%s)", strings.Join(names, ", "), found[0].Error)
 	}
-	const few = 5
+	const shown = 5
 	first := answering[0]
 	queues := "queues"
 	if len(first.Queues) == 1 {
 		queues = "queue"
 	}
-	note := fmt.Sprintf("Found %s, with the %s %s", first.Driver, queues, strings.Join(first.Queues[:min(few, len(first.Queues))], ", "))
-	if len(first.Queues) > few {
-		note += fmt.Sprintf(" and %d more", len(first.Queues)-few)
+	note := fmt.Sprintf("Found %s, with the %s %s", first.Driver, queues, strings.Join(first.Queues[:min(shown, len(first.Queues))], ", "))
+	if len(first.Queues) > shown {
+		note += fmt.Sprintf(" and %d more", len(first.Queues)-shown)
 	}
 	for _, other := range answering[1:] {
 		note += fmt.Sprintf(". It also has %s; to use that, add a site with --driver %[1]s", other.Driver)

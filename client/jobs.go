@@ -383,7 +383,7 @@ type Refusal struct {
 // Control applies an action to jobs. If the selection
 // names a job or array that does not exist, nothing changes. A job at a site
 // ends a moment after Kill returns, and [Client.Wait] sees that. One that is to
-// migrate goes on where it is until another site has room.
+// migrate goes on where it is until another site has room, if only in a batch queue.
 func (c *Client) Control(ctx context.Context, ctl Control) (Effect, error) {
 	return call[Effect](ctx, c, http.MethodPost, "/v1/control", ctl)
 }

@@ -28,7 +28,7 @@ func (a Additions) IsEmpty() bool { return a.Len() == 0 && a.Policy == nil }
 // Len returns the number of items for all lists.
 func (a Additions) Len() int { return len(a.Sites) + len(a.Sources) + len(a.Rules) + len(a.Users) }
 
-// ExplicitZero is the Priority of a site or rule that is to be added with a priority of 0.
+// ExplicitZero is the Priority or MaxJobs of a site or rule that is to be written as 0.
 // A plain 0 is not set, and so gives the default.
 const ExplicitZero = math.MinInt
 
@@ -155,7 +155,7 @@ func (a Additions) subject() string {
 func (a Additions) clash(old Config) error {
 	for _, s := range a.Sites {
 		if slices.ContainsFunc(old.Sites, func(o Site) bool { return o.Name == s.Name }) {
-			return fmt.Errorf("there is already a site called %q; choose another name, or remove that site first", s.Name)
+			return fmt.Errorf("there is already a site called %q; choose another name, or change that one with gw site set", s.Name)
 		}
 	}
 	for _, s := range a.Sources {

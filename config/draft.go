@@ -84,10 +84,6 @@ func (d *draft) names() []string {
 
 // add appends the items of a list, or gives a mapping to a key that has no value.
 func (d *draft) add(value *yaml.Node) error {
-	text, err := encode(value)
-	if err != nil {
-		return err
-	}
 	at, indent := d.list.key.Line, d.list.key.Column+1
 	if n := len(d.list.value.Content); n > 0 {
 		start, end := d.extent(n - 1)
@@ -95,12 +91,7 @@ func (d *draft) add(value *yaml.Node) error {
 	} else {
 		d.setValue("")
 	}
-	var added []string
-	for line := range strings.Lines(string(text)) {
-		added = append(added, strings.Repeat(" ", indent)+line)
-	}
-	d.lines = slices.Insert(d.lines, at, added...)
-	return nil
+	return d.replace(at, at, strings.Repeat(" ", indent), value)
 }
 
 func (d *draft) remove(i int) {
@@ -109,6 +100,73 @@ func (d *draft) remove(i int) {
 	if len(d.list.value.Content) == 1 {
 		d.setValue(" []")
 	}
+}
+
+// set gives a key of an item a value, or with nil its default.
+func (d *draft) set(i int, key string, value *yaml.Node) error {
+	item := d.list.value.Content[i]
+	if value == nil && lookup(item, "<<").key != nil {
+		value = &yaml.Node{Kind: yaml.ScalarNode, Value: "null"} // or the merged one would hold
+	}
+	var pair []*yaml.Node
+	if value != nil {
+		pair = []*yaml.Node{scalarNode(key), value}
+	}
+	old := lookup(item, key)
+	start, end := d.extent(i)
+	if isFlow(item) {
+		if at := slices.Index(item.Content, old.key); at >= 0 {
+			item.Content = slices.Replace(item.Content, at, at+2, pair...)
+		} else {
+			item.Content = append(item.Content, pair...)
+		}
+		item.HeadComment, item.FootComment = "", "" // they lie outside its lines
+		return d.replace(start, end, strings.Repeat(" ", indentOf(d.lines[start]))+"- ", item)
+	}
+	lead := strings.Repeat(" ", item.Content[0].Column-1)
+	if start = end; old.key != nil {
+		start, end = d.entryExtent(old.key, end)
+		lead = d.lines[start][:len(lead)] // it may have the item's dash
+	}
+	if value == nil {
+		if d.lines = slices.Delete(d.lines, start, end); strings.TrimSpace(lead) != "" {
+			d.lines = slices.Insert(d.lines, start, strings.TrimRight(lead, " ")+"\n")
+		}
+		return nil
+	}
+	if old.key != nil {
+		value.LineComment = old.value.LineComment
+	}
+	return d.replace(start, end, lead, &yaml.Node{Kind: yaml.MappingNode, Content: pair})
+}
+
+// entryExtent returns the range of lines of a key and its value, in an item that ends at limit.
+func (d *draft) entryExtent(key *yaml.Node, limit int) (start, end int) {
+	start, end = key.Line-1, key.Line
+	for at := end; at < limit; at++ {
+		switch text := strings.TrimSpace(d.lines[at]); {
+		case text == "":
+		case indentOf(d.lines[at]) >= key.Column, itemPattern.MatchString(d.lines[at]):
+			end = at + 1
+		case text[0] != '#':
+			return start, end
+		}
+	}
+	return start, end
+}
+
+// replace puts n in place of a range of lines. lead begins its first line, and indents the rest.
+func (d *draft) replace(start, end int, lead string, n *yaml.Node) error {
+	text, err := encode(n)
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		lines, lead = append(lines, lead+line), strings.Repeat(" ", len(lead))
+	}
+	d.lines = slices.Replace(d.lines, start, end, lines...)
+	return nil
 }
 
 // setValue replaces what follows the key on its line, short of any comment.

@@ -33,12 +33,9 @@ func withoutSite(path string, before []byte, name string) ([]byte, error) {
 	if !d.hasList() {
 		names = []string{thisMachine().Name}
 	}
-	const ifDiscovered = " (to close a discovered host, use gw site drain, or change its rule)"
-	switch i := slices.Index(names, name); {
-	case len(names) == 0:
-		return nil, fmt.Errorf("there is no site called %q; %s lists none%s", name, path, ifDiscovered)
-	case i < 0:
-		return nil, fmt.Errorf("there is no site called %q; %s%s", name, choices(name, names), ifDiscovered)
+	switch i, err := findSite(path, name, names, " (to close a discovered host, use gw site drain, or change its rule)"); {
+	case err != nil:
+		return nil, err
 	case d.hasList():
 		d.remove(i)
 	default:
@@ -53,6 +50,18 @@ func withoutSite(path string, before []byte, name string) ([]byte, error) {
 		c.Sites = without(c.Sites, func(s Site) bool { return s.Name == name })
 		return c
 	})
+}
+
+// findSite returns the index of a name among a file's sites. advice ends the error.
+func findSite(path, name string, names []string, advice string) (int, error) {
+	i := slices.Index(names, name)
+	switch {
+	case len(names) == 0:
+		return i, fmt.Errorf("there is no site called %q; %s lists none%s", name, path, advice)
+	case i < 0:
+		return i, fmt.Errorf("there is no site called %q; %s%s", name, choices(name, names), advice)
+	}
+	return i, nil
 }
 
 // edit replaces the text of the file at path under a lock.

@@ -89,12 +89,53 @@ func TestRemoveSite(t *testing.T) {
 	}
 }
 
+func TestSetSite(t *testing.T) {
+	slots := func(n int) func(*Site) { return func(s *Site) { s.Slots = n } }
+	const cluster = "sites:\n- name: a\n  driver: slurm\n"
+	for name, c := range map[string]struct {
+		before, site string
+		change       func(*Site)
+		after        string
+	}{
+		"on the dash's line": {commented, "laptop", slots(3), strings.Replace(commented, "slots: 2", "slots: 3", 1)},
+		"cleared there":      {commented, "laptop", slots(0), strings.Replace(commented, " slots: 2 # leave some", "", 1)},
+		"a new key":          {"sites:\n" + boxText + "\n" + localText, "box", slots(3), "sites:\n" + boxText + "    slots: 3\n\n" + localText},
+		"no change":          {commented, "laptop", slots(2), commented},
+		"not listed":         {"", "local", slots(3), "sites:\n" + localText + "    slots: 3\n"},
+		"braces":             {"sites:\n  # Above.\n  - {name: a, slots: 1} # Mine.\n  # Below.\n", "a", slots(3), "sites:\n  # Above.\n  - {name: a, slots: 3} # Mine.\n  # Below.\n"},
+		"merged":             {"sites:\n- &a {name: a, slots: 1}\n- <<: *a\n  name: b\n", "b", slots(0), "sites:\n- &a {name: a, slots: 1}\n- <<: *a\n  name: b\n  slots: null\n"},
+		"a list of lines": {
+			cluster + "  queues:\n  - x\n  - z\n  # Ours.\n  priority: 0\n", "a", func(s *Site) { s.Queues, s.MaxJobs = []string{"q"}, ExplicitZero },
+			cluster + "  queues: [q]\n  # Ours.\n  priority: 0\n  max_jobs: 0\n",
+		},
+		"a script": {
+			cluster + "  setup: |\n    x\n\n    # y\n  priority: 2\n", "a", func(s *Site) { s.Setup = "p\nq\n" },
+			cluster + "  setup: |\n    p\n    q\n  priority: 2\n",
+		},
+		"pilots": {
+			cluster + "  pilots:\n    max: 3\n    idle_timeout: 1m\n", "a", func(s *Site) { s.Pilots.Max = 5 },
+			cluster + "  pilots: {max: 5, idle_timeout: 1m}\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := write(t, c.before)
+			if err := SetSite(path, c.site, c.change); err != nil {
+				t.Fatal(err)
+			}
+			wantText(t, path, c.after)
+		})
+	}
+}
+
 func TestARefusedEditChangesNothing(t *testing.T) {
 	add := func(s Site) func(string) error {
 		return func(path string) error { _, err := AddSite(path, s); return err }
 	}
 	remove := func(name string) func(string) error {
 		return func(path string) error { return RemoveSite(path, name) }
+	}
+	set := func(name string) func(string) error {
+		return func(path string) error { return SetSite(path, name, func(s *Site) { s.Slots = 3 }) }
 	}
 	for _, c := range []struct {
 		before string
@@ -112,6 +153,10 @@ func TestARefusedEditChangesNothing(t *testing.T) {
 		{"sites: [&a {name: a}, {<<: *a, name: b}]", remove("a"), "the file is unchanged"},
 		{"<<: {sites: [{name: a}]}\n", add(box), `would alter more than the site "box"`},
 		{"sites:\n- name: a\n  setup: \"x\n# y\"\n", add(box), `would alter more than the site "box"`},
+		{"sites:\n" + boxText, set("boxx"), "did you mean box?"},
+		{"sites: [{name: a, driver: slurm}]", set("a"), "slots does not apply"},
+		{"sites: [&a {name: a}, {<<: *a, name: b}]", set("a"), `would alter more than the site "a"`},
+		{"<<: {sites: [{name: a}]}\n", set("a"), "edit the file by hand"},
 		{"? sites\n:\n  - name: a\n", remove("a"), `would alter more than the site "a"`},
 	} {
 		path := write(t, c.before)

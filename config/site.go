@@ -87,6 +87,9 @@ func (a Attribute) String() string {
 // CarriesFiles reports whether the site's jobs run where its agent's files cannot be seen.
 func (s Site) CarriesFiles() bool { return s.Driver == External || s.FileTransfer || s.onGrid() }
 
+// TakesPilots reports whether the site could be sent pilots.
+func (s Site) TakesPilots() bool { return s.takesPilots() == "" }
+
 // onGrid reports whether the site is a computing element, which takes a grid credential.
 func (s Site) onGrid() bool {
 	return s.Driver.isMiddleware() || s.Driver == HTCondor && s.Endpoint != ""

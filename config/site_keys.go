@@ -34,7 +34,7 @@ func (s *Site) settings(ssh parser[string]) []field {
 		many("shared_paths", &s.SharedPaths, absolutePath, "[/home, /project]").only(s.sharesFiles),
 		many("queues", &s.Queues, word, "[short, long]").only(s.queued),
 		zeroable("priority", &s.Priority, between(0, MaxSitePriority)),
-		one("max_jobs", &s.MaxJobs, atLeast(0)),
+		zeroable("max_jobs", &s.MaxJobs, atLeast(0)),
 		one("max_queued", &s.MaxQueued, atLeast(1)).only(s.queued),
 		many("env", &s.Env, assignment, "[SLURM_CONF=/etc/slurm/b.conf]").only(s.queued),
 		s.submitOptions().only(s.takesDirectives),

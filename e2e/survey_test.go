@@ -58,11 +58,8 @@ func TestSiteAddOfAHostThatIsDown(t *testing.T) {
 	t.Parallel()
 	u, s := newUser(t), sshSite(t, "box", 1)
 	s.login.Stop()
-	wantWords(t, u.addUnnamed(s), "Could not look for a batch system", "Added box")
-
-	refusal := u.fails("site", "add", "cluster", "--queue=short", "--ssh="+s.SSH, "--ssh-option="+s.SSHOptions[0], "--ssh-option="+s.SSHOptions[1])
-	wantWords(t, refusal, "Could not look", "name it with --driver")
-	if config := u.read(u.state + "/config.yaml"); strings.Contains(config, "cluster") {
-		t.Errorf("the refused site is in the configuration:\n%s", config)
-	}
+	add := []string{"site", "add", "cluster", "--ssh=" + s.SSH, "--ssh-option=" + s.SSHOptions[0], "--ssh-option=" + s.SSHOptions[1]}
+	wantWords(t, u.fails(add...), "cluster is not added", "Could not look for a batch system", "--driver")
+	wantWords(t, u.fails(append(add, "--queue=short")...), "Could not look", "name it with --driver")
+	u.gw(append(add, "--driver=slurm")...) // so the name is still free
 }

@@ -26,7 +26,8 @@ func (d *daemon) postPreview(r *http.Request) (client.Preview, error) {
 			return client.Preview{}, invalid(err)
 		}
 		grid := d.grid()
-		return client.Preview{Queues: describeVerdicts(grid.Explain(now, class, 0)), Warnings: grid.Warnings(now, class)}, nil
+		warnings := append(grid.Warnings(now, class), d.adviseOfPilots(&request, class)...)
+		return client.Preview{Queues: describeVerdicts(grid.Explain(now, class, 0)), Warnings: warnings}, nil
 	})
 	if err == nil {
 		d.addScripts(r.Context(), &preview, request)

@@ -42,6 +42,7 @@ func (d *daemon) postJobs(r *http.Request) (client.Receipt, error) {
 	var sure bool
 	warn := func(now time.Time) (sure, matched bool) {
 		receipt.Warnings, sure, matched = d.warnOf(now, class)
+		receipt.Warnings = append(receipt.Warnings, d.adviseOfPilots(&request, class)...)
 		return sure, matched
 	}
 	err = d.change(r.Context(), func(now time.Time) (err error) {

@@ -150,7 +150,7 @@ func (s *Set) target(c Site) transport.Target {
 	switch {
 	case t.Workdir != "":
 	case c.SSH != "":
-		t.Workdir = "~/.gridwright"
+		t.Workdir = RemoteWorkdir
 	default:
 		t.Workdir = filepath.Join(s.Dir, "work")
 	}

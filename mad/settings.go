@@ -56,3 +56,6 @@ func (c Site) withShell(variables []string) Site {
 	c.ToolPath, c.ToolEnv = os.Getenv("PATH"), append(env, c.ToolEnv...)
 	return c
 }
+
+// RemoteWorkdir is the work directory of a site behind SSH that names none.
+const RemoteWorkdir = "~/.gridwright"

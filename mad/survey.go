@@ -17,8 +17,8 @@ import (
 // A Finding is one batch system on a host.
 type Finding = wire.Finding
 
-// errNeedsLogin is the error of a survey of a host that only its user can log in to.
-var errNeedsLogin = errors.New("it asks for a password or a second factor")
+// ErrNeedsLogin is the error of a survey of a host that only its user can log in to.
+var ErrNeedsLogin = errors.New("it asks for a password or a second factor")
 
 // Survey finds the batch systems of a host that is no site yet, the likeliest first. It
 // leaves only the program there. dir is that of the set which will have the site, and which
@@ -46,11 +46,11 @@ func Survey(ctx context.Context, dir string, c Site) ([]Finding, error) {
 func (s *Set) survey(ctx context.Context, c Site) (wire.Survey, error) {
 	door := s.door(c)
 	if c.ManualLogin || door.needsTyping() {
-		return wire.Survey{}, errNeedsLogin
+		return wire.Survey{}, ErrNeedsLogin
 	}
 	conn, err := transport.Dial(ctx, s.programs, s.target(c).ForSurvey())
 	if outage, ok := errors.AsType[*host.Outage](err); ok && outage.Step == host.StepLogin {
-		return wire.Survey{}, cmp.Or(door.setTyping(true), errNeedsLogin)
+		return wire.Survey{}, cmp.Or(door.setTyping(true), ErrNeedsLogin)
 	}
 	if err != nil {
 		return wire.Survey{}, err

@@ -135,12 +135,13 @@ func (d *digest) derive(waits []weighed, starts float64) {
 	d.expected, d.hoped = duration(expected), duration(expected*math.Exp(-d.doubt))
 }
 
-// shownNever returns the part of Never that is owed to jobs which were lost, or had waited for inVain.
+// shownNever returns the part of Never that is owed to jobs which were lost, or had waited for inVain
+// with no excuse.
 func (d *digest) shownNever(waits []weighed, inVain time.Duration) float64 {
 	var beyond, vain float64
 	for _, w := range waits {
 		if w.Fate == Dropped || w.Fate != Started && w.For.Seconds() >= d.Longest() {
-			if beyond += w.weight; w.Fate == Dropped || w.For >= inVain {
+			if beyond += w.weight; w.Fate == Dropped || w.For >= inVain && !w.Excused {
 				vain += w.weight
 			}
 		}

@@ -95,13 +95,20 @@ func (c *Class) verdict(now time.Time, q *queue, span time.Duration) Verdict {
 }
 
 // Matches reports whether any known queue could ever run the class's jobs.
-func (g *Grid) Matches(c *Class) bool {
+func (g *Grid) Matches(c *Class) bool { return slices.ContainsFunc(g.queues(), c.mayUse) }
+
+func (c *Class) mayUse(q *queue) bool {
+	return q.site.Unreachable == "" && q.shown() && c.suits(q, c.need.span(0))
+}
+
+// BatchSites names the open sites whose batch queues could run the class's jobs.
+func (g *Grid) BatchSites(c *Class) (names []string) {
 	for _, q := range g.queues() {
-		if q.site.Unreachable == "" && q.shown() && c.suits(q, c.need.span(0)) {
-			return true
+		if q.batch() && !q.site.all.drained && c.mayUse(q) && !slices.Contains(names, q.site.Name) {
+			names = append(names, q.site.Name)
 		}
 	}
-	return false
+	return names
 }
 
 // Waits says in a line why the class's jobs are not at a site. typical is as for [Grid.Explain].

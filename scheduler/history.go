@@ -29,6 +29,9 @@ type Wait struct {
 	Size Size `json:"size,omitempty"`
 	// Passed is set if it did not start, and a job that was sent no earlier did.
 	Passed bool `json:"passed,omitempty"`
+	// Excused is set if it is no fault of the queue that it did not start: it was no longer wanted
+	// there, or stood behind the user's own work. It still shows that waits may be that long.
+	Excused bool `json:"excused,omitempty"`
 }
 
 // A Size is shared by the jobs that ask a batch system for about as much.

@@ -53,10 +53,19 @@ func (g *Grid) Blink() {
 func (g *Grid) Waited(now time.Time, p Place, w Wait) {
 	l := g.loreOf(p)
 	w.At, w.For = now.Unix(), max(0, w.For).Round(time.Millisecond)
+	if w.Fate == Withdrawn && !w.Passed && l.site.runsOwn() {
+		w.Excused = true
+	}
 	if l.note(now, w) {
 		g.publish(l)
 	}
 	g.keepLore(l)
+}
+
+// runsOwn reports whether the user's jobs or pilots hold cores of the site, for which their
+// others may be waiting.
+func (s *site) runsOwn() bool {
+	return s.usage.running > 0 || slices.ContainsFunc(s.fleet.live, func(p *flyer) bool { return !p.startedAt.IsZero() })
 }
 
 // notePilot adds to its queue's history the wait of a pilot that has just ceased to be queued.
@@ -65,7 +74,7 @@ func (g *Grid) notePilot(now time.Time, s *site, p *flyer) {
 	switch {
 	case p.State == pilot.Running, p.State == pilot.Silent, p.Node != "":
 	case p.Cause == pilot.Stopped:
-		w.Fate = Withdrawn
+		w.Fate, w.Excused = Withdrawn, true
 	case p.Cause == pilot.Killed, p.Cause == pilot.Failed:
 		w.Fate = Dropped
 	default:

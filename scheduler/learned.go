@@ -17,7 +17,8 @@ type Learned struct {
 	// Expected is over idle and full times alike. Half of the jobs that start do so within
 	// Median, and nine in ten within Late. Timeout is the best one.
 	Expected, Median, Late, Timeout time.Duration
-	// Never is the share of jobs that was lost, or outwaited the timeout and all that started.
+	// Never is the share of jobs that was lost, or outwaited the timeout and all that started
+	// with no excuse.
 	Never float64
 	// Relative is the speed. Unless Measured is set, that is mostly as CPU_MHZ has it.
 	Relative float64

@@ -121,15 +121,15 @@ func (l *lore) digest(now time.Time) {
 		}
 	}
 	// Those that have been out of sight may have started long ago.
-	watch := l.site.watch()
+	watch, behindOwn := l.site.watch(), l.site.runsOwn()
 	for _, w := range l.waiters[:min(len(l.waiters), keptWaits)] {
 		if w.watch == watch {
-			add(Wait{For: max(0, now.Sub(w.at)), Idle: w.idle})
+			add(Wait{For: max(0, now.Sub(w.at)), Idle: w.idle, Excused: behindOwn && !l.passed(w.at)})
 		}
 	}
 	for _, p := range l.site.fleet.live {
 		if p.watch == watch && p.Queue == l.Queue {
-			add(Wait{For: max(0, now.Sub(p.sentAt)), Idle: p.prompt})
+			add(Wait{For: max(0, now.Sub(p.sentAt)), Idle: p.prompt, Excused: true}) // as it will be if it is cancelled
 		}
 	}
 	var last time.Time

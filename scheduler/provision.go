@@ -243,7 +243,7 @@ func (t *tender) trim(now time.Time, b Backlog) (orders []job.Order) {
 		}
 	}
 	for _, p := range started {
-		if excess > 0 {
+		if excess > 0 || t.all.drained && p.usage.jobs() == 0 {
 			dismiss(p)
 		} else if t.spent(now, p) {
 			if !p.proven { // the next may be no better

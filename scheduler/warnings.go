@@ -18,11 +18,16 @@ func (g *Grid) Warnings(now time.Time, c *Class) []string {
 			warnings = host.UnknownNames(c.names, hosts)
 		}
 	}
-	if !g.Matches(c) {
+	if !g.hasOpenMatch(c) {
 		warnings = append(warnings, g.Waits(now, c, 0))
 	}
 	warnings = append(warnings, g.credentialWarnings(now, c)...)
 	return append(warnings, g.inPlaceWarnings(c.need)...)
+}
+
+// hasOpenMatch reports whether a site that is not drained could run a class's jobs.
+func (g *Grid) hasOpenMatch(c *Class) bool {
+	return slices.ContainsFunc(g.queues(), func(q *queue) bool { return !q.site.all.drained && c.mayUse(q) })
 }
 
 // inPlaceWarnings tells of the sites that a job loses by running in place.

@@ -79,8 +79,11 @@ func (u *user) notePhase(now time.Time, a *Attempt, to job.Phase) {
 // noteWait counts an attempt's wait, once, and only if its site was in sight all along.
 func (u *user) noteWait(now time.Time, a *Attempt, wait time.Duration, fate scheduler.Fate) {
 	if a.timed && u.watched(a) {
-		passed := fate != scheduler.Started && u.grid.Passed(a.Place, a.QueuedAt)
-		u.grid.Waited(now, a.Place, scheduler.Wait{For: wait, Fate: fate, Idle: a.Idle, Size: scheduler.SizeOf(a.Resources), Passed: passed})
+		u.grid.Waited(now, a.Place, scheduler.Wait{
+			For: wait, Fate: fate, Idle: a.Idle, Size: scheduler.SizeOf(a.Resources),
+			Passed:  fate != scheduler.Started && u.grid.Passed(a.Place, a.QueuedAt),
+			Excused: fate == scheduler.Withdrawn && a.Move != nil && a.Move.Reason != job.ReasonSuspension,
+		})
 	}
 	a.timed = false
 }

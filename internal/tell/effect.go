@@ -31,7 +31,8 @@ func Moving(jobs int, to string) string {
 	if to == "" {
 		to = "another site"
 	}
-	return fmt.Sprintf("Moving %s. A job goes on where it is until %s has room.", Plural(jobs, "job"), to)
+	return fmt.Sprintf("Moving %s. A job leaves once %s has a free slot or a place in its batch queue, where it may have to wait. "+
+		"One with no checkpoint starts again.", Plural(jobs, "job"), to)
 }
 
 // Refusal says why an action did not apply.
