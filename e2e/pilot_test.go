@@ -259,3 +259,16 @@ func TestARemovedSiteLosesItsQueuedPilotsAtOnce(t *testing.T) {
 	u.awaitNoPilots(s)
 	u.wantEachRanOnce(8)
 }
+
+func TestASiteThatIsRemovedWithNoDaemonLosesItsPilots(t *testing.T) {
+	if !testbed.Heavy(t) {
+		return
+	}
+	t.Parallel()
+	s := pilotSite(t, "cluster", pilots{Max: 1, IdleTimeout: patient})
+	u := newUser(t, s)
+	u.gw("submit", "--wait", "--", "true")
+	wantWords(t, u.try("daemon", "stop").stderr, "1 pilot behind: cluster/1")
+	u.gw("site", "remove", "cluster")
+	u.awaitNoPilots(s)
+}
