@@ -14,6 +14,7 @@ import (
 	"github.com/gridwright/gridwright/client"
 	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
+	"github.com/gridwright/gridwright/internal/suggest"
 )
 
 type acctCommand struct {
@@ -37,7 +38,15 @@ The idle time of pilots is not counted, though a centre charges for it.`,
 		Example: `  gw acct
   gw acct --by user,month --from 2030-01 --to 2030-06 --csv
   gwacct -u ana -w 2`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if _, err := parseIDs(args); err == nil {
+				return fmt.Errorf("the accounts are by user, host and period; for what jobs took: gw report %s", strings.Join(args, " "))
+			}
+			return fmt.Errorf("%q is no flag; name a user with -u, or a site with -r", args[0])
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context(), cmd.Flags().Changed("by")) },
 	}
 	c.register(cmd)
@@ -48,7 +57,7 @@ The idle time of pilots is not counted, though a centre charges for it.`,
 	f.VarP(ago(&q.From, func(n int) time.Time { return now.AddDate(0, 0, -7*n) }), "weeks", "w", "only the last `N` weeks")
 	f.VarP(ago(&q.From, func(n int) time.Time { return monthsBefore(now, n) }), "months", "m", "only the last `N` months")
 	f.VarP(submit.Parsed(&q.From, parseEpoch), "epoch", "t", "only from this time on, in `SECONDS` since 1970")
-	f.Var(bound(&q.From, func(s stretch) time.Time { return s.start }), "from", "only from the start of this `DATE`: 2030-01-31, 2030-01, 2030 or '2030-01-31 18:00'")
+	f.Var(bound(&q.From, func(s stretch) time.Time { return s.start }), "from", "only from the start of this `DATE`: today, 2030-01-31, 2030-01, 2030 or '2030-01-31 18:00'")
 	f.Var(bound(&q.To, func(s stretch) time.Time { return s.end }), "to", "only up to the end of this `DATE`")
 	f.StringSliceVar(&c.by, "by", []string{"user", "host"}, "give a row to each of these `KEYS`: user, host, and one of day, week, month and year")
 	f.BoolVar(&c.csv, "csv", false, "print the result as CSV")
@@ -90,15 +99,45 @@ func (c *acctCommand) run(ctx context.Context, grouped bool) error {
 // rows yields the totals. It is the daemon that knows what they can be grouped by.
 func (c *acctCommand) rows(ctx context.Context) iter.Seq2[client.Totals, error] {
 	return func(yield func(client.Totals, error) bool) {
+		empty := true
 		for row, err := range c.daemon.Accounting(ctx, c.query) {
-			if errors.Is(err, client.Invalid) {
+			if empty = false; errors.Is(err, client.Invalid) {
 				err = usage(err)
 			}
 			if !yield(row, err) {
 				return
 			}
 		}
+		if !empty || c.query.Host == "" || c.gridway {
+			return
+		}
+		if err := c.checkHost(ctx); err != nil {
+			yield(client.Totals{}, err)
+		}
 	}
+}
+
+// checkHost fails unless the query's host is a site, or was one and is in the accounts.
+func (c *acctCommand) checkHost(ctx context.Context) error {
+	var names []string
+	for row, err := range c.daemon.Accounting(ctx, client.AccountingQuery{By: []client.Grouping{client.ByHost}}) {
+		if err != nil || row.Host == c.query.Host {
+			return err
+		}
+		names = append(names, row.Host)
+	}
+	hosts, err := c.daemon.Hosts(ctx)
+	for _, h := range hosts {
+		names = append(names, h.Name)
+	}
+	if err != nil || slices.Contains(names, c.query.Host) {
+		return err
+	}
+	advice := "gw acct --by host lists those in the accounts"
+	if near, ok := suggest.Nearest(c.query.Host, names); ok {
+		advice = "did you mean " + near + "?"
+	}
+	return fmt.Errorf("there is no site %q; %s", c.query.Host, advice)
 }
 
 // keys returns the titles of the columns that tell rows apart, and a row's cells in them.

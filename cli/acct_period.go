@@ -55,9 +55,20 @@ type stretch struct{ start, end time.Time }
 // bound is a flag for one end of a stretch.
 func bound(target *time.Time, end func(stretch) time.Time) pflag.Value {
 	return submit.Parsed(target, func(text string) (time.Time, error) {
-		s, err := parseStretch(text, time.Local)
+		s, err := parseStretch(dated(text, time.Now()), time.Local)
 		return accountable(end(s)), err
 	})
+}
+
+// dated replaces the name of a day by its date.
+func dated(text string, now time.Time) string {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "today":
+		return now.Format(time.DateOnly)
+	case "yesterday":
+		return time.Date(now.Year(), now.Month(), now.Day()-1, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+	}
+	return text
 }
 
 func parseStretch(text string, zone *time.Location) (stretch, error) {
@@ -75,7 +86,7 @@ func parseStretch(text string, zone *time.Location) (stretch, error) {
 			return stretch{t, t}, nil
 		}
 	}
-	return stretch{}, fmt.Errorf("%q is not a date; write it like 2030-01-31, 2030-01, 2030 or '2030-01-31 18:00'", text)
+	return stretch{}, fmt.Errorf("%q is not a date; write it like 2030-01-31, 2030-01, 2030, '2030-01-31 18:00' or today", text)
 }
 
 // zoneName turns the name of [time.Local], which may stand for a file, into one that

@@ -31,6 +31,9 @@ type aim struct {
 
 // aimAt returns the jobs that the command line chooses. With -u they may be none.
 func (a *app) aimAt(ctx context.Context, s *aimer, args []string) (t aim, err error) {
+	if args, err = a.byNumber(ctx, args); err != nil {
+		return t, err
+	}
 	switch {
 	case s.user == "":
 		numbered, _ := s.optional(args) // targets reports any mistake

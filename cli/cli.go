@@ -64,6 +64,9 @@ func Main(args []string) int {
 	if err != nil && !a.parsed {
 		err = usageError{err}
 	}
+	if isUsage(err) {
+		err = hinted(cmd, err)
+	}
 	if flushed := a.out.Flush(); err == nil {
 		err = flushed
 	}

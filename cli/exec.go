@@ -28,7 +28,11 @@ and when this one does.`,
 			if dash := cmd.ArgsLenAtDash(); len(args) < 2 || dash == 0 || dash > 1 {
 				return usagef("give one job, and a command after --")
 			}
-			sel, err := submit.ParseIDs(args[:1])
+			ids, err := c.byNumber(cmd.Context(), args[:1])
+			if err != nil {
+				return err
+			}
+			sel, err := submit.ParseIDs(ids)
 			if err != nil {
 				return usage(err)
 			}

@@ -27,7 +27,7 @@ func newHistory(a *app) *cobra.Command {
 		Example: "  gw history 7",
 		Args:    exactlyOne("job"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := parseJob(args[0])
+			id, err := c.jobNamed(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

@@ -227,7 +227,7 @@ func standingOf(h client.Host) string {
 }
 
 func (c *hostCommand) listMatches(ctx context.Context, hosts []numberedHost) error {
-	id, err := parseJob(c.job)
+	id, err := c.jobNamed(ctx, c.job)
 	if err != nil {
 		return err
 	}

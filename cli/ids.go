@@ -48,6 +48,10 @@ func (s *selector) required(args []string) (client.Selection, error) {
 // selected returns the jobs that read finds in args, less the purged ones that only a
 // range names, and with those of the runs that args name.
 func (a *app) selected(ctx context.Context, read func([]string) (client.Selection, error), args []string) (client.Selection, error) {
+	args, err := a.byNumber(ctx, args)
+	if err != nil {
+		return client.Selection{}, err
+	}
 	sel, err := read(args)
 	if err != nil {
 		return sel, err
@@ -108,6 +112,10 @@ func runsIn(args []string) (runs []client.FlowID) {
 // targets is [app.selected] for a command that changes jobs. Users' IDs are interleaved, so
 // an administrator's range that has the jobs of two of them is taken for a slip.
 func (a *app) targets(ctx context.Context, read func([]string) (client.Selection, error), args []string) (client.Selection, error) {
+	args, err := a.byNumber(ctx, args)
+	if err != nil {
+		return client.Selection{}, err
+	}
 	sel, err := a.selected(ctx, read, args)
 	numbered, _ := read(args) // any mistake is in err
 	purged := without(numbered.Jobs, sel.Jobs)

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -15,7 +14,7 @@ import (
 type logsCommand struct {
 	*app
 	selector
-	follow, onlyStderr bool
+	follow, onlyStderr, failed bool
 }
 
 // A jobLog is what gw logs --json prints for one job.
@@ -26,7 +25,7 @@ type jobLog struct {
 	Stdout  string          `json:"stdout"`
 	Stderr  string          `json:"stderr"`
 
-	started bool
+	started, finished bool
 	// upToDate is set for a workflow's job that did not have to run.
 	upToDate bool
 }
@@ -40,24 +39,27 @@ func newLogs(a *app) *cobra.Command {
 and standard error to standard error. An array comes task by task, in order.`,
 		Example: `  gw logs -f 7
   gw logs a0 > results.txt
+  gw logs --failed a0
   gw logs --stderr 7 | less`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if id, ok := c.onlyRun(args); ok {
 				if _, err := c.daemon.Flow(cmd.Context(), id); err != nil {
 					return err
 				}
-				return c.run(cmd.Context(), client.Filter{Flow: &id})
+				return c.run(cmd.Context(), client.Filter{Flow: &id, Failed: c.failed})
 			}
-			sel, err := c.selected(cmd.Context(), c.required, args)
+			sel, err := c.selected(cmd.Context(), pick(c.failed, c.optional, c.required), args)
 			if err != nil {
 				return err
 			}
-			return c.run(cmd.Context(), client.Filter{Selection: sel})
+			return c.run(cmd.Context(), client.Filter{Selection: sel, Failed: c.failed})
 		},
 	}
 	c.register(cmd)
 	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the jobs have ended")
 	cmd.Flags().BoolVar(&c.onlyStderr, "stderr", false, "print only the jobs' standard error, on standard output")
+	cmd.Flags().BoolVar(&c.failed, "failed", false, "only the jobs that failed, each line after its job's ID; with no ID, all such")
+	cmd.MarkFlagsMutuallyExclusive("failed", "follow")
 	return cmd
 }
 
@@ -72,54 +74,40 @@ func (c *logsCommand) run(ctx context.Context, f client.Filter) error {
 		if stuck == nil && j.Host != "" && j.Trouble != "" {
 			stuck = &j
 		}
-		logs = append(logs, jobLog{ID: j.ID, ArrayID: j.ArrayID, TaskID: j.TaskID, started: j.Attempts > 0, upToDate: j.Attempts == 0 && j.Succeeded()})
+		logs = append(logs, jobLog{ID: j.ID, ArrayID: j.ArrayID, TaskID: j.TaskID, started: j.Attempts > 0, finished: j.State.Finished(), upToDate: j.Attempts == 0 && j.Succeeded()})
 	}
 	if c.follow {
 		defer c.tellOfTroubles(ctx, nil, f)()
 	} else if stuck != nil {
 		c.notef("gw: warning: the output of job %d may be missing for now: %s", stuck.ID, tell.OneLine(stuck.Reason))
 	}
+	r := c.newLogReader(ctx, f, len(logs))
+	defer r.stop()
 	if c.json {
 		return printJSONList(c.app, func(yield func(jobLog, error) bool) {
 			for _, l := range logs {
-				if !yield(c.filled(ctx, l)) {
+				if !yield(r.filled(ctx, l)) {
 					return
 				}
 			}
 		})
 	}
-	if len(logs) == 1 && logs[0].upToDate {
+	switch {
+	case len(logs) == 0 && c.failed:
+		c.notef("No job has failed.")
+	case len(logs) != 1:
+	case logs[0].upToDate:
 		c.notef("Job %d was up to date, and did not run; gw flow trace names the job that made its files.", logs[0].ID)
-	} else if len(logs) == 1 && !logs[0].started && !c.follow {
+	case !logs[0].started && !c.follow:
 		c.notef("Job %d has not started; gw why %[1]d says why.", logs[0].ID)
 	}
-	stdout, stderr := io.Writer(c.stdout), io.Writer(c.stderr)
-	if c.onlyStderr {
-		stderr = c.stdout
-	}
+	stdout, stderr := io.Writer(c.stdout), io.Writer(pick(c.onlyStderr, c.stdout, c.stderr))
 	for _, l := range logs {
-		if err := c.copy(ctx, l, stdout, stderr); err != nil {
+		if err := pick(c.failed, r.copyLabelled, r.copy)(ctx, l, stdout, stderr); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (c *logsCommand) filled(ctx context.Context, l jobLog) (jobLog, error) {
-	var stdout, stderr strings.Builder
-	err := c.copy(ctx, l, &stdout, &stderr)
-	l.Stdout, l.Stderr = stdout.String(), stderr.String()
-	return l, err
-}
-
-func (c *logsCommand) copy(ctx context.Context, l jobLog, stdout, stderr io.Writer) error {
-	if !l.started && !c.follow {
-		return nil
-	}
-	if c.onlyStderr {
-		stdout = nil
-	}
-	return c.copyStreams(ctx, l.ID, c.follow, stdout, stderr)
 }
 
 // copyStreams copies each of a job's streams whose writer is not nil. Unless it

@@ -35,6 +35,10 @@ One with no RESTART_FILES starts from the beginning.`,
   gw migrate --wait --from box
   gwmigrate -A 0`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			args, err := c.byNumber(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
 			sel, err := c.targets(cmd.Context(), c.optional, args)
 			if err != nil {
 				return err

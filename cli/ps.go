@@ -22,6 +22,9 @@ const (
 	unfinishedSubmissions = 200
 )
 
+// longListing is how many lines of an array's tasks nobody reads through.
+const longListing = 50
+
 type psCommand struct {
 	*app
 	selector
@@ -49,6 +52,7 @@ func newPS(a *app) *cobra.Command {
 
 With no ID and no filter, gw ps gives each submission one line, and shows up to
 200 unfinished ones and the latest 20 others. Otherwise it lists jobs one by one.
+gw wait -t 0 a0 sums up one array, and does not wait.
 An administrator of a shared daemon sees all users' jobs, or with -u one user's.
 gwps lists the jobs that gwwait and gwkill have not removed.`,
 		Example: `  gw ps
@@ -175,7 +179,7 @@ func (c *psCommand) listJobs(ctx context.Context) error {
 		}
 		var task, took string
 		if j.ArrayID != nil {
-			task = fmt.Sprintf("a%d[%s]", *j.ArrayID, tell.Optional(j.TaskID))
+			task = taskName{*j.ArrayID, int64(*j.TaskID)}.String()
 		}
 		if j.StartedAt != nil {
 			took = tell.Span(tell.Elapsed(j.StartedAt, j.EndedAt))
@@ -187,6 +191,9 @@ func (c *psCommand) listJobs(ctx context.Context) error {
 		t.row(owners.with(j.User, fmt.Sprint(j.ID), task, abridged(j.Name), tell.State(j), tell.Optional(j.ExitCode), tell.Place(j.Host, j.Queue), took, note)...)
 	}
 	t.flush()
+	if t.rows > longListing && !c.noHeader && len(c.selection.Arrays) > 0 && !c.failed && len(c.wanted) == 0 {
+		c.notef("In short: gw ps with no ID, or gw wait -t 0 %s. The failed jobs alone: gw ps --failed %[1]s", formatIDs(c.selection))
+	}
 	return nil
 }
 

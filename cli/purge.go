@@ -33,6 +33,9 @@ A job that an unfinished one depends on is kept. IDs are never given out again.`
   gw purge --older-than 30d
   gw purge --all --dry-run`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if args, err = a.byNumber(cmd.Context(), args); err != nil {
+				return err
+			}
 			if p.Selection, err = s.optional(args); err != nil {
 				return err
 			}

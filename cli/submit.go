@@ -60,6 +60,9 @@ func (c *submitCommand) run(ctx context.Context) (err error) {
 	if c.job, err = c.job.WithPresets(ctx, c.daemon); err != nil {
 		return err
 	}
+	if err := c.job.RespellParents(func(ids []string) ([]string, error) { return c.byNumber(ctx, ids) }); err != nil {
+		return err
+	}
 	s, err := c.source()
 	if err != nil {
 		return err

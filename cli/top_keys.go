@@ -106,6 +106,12 @@ func whyPage(why client.Explanation) []string {
 	for _, detail := range why.Details {
 		page = append(page, tell.OneLine(detail))
 	}
+	if len(why.Stderr) > 0 {
+		page = append(page, "Its standard error ends with:")
+	}
+	for _, line := range why.Stderr {
+		page = append(page, "  "+tell.OneLine(line))
+	}
 	if !why.Job.State.Finished() {
 		for _, m := range why.Queues {
 			page = append(page, tell.Place(m.Host, m.Queue)+": "+cmp.Or(tell.OneLine(m.Reason), "it has room"))

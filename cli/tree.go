@@ -84,6 +84,9 @@ func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// isParent reports whether [parent] has made cmd.
+func isParent(cmd *cobra.Command) bool { return cmd.HasSubCommands() && cmd.RunE == nil }
+
 // root returns the command that the program's name stands for.
 func (a *app) root(name string) *cobra.Command {
 	var root *cobra.Command
@@ -95,7 +98,7 @@ func (a *app) root(name string) *cobra.Command {
 		root = newRoot(a)
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors, root.SilenceUsage, root.DisableSuggestions = true, true, true
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmd.ValidateFlagGroups(); err != nil {

@@ -322,6 +322,8 @@ type Explanation struct {
 	Details []string `json:"details,omitempty"`
 	// Row has the job's value in each column, if its array has rows.
 	Row map[string]string `json:"row,omitempty"`
+	// Stderr has the last few lines of the standard error of a job that did not succeed.
+	Stderr []string `json:"stderr,omitempty"`
 	// Queues says what each queue makes of the job now.
 	Queues []Match `json:"queues"`
 	// Standing is set for a pending job.

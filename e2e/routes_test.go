@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -71,6 +72,9 @@ func probes(ann string, token client.Token) map[string][]probe {
 		},
 		"GET /v1/timelines": {
 			blind(""), blind("?session=" + mark), denied("?job=8&job=4", ""), denied("?array=0", ""), denied("?flow=0", ""), denied("?user="+ann, ""),
+		},
+		"GET /v1/logs": {
+			blind(""), blind("?failed=true"), denied("?job=8&job=0", ""), denied("?array=1", ""), denied("?flow=0", ""), denied("?user="+ann, ""),
 		},
 		"GET /v1/submissions":       {blind(""), blind("?recent=20&unfinished=200"), denied("?job=0", ""), denied("?array=1", ""), denied("?user="+ann, "")},
 		"GET /v1/jobs/{id}":         ofJobs(""),
@@ -237,7 +241,8 @@ func (g guarded) walk(visit func(request string, p probe)) {
 }
 
 func (g guarded) leaks(r reply) bool {
-	return strings.Contains(r.body, mark) || strings.Contains(r.body, g.ann.account.Name) && r.status == http.StatusOK
+	logged := base64.StdEncoding.EncodeToString([]byte(mark + "\n"))
+	return strings.Contains(r.body, mark) || strings.Contains(r.body, logged) || strings.Contains(r.body, g.ann.account.Name) && r.status == http.StatusOK
 }
 
 func TestEveryRouteRefusesTheWrongUser(t *testing.T) {

@@ -36,9 +36,10 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 		return err
 	}
 	q := r.URL.Query()
-	stream, follow := job.Stream(cmp.Or(q.Get("stream"), string(job.Stdout))), q.Get("follow") == "true"
-	if !slices.Contains(job.Streams[:], stream) {
-		return invalid(fmt.Errorf("there is no stream %q; use stdout or stderr", stream))
+	follow := q.Get("follow") == "true"
+	stream, err := parseStream(cmp.Or(q.Get("stream"), string(job.Stdout)))
+	if err != nil {
+		return err
 	}
 	offset, err := parseNumber[int64]("offset", cmp.Or(q.Get("offset"), "0"))
 	if err != nil {
@@ -69,14 +70,25 @@ func (d *daemon) getLog(w *response, r *http.Request) error {
 	err = d.readLog(r.Context(), w, source)
 	if err != nil && !w.begun && !source.settled {
 		// The attempt may have ended and been cleaned up meanwhile.
-		if again, _ := d.awaitLog(r.Context(), id, func(logSource) bool { return true }); again.settled {
+		if again, _ := d.findLog(r.Context(), id); again.settled {
 			return d.getLog(w, r)
 		}
 	}
 	if err != nil {
-		return unavailable("read the %s of job %d: %v", stream, id, err)
+		return unreadable(id, stream, err)
 	}
 	return nil
+}
+
+func parseStream(name string) (job.Stream, error) {
+	if !slices.Contains(job.Streams[:], job.Stream(name)) {
+		return "", invalid(fmt.Errorf("there is no stream %q; use stdout or stderr", name))
+	}
+	return job.Stream(name), nil
+}
+
+func unreadable(id job.ID, stream job.Stream, err error) error {
+	return unavailable("read the %s of job %d: %v", stream, id, err)
 }
 
 // readLog copies a stream with the rights of its job's owner, whoever asks.
@@ -105,6 +117,11 @@ func (d *daemon) followLog(ctx context.Context, w *response, id job.ID, source l
 		return ctx.Err()
 	}
 	return err
+}
+
+// findLog returns where a job's streams are now.
+func (d *daemon) findLog(ctx context.Context, id job.ID) (logSource, error) {
+	return d.awaitLog(ctx, id, func(logSource) bool { return true })
 }
 
 // awaitLog returns where a job's streams are, once ready is content with that.

@@ -48,6 +48,7 @@ func (d *daemon) routes() []route {
 		{"POST /v1/wait", anyone, reads, d.postWait},
 		{"GET /v1/jobs", anyone, reads, d.getJobs},
 		{"GET /v1/timelines", anyone, reads, d.getTimelines},
+		{"GET /v1/logs", anyone, reads, d.getLogs},
 		{"GET /v1/submissions", anyone, reads, d.getSubmissions},
 		{"GET /v1/jobs/{id}", anyone, reads, value(ofJob(d, describeJob))},
 		{"GET /v1/jobs/{id}/history", anyone, reads, value(ofJob(d, describeHistory))},

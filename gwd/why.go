@@ -2,12 +2,14 @@ package gwd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gridwright/gridwright/client"
@@ -24,7 +26,41 @@ func (d *daemon) getWhy(r *http.Request) (client.Explanation, error) {
 	}
 	class, _ := scheduler.NewClass(need) // explain does without
 	defer runtime.KeepAlive(class)
-	return ofJob(d, d.explain)(r)
+	e, err := ofJob(d, d.explain)(r)
+	if err == nil && e.Job.State.Finished() && !e.Job.Succeeded() {
+		e.Stderr = d.lastWords(r.Context(), e.Job.ID)
+	}
+	return e, err
+}
+
+// How much of a job's standard error an explanation quotes, at most.
+const (
+	quotedLines = 5
+	quotedBytes = 1 << 10
+	// The explanation stands without them, and must not wait for a user's drivers that hang.
+	quotingTime = 5 * time.Second
+)
+
+// lastWords returns the end of a finished job's standard error, if that can be read.
+func (d *daemon) lastWords(ctx context.Context, id job.ID) []string {
+	ctx, cancel := context.WithTimeout(ctx, quotingTime)
+	defer cancel()
+	s, err := d.findLog(ctx, id)
+	if err != nil || s.query.Outcome == nil {
+		return nil
+	}
+	var tail strings.Builder
+	s.query.Stream, s.query.Tail = job.Stderr, quotedBytes+1
+	if s.silent() || d.readLog(ctx, &tail, s) != nil {
+		return nil
+	}
+	text := tail.String()
+	if len(text) > quotedBytes {
+		text = "..." + strings.ToValidUTF8(text[1:], "")
+	}
+	// A progress bar ends its lines with a carriage return.
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	return lines[max(0, len(lines)-quotedLines):]
 }
 
 // explain puts in words why a job stands where it does.
@@ -35,7 +71,11 @@ func (d *daemon) explain(now time.Time, v *engine.View, id job.ID, t *engine.Tas
 	if t != nil {
 		for i, a := range t.Attempts {
 			moved := i > 0 && t.Attempts[i-1].Move != nil && t.Attempts[i-1].Move.To != nil && t.Attempts[i-1].Move.To.Place == a.Place
-			e.Details = append(e.Details, recount(t.Dropped+i+1, a, moved, v.Request.Template.Rank != ""))
+			line := recount(t.Dropped+i+1, a, moved, v.Request.Template.Rank != "")
+			if summed := a == t.Lead() && (j.State == job.Done || j.State == job.Failed); !summed {
+				line += ending(a)
+			}
+			e.Details = append(e.Details, line+".")
 		}
 	}
 	if why := d.paused(); why != "" && !j.State.Finished() {
@@ -80,7 +120,9 @@ func summarize(j client.Job) string {
 		if j.Attempts == 0 {
 			return fmt.Sprintf("Job %d was up to date, and did not have to run.", j.ID)
 		}
-		s = fmt.Sprintf("Job %d ran to its end", j.ID)
+		if s = fmt.Sprintf("Job %d ran to its end", j.ID); !j.Succeeded() {
+			s = fmt.Sprintf("Job %d failed", j.ID)
+		}
 	case job.Failed:
 		s = fmt.Sprintf("Job %d failed", j.ID)
 	case job.Killed:
@@ -99,7 +141,7 @@ func summarize(j client.Job) string {
 	return s + "."
 }
 
-// recount tells of the n-th attempt: why it went where it did, and how it ended.
+// recount tells why the n-th attempt went where it did.
 func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 	s := fmt.Sprintf("Attempt %d went to %s, queue %s, ", n, a.Site, a.Queue)
 	if a.Pilot != "" {
@@ -132,18 +174,23 @@ func recount(n int, a *engine.Attempt, moved, ranked bool) string {
 	if !a.CheckpointAt.IsZero() {
 		s += "; its last checkpoint came home at " + a.CheckpointAt.Local().Format(time.DateTime)
 	}
+	return s
+}
+
+// ending is the clause that tells how an attempt ended, if it has.
+func ending(a *engine.Attempt) string {
 	switch reason := a.Reason(); {
 	case reason == "":
-	case reason == job.ReasonExit && a.Outcome.Exit != nil:
-		s += fmt.Sprintf("; it ended with exit code %d", a.Outcome.Exit.Code)
+		return ""
+	case reason == job.ReasonExit && a.Outcome.Exit != nil && a.Outcome.Fault == nil:
+		return fmt.Sprintf("; it ended with exit code %d", a.Outcome.Exit.Code)
 	case a.Outcome.Fault != nil, reason == job.ReasonKill:
-		s += "; " + detail(a)
+		return "; " + detail(a)
 	case reason == job.ReasonPilot:
-		s += "; it was given back, at the cost of no retry: " + detail(a)
+		return "; it was given back, at the cost of no retry: " + detail(a)
 	default:
-		s += fmt.Sprintf("; it ended for the reason %s: %s", reason, detail(a))
+		return fmt.Sprintf("; it ended for the reason %s: %s", reason, detail(a))
 	}
-	return s + "."
 }
 
 // expectation gives the figures that a choice went by.
@@ -182,7 +229,7 @@ func detail(a *engine.Attempt) string {
 	case reason == job.ReasonKill:
 		return "it was killed"
 	case a.Outcome.Fault != nil:
-		return a.Outcome.Fault.Error()
+		return engine.Complaint(a.Outcome)
 	case reason == job.ReasonSpeculation:
 		return "the job's other attempt came first"
 	case reason == job.ReasonPilot && a.Outcome.Move != nil:

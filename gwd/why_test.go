@@ -20,7 +20,7 @@ func TestAnAttemptsSentenceHasTheFiguresBehindIt(t *testing.T) {
 		},
 	} {
 		c.Among = 2
-		if got := recount(1, &engine.Attempt{Choice: c}, false, false); !strings.HasSuffix(got, want) {
+		if got := recount(1, &engine.Attempt{Choice: c}, false, false) + "."; !strings.HasSuffix(got, want) {
 			t.Errorf("got %q, want it to end in %q", got, want)
 		}
 	}

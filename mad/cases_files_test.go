@@ -172,7 +172,7 @@ func missingFiles(r *rig) {
 	input.wantFault(job.BlameJob, "missing input", "absent")
 	glob.wantFault(job.BlameJob, "missing input", "*.absent")
 	outside.wantFault(job.BlameJob, "bad output name", "../order")
-	output.wantFault(job.BlameJob, "missing output", "absent, *.absent, made/below, pipe (the program ended with exit code 2)")
+	output.wantFault(job.BlameJob, "missing output", "absent, *.absent, made/below, pipe")
 	r.equal("stderr", output.log(job.Stderr), "why\n")
 	r.wantFiles(".", files{"made": "made\n"})
 }

@@ -158,8 +158,5 @@ func (a *attempt) noteMissing(r wire.Result, o *job.Outcome) {
 			names = append(names, out.String())
 		}
 	}
-	o.Fault = &job.Fault{Blame: job.BlameJob, Cause: "missing output", Detail: strings.Join(names, ", ")}
-	if o.Exit != nil && o.Exit.Code != 0 {
-		o.Fault.Detail += fmt.Sprintf(" (the program ended with exit code %d)", o.Exit.Code)
-	}
+	o.Fault = &job.Fault{Blame: job.BlameJob, Cause: job.CauseMissingOutput, Detail: strings.Join(names, ", ")}
 }

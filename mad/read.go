@@ -88,7 +88,9 @@ func (s *Set) readHome(q LogQuery, w io.Writer) error {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(w, io.NewSectionReader(file, span.Offset+q.Offset, span.Length-q.Offset))
+	// Most streams are a line or two, and are read by the thousand.
+	length := span.Length - q.Offset
+	_, err = io.CopyBuffer(w, io.NewSectionReader(file, span.Offset+q.Offset, length), make([]byte, min(length, 32<<10)))
 	return err
 }
 

@@ -232,7 +232,7 @@ func (e *Engine) retry(now time.Time, p pick, c job.Control) {
 			e.beatRival(now, g, t, a)
 			e.close(now, g, t, a, &job.Outcome{Fault: job.Lost("its user gave up on the site")})
 		case s == exited, s == failed:
-			g.countFailure(cause(t.Lead().Outcome), t.ID, -1)
+			g.countFailure(g.countedAs(t.Lead().Outcome), t.ID, -1)
 			g.progress.Excused = min(g.progress.Excused, g.counts.failures()-1)
 		}
 		t.Failures, t.Reruns, t.Hops, t.Spent, t.Fresh = 0, 0, 0, 0, t.Fresh || c.Fresh

@@ -183,7 +183,7 @@ func (a *Attempt) repeats(other *Attempt) bool {
 // cause gives the few words by which an outcome that is no success is grouped.
 func cause(o *job.Outcome) string {
 	switch {
-	case o.Fault != nil:
+	case o.Fault != nil && !crashed(o):
 		return o.Fault.Cause
 	case o.Exit == nil:
 		return "no exit status"
@@ -191,4 +191,21 @@ func cause(o *job.Outcome) string {
 		return "signal " + o.Exit.Signal
 	}
 	return fmt.Sprintf("exit code %d", o.Exit.Code)
+}
+
+// crashed reports whether o's fault is only what follows from its exit: a program that
+// fails seldom leaves its outputs.
+func crashed(o *job.Outcome) bool {
+	return o.Fault != nil && o.Fault.Cause == job.CauseMissingOutput && o.Exit != nil && o.Exit.Code != 0
+}
+
+// Complaint says in full what is wrong with an outcome that is no success, its cause first.
+func Complaint(o *job.Outcome) string {
+	switch {
+	case crashed(o):
+		return cause(o) + "; " + o.Fault.Error()
+	case o.Fault != nil:
+		return o.Fault.Error()
+	}
+	return cause(o)
 }

@@ -84,6 +84,15 @@ func (g *group) countFailure(cause string, id job.ID, n int) {
 	g.progressDirty = true
 }
 
+// countedAs returns the cause under which a job with outcome o was counted. In an older
+// store, a crash is under its fault.
+func (g *group) countedAs(o *job.Outcome) string {
+	if crashed(o) && !slices.ContainsFunc(g.progress.Failures, func(f Failure) bool { return f.Cause == cause(o) }) {
+		return o.Fault.Cause
+	}
+	return cause(o)
+}
+
 // addTo selects the group's job, or its array as a whole.
 func (g *group) addTo(s *job.Selection) {
 	if g.Array == NoArray {

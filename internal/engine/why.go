@@ -40,10 +40,7 @@ func (v *View) Reason(id job.ID, t *Task) string {
 	case killed:
 		return g.whyKilled(t.Lead())
 	case exited, failed:
-		if o := t.Lead().Outcome; o.Fault != nil {
-			return o.Fault.Error()
-		}
-		return cause(t.Lead().Outcome)
+		return Complaint(t.Lead().Outcome)
 	case succeeded:
 		if t == nil {
 			return "up to date"

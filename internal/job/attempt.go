@@ -76,6 +76,9 @@ const (
 	CauseOutOfMemory = "out of memory"
 )
 
+// CauseMissingOutput is the cause of the fault of a program that has left out a file.
+const CauseMissingOutput = "missing output"
+
 // CauseServerDown is the cause of a fault with [BlameServer].
 const CauseServerDown = "cannot fetch an input yet"
 

@@ -14,6 +14,13 @@ import (
 // ranges. An array counts as one, whatever its size.
 const MaxNamedJobs = 50_000
 
+// NotAnID is the error for a word that names no job in any way.
+type NotAnID string
+
+func (word NotAnID) Error() string {
+	return fmt.Sprintf("%q is not a job (7), a range of jobs (3-9) or an array (a0)", string(word))
+}
+
 // SplitIDs splits lists of IDs at blanks and commas.
 func SplitIDs(lists []string) []string {
 	return strings.FieldsFunc(strings.Join(lists, " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
@@ -44,7 +51,7 @@ func ParseIDs(lists []string) (client.Selection, error) {
 		first, last, ok := parseRange(word)
 		switch {
 		case !ok:
-			return sel, fmt.Errorf("%q is not a job (7), a range of jobs (3-9) or an array (a0)", word)
+			return sel, NotAnID(word)
 		case last < first:
 			return sel, fmt.Errorf("the range %s runs backwards", word)
 		case last-first >= int64(MaxNamedJobs-len(sel.Jobs)):

@@ -106,6 +106,14 @@ func (s *Flags) override(d place, wd string) map[string]string {
 	return flagged
 }
 
+// RespellParents replaces the IDs of --after and --after-done by what respell makes of them.
+func (s *Flags) RespellParents(respell func(lists []string) ([]string, error)) (err error) {
+	if s.afterDone, err = respell(s.afterDone); err == nil {
+		s.afterSuccess, err = respell(s.afterSuccess)
+	}
+	return err
+}
+
 func (s *Flags) dependencies() (all []client.Dependency, err error) {
 	for _, given := range []struct {
 		flag      string

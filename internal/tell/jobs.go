@@ -27,10 +27,14 @@ func Detail(j client.Job) string {
 // Suspended stands in for the state of a running job whose processes are paused.
 const Suspended = "suspended"
 
-// State gives a job's state.
+// State gives a job's state. One that is done with an exit code other than 0 has failed,
+// as in a tally.
 func State(j client.Job) string {
-	if j.Suspended && j.State == client.Running {
+	switch {
+	case j.Suspended && j.State == client.Running:
 		return Suspended
+	case j.State == client.Done && !j.Succeeded():
+		return string(client.Failed)
 	}
 	return string(j.State)
 }

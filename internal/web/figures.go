@@ -42,11 +42,8 @@ const succeeded = "succeeded"
 
 // outcome is a job's state, with done told apart by its exit code.
 func outcome(j client.Job) string {
-	switch {
-	case j.Succeeded():
+	if j.Succeeded() {
 		return succeeded
-	case j.State == client.Done:
-		return string(client.Failed)
 	}
 	return tell.State(j)
 }

@@ -71,7 +71,7 @@ func (v *appraiser) made() (made []job.Made, fault *job.Fault) {
 		made = append(made, m)
 	}
 	if len(missing) > 0 {
-		return nil, &job.Fault{Blame: job.BlameJob, Cause: "missing output", Detail: strings.Join(missing, ", ")}
+		return nil, &job.Fault{Blame: job.BlameJob, Cause: job.CauseMissingOutput, Detail: strings.Join(missing, ", ")}
 	}
 	return made, nil
 }
