@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -57,7 +58,10 @@ func (s symptoms) judgeSites() (found []finding) {
 		found = append(found, checkSite.is(sevSkipped, fmt.Sprintf("%s out of reach: %s", tell.Plural(len(closed), "discovered site"), few(closed))).
 			next("To see why", commandLine("gw", "host", closed[0])))
 	}
-	if s.sitesErr != nil {
+	// An administrator, as root is, need not be one who runs jobs.
+	if errors.Is(s.sitesErr, client.Denied) && !s.status.Admin {
+		found = append(found, checkSite.is(sevFault, s.sitesErr.Error()).next("Ask an administrator; this shows your terms", "gw user"))
+	} else if s.sitesErr != nil {
 		found = append(found, checkSite.is(sevSkipped, "their disks and clocks cannot be measured: "+s.sitesErr.Error()))
 	}
 	return found

@@ -101,6 +101,12 @@ func TestDiagnose(t *testing.T) {
 
 		{"fault site", "cannot be listed", "gw host", func(s *symptoms) { s.hostsErr = errUnanswered }},
 		{"skipped site", "cannot be measured", "", func(s *symptoms) { s.sitesErr = errUnanswered }},
+		{"fault site", "bob may not run jobs", "gw user", func(s *symptoms) {
+			s.status.Admin, s.sitesErr = false, &client.Error{Code: client.Denied, Message: "bob may not run jobs here"}
+		}},
+		{"skipped site", "do not run as root", "", func(s *symptoms) {
+			s.status.Admin, s.sitesErr = true, &client.Error{Code: client.Denied, Message: "jobs do not run as root"}
+		}},
 		{"warning source", "timeout", "gw reload", func(s *symptoms) { s.sources = []client.Source{{Name: "bdii", Error: "timeout"}} }},
 		{"fault site box", "Permission denied", "ssh -J gate me@box true && gw site check box", func(s *symptoms) { down(s, client.HostDown, host.StepConnect, refusal) }},
 		{"fault site box", "a program of its own", "gw site check box", func(s *symptoms) { down(s, client.HostDown, host.StepInstall, "needs a program of its own") }},

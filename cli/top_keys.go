@@ -53,7 +53,7 @@ var topHelp = []string{
 	"Ctrl-L          draw the screen afresh",
 	"q               quit; the jobs go on",
 	"",
-	"USED    the slots that this daemon's jobs take, of all that the site has",
+	"USED    the slots that this daemon's jobs take or queue for, of all the site's",
 	"QUEUED  the jobs that are at the site and do not run",
 	"WAIT    how long a job is expected to wait in its queue",
 	"RUN     the jobs that run now",

@@ -55,8 +55,8 @@ func (ts *tails) close() { ts.stop() }
 type excerpt struct {
 	Stream client.Stream
 	Text   string
-	// Cut is set if there is more before it.
-	Cut bool
+	// Cut is set if there is more before it, and Final if there will be none after.
+	Cut, Final bool
 	// Trouble is why the rest cannot be read now.
 	Trouble error
 }
@@ -67,6 +67,9 @@ func (ts *tails) read(key logKey) excerpt {
 	if key.finished {
 		select {
 		case <-t.whole:
+			e := t.excerpt(key.stream)
+			e.Final = true
+			return e
 		case <-time.After(tailGrace):
 		}
 	}

@@ -52,7 +52,7 @@ func TestAReadThatBreaksOffIsMadeAgain(t *testing.T) {
 			return answer.Trouble
 		})
 		defer ts.close()
-		for _, want := range []excerpt{{Text: "hel", Trouble: down}, {Text: "hel", Trouble: down}, {Text: "hello"}, {Text: "hello"}} {
+		for _, want := range []excerpt{{Text: "hel", Trouble: down}, {Text: "hel", Trouble: down}, {Text: "hello", Final: true}, {Text: "hello", Final: true}} {
 			next := time.After(tailRest + time.Millisecond)
 			if got := ts.read(logKey{finished: true}); got != want {
 				t.Errorf("got %+v, want %+v", got, want)
