@@ -25,8 +25,8 @@ it, unless --fresh is given.
 
 The tasks of an array keep the rows that they were submitted with, whatever has
 become of the file. With --each they take theirs from the file as it is now. It
-must have the same columns and all the rows, in the same order. A task whose row
-has changed starts fresh.`,
+must have the same columns and all the rows, each in its old place. A task whose
+row has changed starts fresh.`,
 		Example: `  gw retry a0
   gw retry --each samples.csv a0
   gw retry --memory 8G --walltime 2h --wait a0`,

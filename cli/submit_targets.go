@@ -52,7 +52,14 @@ func (d *draft) targets() (names []string) {
 
 // warnOfClashingRows catches the rows that make one file of a target which differs by row alone.
 func (d *draft) warnOfClashingRows(target string) {
-	lookup := func(row int) func(string) (string, bool) { return d.Template.Lookup(d.Variables(0, 0, row)) }
+	// One lookup serves all rows, which spares millions of allocations.
+	v := d.Variables(0, 0, 0)
+	v.Row = slices.Clone(v.Row)
+	vars := d.Template.Lookup(v)
+	lookup := func(row int) func(string) (string, bool) {
+		copy(v.Row, d.Array.Rows[row])
+		return vars
+	}
 	earlier, later, repeats := firstRepeat(d.Count(), func(row int) string { return filepath.Clean(job.Substitute(target, lookup(row))) })
 	if repeats == 0 {
 		return

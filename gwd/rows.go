@@ -71,7 +71,7 @@ type revision struct {
 }
 
 // planRevision compares a retry's rows with those of its array, which is in memory. It
-// changes nothing.
+// changes nothing but the order of the values in the retry's.
 func (d *daemon) planRevision(now time.Time, c job.Control) (r revision, err error) {
 	if len(c.Rows) == 0 {
 		return r, nil
@@ -84,6 +84,7 @@ func (d *daemon) planRevision(now time.Time, c job.Control) (r revision, err err
 	retried := d.engine.Retries(now, c)
 	// kept has the rows that stay although c has others in their places, and where they are.
 	kept, differ, example := map[string]job.ID{}, 0, 0
+	arrange(c.Rows, c.Columns, columnsOf(s))
 	for i, row := range c.Rows {
 		id := s.First + job.ID(i)
 		switch old, err := d.row(s, id); {
@@ -115,6 +116,24 @@ func (d *daemon) planRevision(now time.Time, c job.Control) (r revision, err err
 	return r, nil
 }
 
+// arrange moves the values in rows from one order of their columns to another.
+func arrange(rows [][]string, from, to []string) {
+	if slices.Equal(from, to) {
+		return
+	}
+	place := make(map[string]int, len(to))
+	for i, column := range to {
+		place[column] = i
+	}
+	arranged := make([]string, len(to))
+	for _, row := range rows {
+		for i, column := range from {
+			arranged[place[column]] = row[i]
+		}
+		copy(row, arranged)
+	}
+}
+
 // joinRow gives a text that tells rows of one width apart, since no value holds a NUL.
 func joinRow(row []string) string { return strings.Join(row, "\x00") }
 
@@ -136,8 +155,8 @@ func (d *daemon) arrayToRevise(now time.Time, c job.Control) (*engine.Submission
 		return nil, denied("only %s may change the rows of their own jobs", s.Owner.Name)
 	case len(columns) == 0:
 		err = fmt.Errorf("job %d was not submitted with --each, so it has no row to change", slices.Min(ids))
-	case !slices.Equal(c.Columns, columns):
-		advice := "keep the header as it was"
+	case !slices.Equal(slices.Sorted(slices.Values(c.Columns)), slices.Sorted(slices.Values(columns))):
+		advice := "keep the names as they were, and add or drop none"
 		if slices.Equal(c.Columns, []string{job.LineColumn}) {
 			advice = "only a file whose name ends in .csv or .tsv has a header"
 		}
