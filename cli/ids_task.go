@@ -71,3 +71,13 @@ func (a *app) jobNamed(ctx context.Context, text string) (client.JobID, error) {
 	}
 	return parseJob(strings.Join(words, " "))
 }
+
+// spelledOut returns a job's flags with what only the daemon knows: their presets, and the
+// numbers of the tasks that it comes after.
+func (a *app) spelledOut(ctx context.Context, flags *submit.Flags) (*submit.Flags, error) {
+	flags, err := flags.WithPresets(ctx, a.daemon)
+	if err != nil {
+		return nil, err
+	}
+	return flags, flags.RespellParents(func(ids []string) ([]string, error) { return a.byNumber(ctx, ids) })
+}

@@ -100,7 +100,7 @@ func (c *runCommand) request(ctx context.Context) (_ client.Request, err error) 
 	if err := c.check(); err != nil {
 		return client.Request{}, err
 	}
-	if c.submit.job, err = c.submit.job.WithPresets(ctx, c.daemon); err != nil {
+	if c.submit.job, err = c.spelledOut(ctx, c.submit.job); err != nil {
 		return client.Request{}, err
 	}
 	s, err := here()

@@ -57,10 +57,7 @@ Flags override the template. Their relative paths start at the current directory
 }
 
 func (c *submitCommand) run(ctx context.Context) (err error) {
-	if c.job, err = c.job.WithPresets(ctx, c.daemon); err != nil {
-		return err
-	}
-	if err := c.job.RespellParents(func(ids []string) ([]string, error) { return c.byNumber(ctx, ids) }); err != nil {
+	if c.job, err = c.spelledOut(ctx, c.job); err != nil {
 		return err
 	}
 	s, err := c.source()
