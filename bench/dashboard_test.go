@@ -20,7 +20,7 @@ func dashboard(b *bench) {
 	for _, v := range []struct{ work, path, shows string }{
 		{"The dashboard's overview with an array of " + count(n), "", "Job graph"},
 		{"… the array's page", "arrays/0", "a0[7]"},
-		{"… its failed tasks, of which there is none", "arrays/0?state=failed", "No such job"},
+		{"… its failed tasks, of which there is none", "arrays/0?state=failed", "No failed jobs"},
 		{"… a running task's page", "jobs/1", "Attempts"},
 	} {
 		ours, baseline := interleave(10*b.rounds, large.view(v.path, v.shows), small.view(v.path, v.shows))

@@ -28,7 +28,7 @@ func (v topView) frame(s topSnapshot, now time.Time) []string {
 	lines := []styled{v.title(s, now)}
 	switch {
 	case s.lost != nil:
-		lines = append(lines, styled{{fmt.Sprintf("As of %s ago; trying again: %s", briefly(now.Sub(s.At)), tell.OneLine(s.lost.Error())), styleBad}})
+		lines = append(lines, styled{{fmt.Sprintf("As of %s ago; trying again: %s", tell.Briefly(now.Sub(s.At)), tell.OneLine(s.lost.Error())), styleBad}})
 	case s.Paused != "":
 		lines = append(lines, styled{{"Work is paused: " + tell.OneLine(s.Paused), styleBad}})
 	case v.height == 0 || v.height > 12:

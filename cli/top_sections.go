@@ -200,11 +200,11 @@ func (w topWork) finish(now time.Time) styled {
 		if w.tally.Failed > 0 { // a run may end with jobs that are blocked
 			state = client.Failed
 		}
-		return styled{{fmt.Sprintf("%s %s ago", state, briefly(now.Sub(*w.endedAt))), styleFaint}}
+		return styled{{fmt.Sprintf("%s %s ago", state, tell.Briefly(now.Sub(*w.endedAt))), styleFaint}}
 	case w.stuck:
 		return styled{{"stuck", styleWarning}}
 	case w.expected != nil && w.expected.After(now):
-		return styled{{text: estimated(now, *w.expected)}, {" in " + briefly(w.expected.Sub(now)), styleFaint}}
+		return styled{{text: estimated(now, *w.expected)}, {" in " + tell.Briefly(w.expected.Sub(now)), styleFaint}}
 	}
 	return plainly(string(state))
 }
@@ -284,19 +284,6 @@ func jobRate(perSecond float64) string {
 		return fmt.Sprintf("%.1f%s", n, unit)
 	}
 	return fmt.Sprintf("%.0f%s", n, unit)
-}
-
-// briefly gives a length of time in one unit.
-func briefly(d time.Duration) string {
-	switch d = max(d, 0); {
-	case d < 100*time.Second:
-		return fmt.Sprintf("%.0fs", d.Seconds())
-	case d < 100*time.Minute:
-		return fmt.Sprintf("%.0fm", d.Minutes())
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%.0fh", d.Hours())
-	}
-	return fmt.Sprintf("%.0fd", d.Hours()/24)
 }
 
 // A barPart is so many of a bar's total.

@@ -10,11 +10,13 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gridwright/gridwright/internal/submit"
 	"github.com/gridwright/gridwright/internal/web"
 )
 
@@ -40,9 +42,17 @@ address that it prints can see and control your jobs.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveDashboard(cmd.Context(), port, !noOpen) },
 	}
-	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `PORT`, and not on any that is free")
+	cmd.Flags().Var(submit.Parsed(&port, parsePort), "port", "listen on this `PORT`, and not on any that is free")
 	cmd.Flags().BoolVar(&noOpen, "no-open", false, "only print the address")
 	return cmd
+}
+
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0, errors.New("a port is a number from 1 to 65535")
+	}
+	return uint16(port), nil
 }
 
 func (a *app) serveDashboard(ctx context.Context, port uint16, open bool) error {

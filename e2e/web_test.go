@@ -128,7 +128,7 @@ func TestDashboardFollowsAnArray(t *testing.T) {
 
 	// A kill asks first, and Enter alone says no.
 	d.press(client.Kill)
-	d.Await("#confirm[open]", "Kill the unfinished tasks of a0?")
+	d.Await("#confirm[open]", "Kill 2 unfinished tasks of a0?")
 	d.Press(testbed.Enter)
 	letGo(4)
 	d.Await(".legend", "5 succeeded 1 running")
@@ -202,7 +202,7 @@ func TestDashboardKeepsTextAsText(t *testing.T) {
 	d.open("a0")
 	wantText("h1")
 	wantText("#list")
-	d.open("0")
+	d.open("a0[0]")
 	wantText("#stdout")
 	wantText("#stderr")
 	u.openGate()
@@ -212,11 +212,14 @@ func TestDashboardKeepsTextAsText(t *testing.T) {
 	}
 
 	hostile = image + ".yaml" // a file's name has no slash
-	u.write(hostile, "steps:\n  first: {run: exit 1}\n  second: {after: [first], run: 'true'}\n")
+	u.write(hostile, "steps:\n  first: {run: test -e "+u.path("mended")+"}\n  second: {after: [first], run: 'true'}\n")
 	u.fails("flow", "run", hostile)
 	d.open("w0")
 	wantText("h1")
 	d.Await("figure.steps svg", "firstfailed secondblocked")
+	u.write("mended", "")
+	d.press(client.Retry)
+	d.Await(".legend", "2 succeeded")
 	d.wantNoErrors(t)
 
 	d.open(hostile)

@@ -51,6 +51,19 @@ func Span(d time.Duration) string { return client.Seconds(d.Round(time.Second).S
 // Roughly gives a number of seconds as an estimate.
 func Roughly(seconds float64) string { return job.Roughly(Duration(seconds)) }
 
+// Briefly gives a length of time in one unit.
+func Briefly(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < 100*time.Second:
+		return fmt.Sprintf("%.0fs", d.Seconds())
+	case d < 100*time.Minute:
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0fh", d.Hours())
+	}
+	return fmt.Sprintf("%.0fd", d.Hours()/24)
+}
+
 // Optional gives what p points to, or nothing.
 func Optional[T any](p *T) string {
 	if p == nil {

@@ -15,28 +15,43 @@ type arrayView struct {
 	List     jobList
 }
 
-func (d *Dashboard) array(ctx context.Context, r *http.Request) (v arrayView, err error) {
+// findArray returns the array in a request's path.
+func (d *Dashboard) findArray(ctx context.Context, r *http.Request) (none client.Submission, err error) {
 	id, err := parseID[client.ArrayID](r.PathValue("id"))
 	if err != nil {
-		return v, err
+		return none, err
 	}
-	selection := client.Selection{Arrays: []client.ArrayID{id}}
-	found, err := take(1, d.daemon.Submissions(ctx, selection, -1))
+	for s, err := range d.daemon.Submissions(ctx, client.Selection{Arrays: []client.ArrayID{id}}, -1) {
+		return s, err
+	}
+	return none, &client.Error{Code: client.UnknownArray, Message: fmt.Sprintf("a%d has just been purged", id)}
+}
+
+// task is the view of the job that a command calls a0[5].
+func (d *Dashboard) task(ctx context.Context, r *http.Request) (v jobView, err error) {
+	s, err := d.findArray(ctx, r)
 	if err != nil {
 		return v, err
 	}
-	if len(found) == 0 {
-		return v, &client.Error{Code: client.UnknownArray, Message: fmt.Sprintf("array %d has just been purged", id)}
+	task, err := parseID[client.JobID](r.PathValue("task"))
+	if err != nil || int(task) >= s.Tally.Total {
+		return v, invalidf("the tasks of a%d are 0 to %d", *s.ArrayID, s.Tally.Total-1)
 	}
-	v.Submission = found[0]
+	return d.explain(ctx, s.FirstID+task)
+}
+
+func (d *Dashboard) array(ctx context.Context, r *http.Request) (v arrayView, err error) {
+	if v.Submission, err = d.findArray(ctx, r); err != nil {
+		return v, err
+	}
 	sites, err := d.daemon.Hosts(ctx)
 	if err != nil {
 		return v, err
 	}
 	v.Controls = arrayControls(v.Submission, sites)
-	if v.Graph, err = d.graph(ctx, found); err != nil {
+	if v.Graph, err = d.graph(ctx, []client.Submission{v.Submission}); err != nil {
 		return v, err
 	}
-	v.List, err = d.list(ctx, r, fmt.Sprint("/arrays/", id), client.Filter{Selection: selection})
+	v.List, err = d.list(ctx, r, fmt.Sprint("/arrays/", *v.ArrayID), client.Filter{Selection: client.Selection{Arrays: []client.ArrayID{*v.ArrayID}}})
 	return v, err
 }

@@ -66,7 +66,7 @@ func jobControls(j client.Job, attempts []client.Attempt, queues []client.Match)
 
 // arrayControls offers what may apply to some task. A tally does not tell who holds one.
 func arrayControls(s client.Submission, sites []client.Host) controls {
-	c := controls{Kind: ofArray, ID: int64(*s.ArrayID), Subject: fmt.Sprint("the unfinished tasks of a", *s.ArrayID)}
+	c := controls{Kind: ofArray, ID: int64(*s.ArrayID), Subject: unfinishedOf(s.Tally, fmt.Sprint("a", *s.ArrayID))}
 	for _, h := range sites {
 		if h.State == client.HostUp || h.State == client.HostFull {
 			c.Sites = append(c.Sites, h.Name)
@@ -85,9 +85,16 @@ func arrayControls(s client.Submission, sites []client.Host) controls {
 
 func flowControls(f client.Flow) controls {
 	return controls{
-		Kind: ofFlow, ID: int64(f.ID), Subject: "the unfinished tasks of " + tell.FlowName(f.ID),
-		Buttons: []button{{client.Kill, f.State == client.FlowRunning || f.Tally.Blocked > 0}},
+		Kind: ofFlow, ID: int64(f.ID), Subject: unfinishedOf(f.Tally, tell.FlowName(f.ID)),
+		Buttons: []button{
+			{client.Retry, f.State != client.FlowCancelled && f.Tally.Failed+f.Tally.Killed > 0},
+			{client.Kill, f.State == client.FlowRunning || f.Tally.Blocked > 0},
+		},
 	}
+}
+
+func unfinishedOf(t client.Tally, name string) string {
+	return fmt.Sprintf("%s of %s", tell.Plural(t.Total-t.Finished(), "unfinished task"), name)
 }
 
 // maxForm is far more than a form of controls has.
@@ -130,6 +137,15 @@ func (d *Dashboard) apply(ctx context.Context, ctl client.Control, kind subjectK
 		return client.Effect{}, err
 	case kind == ofFlow && ctl.Action == client.Kill:
 		return d.daemon.CancelFlow(ctx, client.FlowID(id))
+	case kind == ofFlow && ctl.Action == client.Retry:
+		run, err := d.daemon.Flow(ctx, client.FlowID(id))
+		if err != nil {
+			return client.Effect{}, err
+		}
+		ctl.Selection = jobsOf(slices.DeleteFunc(run.Steps, func(s client.FlowStep) bool { return s.Tally.Failed+s.Tally.Killed == 0 }))
+		if ctl.Empty() {
+			return client.Effect{}, nil
+		}
 	case kind == ofJob:
 		ctl.Jobs = []client.JobID{client.JobID(id)}
 	case kind == ofArray:

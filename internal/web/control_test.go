@@ -35,8 +35,8 @@ func TestButtonsThatApply(t *testing.T) {
 		"an array at the only site":    {array(client.Tally{Total: 1, Running: 1}, client.HostUp), "kill"},
 		"an array with a full site":    {array(client.Tally{Total: 1, Running: 1}, client.HostUp, client.HostFull, client.HostDown), "kill migrate to:up to:full"},
 		"an array at a drained site":   {array(client.Tally{Total: 1, Running: 1}, client.HostDrained, client.HostUp), "kill migrate to:up"},
-		"a run that left jobs blocked": {flowControls(client.Flow{State: client.FlowFailed, Tally: client.Tally{Total: 2, Failed: 1, Held: 1, Blocked: 1}}), "kill"},
-		"a run that left none":         {flowControls(client.Flow{State: client.FlowFailed, Tally: client.Tally{Total: 1, Failed: 1}}), ""},
+		"a run that left jobs blocked": {flowControls(client.Flow{State: client.FlowFailed, Tally: client.Tally{Total: 2, Failed: 1, Held: 1, Blocked: 1}}), "retry kill"},
+		"a run that left none":         {flowControls(client.Flow{State: client.FlowFailed, Tally: client.Tally{Total: 1, Failed: 1}}), "retry"},
 	} {
 		var got []string
 		for _, b := range c.Buttons {

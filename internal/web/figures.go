@@ -5,6 +5,9 @@ import (
 	"html/template"
 	"net/url"
 	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -16,16 +19,19 @@ import (
 
 // figures are what the templates may call.
 var figures = template.FuncMap{
+	"asSeen":    asSeen,
 	"bar":       bar,
 	"base":      filepath.Base,
 	"bestKnown": tell.BestKnown,
-	"count":     func(n int) string { return humanize.Comma(int64(n)) },
+	"count":     count,
+	"counts":    tell.Counts,
 	"detail":    tell.Detail,
 	"finish":    finish,
 	"from":      func(seconds float64) *time.Time { return after(time.Now(), seconds) },
 	"load":      loadOf,
 	"moment":    tell.Moment,
-	"outcome":   outcome,
+	"mishaps":   mishaps,
+	"outcome":   func(j client.Job) string { return plainly(tell.State(j)) },
 	"overall":   func(t client.Tally) string { return plainly(string(tell.Overall(t))) },
 	"pilots":    tell.Pilots,
 	"place":     tell.Place,
@@ -37,23 +43,42 @@ var figures = template.FuncMap{
 	"trouble":   tell.Trouble,
 }
 
-// succeeded is the dashboard's word for done with exit code 0, as in a tally.
-const succeeded = "succeeded"
-
-// outcome is a job's state, with done told apart by its exit code.
-func outcome(j client.Job) string {
-	if j.Succeeded() {
-		return succeeded
-	}
-	return tell.State(j)
-}
-
-// plainly takes the state of many jobs, which is done only if all have succeeded.
+// plainly has a tally's word for done, which [tell] says only where all has succeeded.
 func plainly(state string) string {
 	if state == string(client.Done) {
-		return succeeded
+		return "succeeded"
 	}
 	return state
+}
+
+// mishaps tells of a submission's jobs that did not succeed.
+func mishaps(s client.Submission) string {
+	var parts []string
+	if len(s.Failures) > 0 {
+		parts = append(parts, fmt.Sprintf("%s failed: %s", count(s.Failures[0].Count), s.Failures[0].Cause))
+		if others := s.Tally.Failed - s.Failures[0].Count; others > 0 {
+			parts = append(parts, count(others)+" failed otherwise")
+		}
+	}
+	if s.Tally.Killed > 0 {
+		parts = append(parts, count(s.Tally.Killed)+" killed")
+	}
+	return tell.Clauses(parts...)
+}
+
+func count(n int) string { return humanize.Comma(int64(n)) }
+
+// steering matches a terminal's control sequences.
+var steering = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`) })
+
+// asSeen gives a program's output as a terminal would leave it, less the colours.
+func asSeen(output string) string {
+	lines := strings.Split(steering().ReplaceAllString(output, ""), "\n")
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r")
+		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+	}
+	return strings.Join(lines, "\n")
 }
 
 // A stripe is a part of a tally, with its place in a bar in percent.
@@ -113,7 +138,7 @@ func finish(ended, expected *time.Time) string {
 	case ended != nil:
 		return tell.Moment(*ended)
 	case expected != nil:
-		return fmt.Sprintf("in %s, at %s", job.Roughly(max(time.Second, time.Until(*expected))), tell.Moment(*expected))
+		return fmt.Sprintf("in %s, at %s", tell.Briefly(max(time.Second, time.Until(*expected))), tell.Moment(*expected))
 	}
 	return ""
 }

@@ -25,13 +25,33 @@ func TestSampleSpansSubmissions(t *testing.T) {
 		want        []client.JobID
 		every       int
 	}{
-		"none":      {nil, nil, 1},
-		"all fit":   {[]client.Submission{of(9, 1), of(2, 3)}, []client.JobID{2, 3, 4, 9}, 1},
-		"over gaps": {[]client.Submission{of(50, 6), of(20, 1), of(0, 4)}, []client.JobID{0, 3, 51, 54}, 3},
-		"a million": {[]client.Submission{of(1, 1_000_000)}, []client.JobID{1, 250_001, 500_001, 750_001}, 250_000},
+		"none":                     {nil, nil, 1},
+		"all fit":                  {[]client.Submission{of(9, 1), of(2, 3)}, []client.JobID{2, 3, 4, 9}, 1},
+		"over gaps":                {[]client.Submission{of(50, 6), of(20, 1), of(0, 4)}, []client.JobID{0, 3, 51, 54}, 3},
+		"of which 16 have started": {[]client.Submission{{Tally: client.Tally{Total: 1_000_000, Pending: 999_984}}}, []client.JobID{0, 5, 10, 15}, 5},
+		"a million":                {[]client.Submission{of(1, 1_000_000)}, []client.JobID{1, 250_001, 500_001, 750_001}, 250_000},
 	} {
-		if got, every := sample(c.submissions, 4); !slices.Equal(got, c.want) || every != c.every {
-			t.Errorf("%s: got %v, one in %d; want %v, one in %d", name, got, every, c.want, c.every)
+		if got := sampleOf(c.submissions, 4); !slices.Equal(got.ids, c.want) || got.Every != c.every {
+			t.Errorf("%s: got %+v; want %v, one in %d", name, got, c.want, c.every)
 		}
+	}
+}
+
+func TestOutputLooksAsInATerminal(t *testing.T) {
+	for output, want := range map[string]string{
+		"\x1b[1;31mred\x1b[0m\n":      "red\n",
+		"10%\r20%\r\x1b[K30%\r\ndone": "30%\ndone",
+		"a\r\nb\r":                    "a\nb",
+	} {
+		if got := asSeen(output); got != want {
+			t.Errorf("%q is shown as %q, want %q", output, got, want)
+		}
+	}
+}
+
+func TestMishapsLeaveOutNoJob(t *testing.T) {
+	s := client.Submission{Tally: client.Tally{Failed: 5, Killed: 999_000}, Failures: []client.Failure{{Cause: "exit code 3", Count: 4}}}
+	if got, want := mishaps(s), "4 failed: exit code 3; 1 failed otherwise; 999,000 killed"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

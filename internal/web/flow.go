@@ -49,10 +49,7 @@ func (d *Dashboard) flow(ctx context.Context, r *http.Request) (v flowView, err 
 }
 
 func (d *Dashboard) graphOfSteps(ctx context.Context, steps []client.FlowStep) (*jobGraph, error) {
-	var all client.Selection
-	for _, s := range steps {
-		all.Jobs, all.Arrays = append(all.Jobs, s.Jobs...), append(all.Arrays, s.Arrays...)
-	}
+	all := jobsOf(steps)
 	if all.Empty() {
 		return nil, nil
 	}
@@ -63,6 +60,13 @@ func (d *Dashboard) graphOfSteps(ctx context.Context, steps []client.FlowStep) (
 		return nil, err
 	}
 	return d.graph(ctx, submissions)
+}
+
+func jobsOf(steps []client.FlowStep) (all client.Selection) {
+	for _, s := range steps {
+		all.Jobs, all.Arrays = append(all.Jobs, s.Jobs...), append(all.Arrays, s.Arrays...)
+	}
+	return all
 }
 
 // spread returns at most so many of the values, evenly spaced.

@@ -21,18 +21,18 @@ const (
 // A jobGraph has a bar for one job in every so many. A report reads them all, which takes
 // seconds for a million; a sample costs the same at any size, and so can be live.
 type jobGraph struct {
-	SVG   template.HTML
-	Every int
+	SVG template.HTML
+	sample
 }
 
 // graph draws the jobs of the submissions. It returns nil if there is nothing to see.
 func (d *Dashboard) graph(ctx context.Context, submissions []client.Submission) (*jobGraph, error) {
-	ids, every := sample(submissions, graphRows)
-	if len(ids) == 0 {
+	s := sampleOf(submissions, graphRows)
+	if len(s.ids) == 0 {
 		return nil, nil
 	}
 	page := report.NewPage(time.Now())
-	for line, err := range d.daemon.Timelines(ctx, client.Filter{Selection: client.Selection{Jobs: ids}}) {
+	for line, err := range d.daemon.Timelines(ctx, client.Filter{Selection: client.Selection{Jobs: s.ids}}) {
 		if err != nil {
 			return nil, err
 		}
@@ -42,26 +42,39 @@ func (d *Dashboard) graph(ctx context.Context, submissions []client.Submission) 
 	if bars == nil {
 		return nil, nil
 	}
-	bars.Title, bars.Height, bars.PerRow, bars.Pixels = "", bars.Height*every, every, graphHeight
-	return &jobGraph{template.HTML(bars.SVG()), every}, nil // drawing escapes its labels
+	bars.Title, bars.Height, bars.PerRow, bars.Pixels = "", bars.Height*s.Every, s.Every, graphHeight
+	return &jobGraph{template.HTML(bars.SVG()), s}, nil // drawing escapes its labels
 }
 
-// sample returns at most so many of the submissions' jobs, one in every so many by rising ID.
-func sample(submissions []client.Submission, most int) (ids []client.JobID, every int) {
-	total := 0
-	for _, s := range submissions {
-		total += s.Tally.Total
+// A sample is one in every so many of the jobs that are within reach, by rising ID.
+type sample struct {
+	ids                 []client.JobID
+	Every, Reach, Total int
+}
+
+// sampleOf takes at most so many jobs. Tasks start in order, so it reaches only a little
+// past as many as have started: the rest of a large array would be one grey slab.
+func sampleOf(submissions []client.Submission, most int) (s sample) {
+	reach := func(t client.Tally) int {
+		if t.Total <= most {
+			return t.Total
+		}
+		started := t.Total - t.Pending - t.Held - t.Killed
+		return min(t.Total, max(started+started/4, most/4))
 	}
-	every = stride(total, most)
+	for _, sub := range submissions {
+		s.Reach, s.Total = s.Reach+reach(sub.Tally), s.Total+sub.Tally.Total
+	}
+	s.Every = stride(s.Reach, most)
 	byID := func(a, b client.Submission) int { return cmp.Compare(a.FirstID, b.FirstID) }
 	next := 0
-	for _, s := range slices.SortedFunc(slices.Values(submissions), byID) {
-		for ; next < s.Tally.Total; next += every {
-			ids = append(ids, s.FirstID+client.JobID(next))
+	for _, sub := range slices.SortedFunc(slices.Values(submissions), byID) {
+		for ; next < reach(sub.Tally); next += s.Every {
+			s.ids = append(s.ids, sub.FirstID+client.JobID(next))
 		}
-		next -= s.Tally.Total
+		next -= reach(sub.Tally)
 	}
-	return ids, every
+	return s
 }
 
 // stride returns the least step that crosses n things in at most so many steps.

@@ -23,6 +23,10 @@ func (d *Dashboard) job(ctx context.Context, r *http.Request) (v jobView, err er
 	if err != nil {
 		return v, err
 	}
+	return d.explain(ctx, id)
+}
+
+func (d *Dashboard) explain(ctx context.Context, id client.JobID) (v jobView, err error) {
 	if v.Explanation, err = d.daemon.Why(ctx, id); err != nil {
 		return v, err
 	}

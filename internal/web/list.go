@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -15,7 +16,9 @@ const pageSize = 25
 // A jobList is one page of jobs.
 type jobList struct {
 	Jobs []client.Job
-	Tabs []tab
+	// State is the current one of Tabs.
+	State string
+	Tabs  []tab
 	// Owners is set if the jobs may be several users'.
 	Owners bool
 	// First and Next lead to other pages, if there are any.
@@ -44,10 +47,8 @@ func (d *Dashboard) jobs(ctx context.Context, r *http.Request) (jobList, error) 
 
 // list returns the page that r asks for, of the jobs that pass f. Its links lead to the view at path.
 func (d *Dashboard) list(ctx context.Context, r *http.Request, path string, f client.Filter) (l jobList, err error) {
-	state := anyState
-	if r.FormValue("state") != "" {
-		state = r.FormValue("state")
-	}
+	state := cmp.Or(r.FormValue("state"), anyState)
+	l.State = state
 	switch state {
 	case anyState:
 	case string(client.Failed):

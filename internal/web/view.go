@@ -72,7 +72,7 @@ func refuse(w http.ResponseWriter, err error) {
 	text := err.Error()
 	switch {
 	case errors.Is(err, client.ErrNoDaemon):
-		text += ". This page goes on once one runs."
+		text += ". This page goes on once one runs; gw ps starts a personal one."
 	case errors.Is(err, context.DeadlineExceeded):
 		text = fmt.Sprintf("The daemon has not answered in %s. Try gw doctor.", patience)
 	}

@@ -33,6 +33,7 @@ func New(daemon *client.Client, token string) *Dashboard {
 	private.Handle("GET /view/jobs", show(d, "jobs", d.jobs))
 	private.Handle("GET /view/jobs/{id}", show(d, "job", d.job))
 	private.Handle("GET /view/arrays/{id}", show(d, "array", d.array))
+	private.Handle("GET /view/arrays/{id}/{task}", show(d, "job", d.task))
 	private.Handle("GET /view/flows/{id}", show(d, "flow", d.flow))
 	private.Handle("GET /view/sites", show(d, "sites", d.sites))
 	private.Handle("GET /view/sites/{name}", show(d, "site", d.site))

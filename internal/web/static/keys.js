@@ -22,9 +22,9 @@ document.getElementById("find").onsubmit = (event) => {
   const field = event.target.what;
   const what = field.value.trim();
   if (!what) return;
-  const [, letter, id] = what.toLowerCase().match(/^([aw]?)(\d+)$/) ?? [];
+  const [, letter, id, task] = what.toLowerCase().match(/^([aw]?)(\d+)(?:\[(\d+)\])?$/) ?? [];
   const kinds = { "": "jobs", a: "arrays", w: "flows" };
-  location.hash = id ? `/${kinds[letter]}/${id}` : `/sites/${encodeURIComponent(what)}`;
+  location.hash = id ? ["", kinds[letter], id, task].join("/").replace(/\/$/, "") : `/sites/${encodeURIComponent(what)}`;
   field.value = "";
   field.blur();
 };
