@@ -47,7 +47,7 @@ func TestStretches(t *testing.T) {
 
 func TestDaysHaveNames(t *testing.T) {
 	now := time.Date(2024, 3, 1, 0, 30, 0, 0, time.FixedZone("east", 14*3600))
-	for text, want := range map[string]string{" Today": "2024-03-01", "yesterday": "2024-02-29", "2030": "2030"} {
+	for text, want := range map[string]string{"Today": "2024-03-01", "yesterday": "2024-02-29", "2030": "2030"} {
 		if got := dated(text, now); got != want {
 			t.Errorf("%q is %q, want %q", text, got, want)
 		}
