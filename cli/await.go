@@ -137,7 +137,7 @@ func (a *app) verdict(ctx context.Context, sel client.Selection, t client.Tally)
 		}
 	}
 	if t.Failed > 0 {
-		a.notef("To look closer: gw why JOB, gw logs --failed %s. To run the failed jobs again: gw retry %[1]s", formatIDs(sel))
+		a.notef("To look closer: gw why %s, gw logs --failed %[1]s. To run the failed jobs again: gw retry %[1]s", formatIDs(sel))
 		if a.haveRows(ctx, sel) {
 			a.notef("If you mend their rows, name the file: gw retry --each FILE %s", formatIDs(sel))
 		}

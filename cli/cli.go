@@ -58,6 +58,8 @@ func Main(args []string) int {
 	root := a.root(name)
 	if len(args) > 1 && strings.HasPrefix(args[1], cobra.ShellCompRequestCmd) {
 		prepareCompletion(root)
+	} else {
+		checkHelpTopics(root)
 	}
 	root.SetArgs(args[1:])
 	cmd, err := root.ExecuteContextC(context.Background())

@@ -28,5 +28,8 @@ func TestNoColor(t *testing.T) {
 		if err := a.out.Flush(); err != nil || got.String() != c.want {
 			t.Errorf("TERM=%s NO_COLOR=%s: got %q, %v; want %q", c.term, c.noColor, got.String(), err, c.want)
 		}
+		if redraws := newProgress(terminal).terminal; redraws != (c.term != "dumb") {
+			t.Errorf("TERM=%s: progress is drawn over: %t", c.term, redraws)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,11 +27,11 @@ func newCompletion(a *app) *cobra.Command {
 		Long: `Print the script with which bash, zsh or fish completes gw and GridWay's names:
 commands, flags, jobs, arrays, runs, sites and more. The .deb installs it for you.
 
-Completion never starts a daemon. bash needs the package bash-completion, and zsh
-needs compinit to have run.`,
+Completion never starts a daemon. The examples are for bash, zsh and fish; put the
+line in ~/.bashrc, ~/.zshrc or ~/.config/fish/config.fish to keep it.`,
 		Example: `  source <(gw completion bash)
-  gw completion zsh > ~/.zfunc/_gw
-  gw completion fish > ~/.config/fish/conf.d/gw.fish`,
+  autoload -U compinit && compinit && source <(gw completion zsh)
+  gw completion fish | source`,
 		Annotations: map[string]string{standalone: ""},
 		Args:        exactlyOne("shell: bash, zsh or fish"),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -64,7 +65,7 @@ func (s Shell) script(described bool) (string, error) {
 	)
 	switch s {
 	case Bash:
-		err = gw.GenBashCompletionV2(&text, described)
+		err = genBashCompletion(gw, &text, described)
 		one, all = "-F __start_gw gw\n", "-F __start_gw "+strings.Join(names, " ")+"\n"
 	case Zsh:
 		err = pick(described, gw.GenZshCompletion, gw.GenZshCompletionNoDesc)(&text)
@@ -79,3 +80,43 @@ func (s Shell) script(described bool) (string, error) {
 	}
 	return strings.ReplaceAll(text.String(), one, all), err
 }
+
+// genBashCompletion writes cobra's script, freed of its need for the package bash-completion,
+// which the users of a login node cannot install.
+func genBashCompletion(gw *cobra.Command, w io.Writer, described bool) error {
+	var script strings.Builder
+	if err := gw.GenBashCompletionV2(&script, described); err != nil {
+		return err
+	}
+	own := strings.NewReplacer("_get_comp_words_by_ref", "__gw_words", "_filedir", "__gw_filedir")
+	_, err := io.WriteString(w, own.Replace(script.String())+bashStandIns)
+	return err
+}
+
+const bashStandIns = `
+# Sets words, cword, cur and prev, joining again what bash has split at = and :.
+__gw_words()
+{
+    local line=${COMP_LINE:0:COMP_POINT} word
+    words=() cword=-1
+    for word in "${COMP_WORDS[@]:0:COMP_CWORD+1}"; do
+        if [[ $cword -lt 0 || $line == [[:space:]]* ]]; then
+            line=${line#"${line%%[![:space:]]*}"}
+            cword=$((cword + 1))
+        fi
+        words[cword]+=${line:0:${#word}}
+        line=${line:${#word}}
+    done
+    cur=${words[cword]} prev=${words[cword-1]}
+}
+
+# Without bash-completion, bash itself offers the files.
+__gw_filedir()
+{
+    if declare -F _filedir >/dev/null; then
+        _filedir "$@"
+    elif [[ ${1-} == -d && $(type -t compopt) == builtin ]]; then
+        compopt +o default -o dirnames
+    fi
+}
+`

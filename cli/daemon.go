@@ -159,7 +159,7 @@ func (c *daemonCommand) serve(ctx context.Context, dir home.Dir) error {
 }
 
 func (c *daemonCommand) stop(ctx context.Context) error {
-	pilots := c.pilotsOut(ctx)
+	unfinished, pilots := c.leftBehind(ctx)
 	err := c.running.Stop(ctx)
 	switch {
 	case err != nil && !errors.Is(err, client.ErrNoDaemon):
@@ -170,6 +170,9 @@ func (c *daemonCommand) stop(ctx context.Context) error {
 		c.notef("No daemon is running.")
 	default:
 		c.notef("Stopped the daemon.")
+		if unfinished > 0 {
+			c.notef("It leaves %s. Those at sites go on; the others wait until a daemon runs again.", tell.Plural(unfinished, "unfinished job"))
+		}
 		if len(pilots) > 0 {
 			c.notef("It leaves %s behind: %s. A pilot keeps its cores until it has long been idle. To end them now: gw pilot stop --all",
 				tell.Plural(len(pilots), "pilot"), few(pilots))
@@ -178,17 +181,19 @@ func (c *daemonCommand) stop(ctx context.Context) error {
 	return nil
 }
 
-// pilotsOut names the caller's pilots that are not on their way out, if the daemon tells at once.
-func (c *daemonCommand) pilotsOut(ctx context.Context) (names []string) {
+// leftBehind counts the unfinished jobs, and names the caller's pilots that are not on their
+// way out, if the daemon tells at once.
+func (c *daemonCommand) leftBehind(ctx context.Context) (unfinished int, pilots []string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	fleets, _ := c.running.Pilots(ctx, client.PilotQuery{}) // nothing must keep a daemon from being stopped
 	for _, p := range pilotsOf(fleets) {
 		if p.State != client.PilotLeaving {
-			names = append(names, pilotName(p.Site, p.ID))
+			pilots = append(pilots, pilotName(p.Site, p.ID))
 		}
 	}
-	return names
+	status, _ := c.running.Status(ctx)
+	return status.Unfinished, pilots
 }
 
 func (c *daemonCommand) status(ctx context.Context) error {

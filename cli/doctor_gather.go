@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/gridwright/gridwright/client"
+	"github.com/gridwright/gridwright/config"
 	"github.com/gridwright/gridwright/gwd"
 	"github.com/gridwright/gridwright/internal/home"
+	"github.com/gridwright/gridwright/internal/suggest"
 	"github.com/gridwright/gridwright/internal/version"
 	"github.com/gridwright/gridwright/internal/vitals"
 )
@@ -43,14 +45,16 @@ type symptoms struct {
 	vitalsErr error
 	clock     *client.Skew
 
-	// named is set if the user has chosen the hosts.
-	named      bool
+	// chosen has the names of the hosts, if the user has given any.
+	chosen     []string
 	hosts      []client.Host
 	hostsErr   error
 	sources    []client.Source
 	siteVitals client.SiteVitals
 	sitesErr   error
 }
+
+func (s symptoms) named() bool { return len(s.chosen) > 0 }
 
 // homeFiles are what this machine sees of the state directory.
 type homeFiles struct {
@@ -70,12 +74,16 @@ type homeFiles struct {
 	// killed is set if the last daemon was not stopped, and lastWords are what it printed.
 	killed    bool
 	lastWords string
-	vitals    *client.Vitals
+	// left counts the jobs that were unfinished when one was last stopped.
+	left int
+	// sites names them all, or is nil if only a daemon can know them.
+	sites  []string
+	vitals *client.Vitals
 }
 
 // gatherSymptoms fails only for what the user has typed. All else is a symptom.
 func (a *app) gatherSymptoms(ctx context.Context, sites []string) (symptoms, error) {
-	s := symptoms{version: version.Current(), uid: os.Geteuid(), named: len(sites) > 0}
+	s := symptoms{version: version.Current(), uid: os.Geteuid(), chosen: sites}
 	var err error
 	if s.dir, err = home.Find(""); err != nil && !errors.Is(err, home.ErrRemote) {
 		return s, err
@@ -89,6 +97,8 @@ func (a *app) gatherSymptoms(ctx context.Context, sites []string) (symptoms, err
 	}
 	if s.status != nil {
 		s.askSites(ctx, a.running, sites)
+	} else {
+		s.sitesErr = s.files.checkSites(sites)
 	}
 	if s.now = time.Now(); errors.Is(s.sitesErr, client.UnknownHost) {
 		return s, s.sitesErr
@@ -123,8 +133,8 @@ func (s *symptoms) askSites(ctx context.Context, daemon *client.Client, names []
 	if s.hostsErr = unanswered(err, sitesPatience); err != nil {
 		return
 	}
-	s.hosts = slices.DeleteFunc(hosts, func(h client.Host) bool { return s.named && !slices.Contains(names, h.Name) })
-	if !s.named {
+	s.hosts = slices.DeleteFunc(hosts, func(h client.Host) bool { return s.named() && !slices.Contains(names, h.Name) })
+	if !s.named() {
 		s.sources, _ = daemon.Sources(ctx) // an older daemon has none
 	}
 	s.siteVitals, err = daemon.SiteVitals(ctx, names...)
@@ -132,7 +142,7 @@ func (s *symptoms) askSites(ctx context.Context, daemon *client.Client, names []
 	for _, name := range names {
 		// Where the daemon has not refused the name itself, with the nearest one.
 		if !errors.Is(err, client.UnknownHost) && !slices.ContainsFunc(s.hosts, func(h client.Host) bool { return h.Name == name }) {
-			s.sitesErr = &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; gw host lists them", name)}
+			s.sitesErr = unknownSite(name, nil)
 		}
 	}
 }
@@ -177,5 +187,31 @@ func lookAtHome(dir home.Dir, vacant, measure bool) (f homeFiles) {
 	}
 	_, err := os.Lstat(dir.Socket())
 	f.killed, f.lastWords = err == nil, home.Said(dir.Stderr())
+	if f.storeMode != 0 {
+		f.left = dir.Left()
+	}
+	if cfg, err := config.Load(dir.Config()); err == nil && len(cfg.Sources) == 0 && f.elsewhere == nil && !f.locked {
+		for _, site := range cfg.Sites {
+			f.sites = append(f.sites, site.Name)
+		}
+	}
 	return f
+}
+
+// checkSites refuses the first of the names that is certain to be no site's.
+func (f homeFiles) checkSites(names []string) error {
+	for _, name := range names {
+		if f.sites != nil && !slices.Contains(f.sites, name) {
+			return unknownSite(name, f.sites)
+		}
+	}
+	return nil
+}
+
+func unknownSite(name string, known []string) error {
+	advice := "gw host lists them"
+	if near, ok := suggest.Nearest(name, known); ok {
+		advice = "did you mean " + near + "?"
+	}
+	return &client.Error{Code: client.UnknownHost, Message: fmt.Sprintf("there is no site %q; %s", name, advice)}
 }

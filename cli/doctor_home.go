@@ -72,10 +72,9 @@ func (s symptoms) judgeAbsence(blocked bool) finding {
 		return fault.next("If that lasts, see which process it is", commandLine("fuser", "-v", s.dir.Lock()))
 	case f.shared && s.uid != 0:
 		return fault.next("Tell its administrator, who can see more with", commandLine("sudo", "env", "GW_HOME="+string(s.dir), "gw", "doctor"))
+	case blocked && none: // the cause is the fault, and counts once
+		return checkDaemon.is(sevSkipped, "none runs, and none can start until the faults below are mended")
 	case blocked:
-		if none {
-			fault.Detail = "none runs, and none can start"
-		}
 		return fault.next("Mend the faults below, then", doctorAgain)
 	case !none:
 		return fault.next("See what it has logged", commandLine("tail", s.dir.Log()))
@@ -87,6 +86,9 @@ func (s symptoms) judgeAbsence(blocked bool) finding {
 	case f.killed:
 		return checkDaemon.is(sevWarning, "none runs: the last one was killed, as some machines do at a logout, or the machine was restarted").
 			next("Start one, which collects the jobs", "gw host")
+	case f.left > 0:
+		return checkDaemon.is(sevWarning, "none runs, and the last one left "+tell.Plural(f.left, "unfinished job")).
+			next("Start one, which sends and collects the jobs", "gw host")
 	}
 	return checkDaemon.is(sevOK, "none runs in "+string(s.dir)+", and the next command starts one")
 }
@@ -111,18 +113,21 @@ func (s symptoms) judgeConfig() (found []finding) {
 	case s.vitals.Config == nil:
 		return []finding{checkConfig.is(sevSkipped, "only an administrator of the daemon can check it")}
 	}
-	const reload = "gw reload"
+	apply := "gw reload"
+	if s.status == nil {
+		apply = doctorAgain
+	}
 	switch c := s.vitals.Config; {
 	case c.Error != "":
-		found = append(found, checkConfig.is(sevFault, c.Error).next("No daemon starts with that. Correct it, then", reload))
+		found = append(found, checkConfig.is(sevFault, c.Error).next("No daemon starts with that. Correct it, then", apply))
 	case c.Changed:
-		found = append(found, checkConfig.is(sevWarning, "config.yaml has changed since the daemon read it").next("Apply it", reload))
+		found = append(found, checkConfig.is(sevWarning, "config.yaml has changed since the daemon read it").next("Apply it", apply))
 	default:
 		found = append(found, checkConfig.is(sevOK, "has no mistake"))
 	}
 	if s.status != nil {
 		for _, doubt := range s.status.Warnings {
-			found = append(found, checkConfig.is(sevWarning, doubt).next("Correct it, then", reload))
+			found = append(found, checkConfig.is(sevWarning, doubt).next("Correct it, then", apply))
 		}
 	}
 	return found

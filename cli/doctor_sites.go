@@ -28,7 +28,8 @@ func siteCommand(verb, site string) string { return commandLine("gw", "site", ve
 func (s symptoms) judgeSites() (found []finding) {
 	switch {
 	case s.status == nil:
-		return []finding{checkSite.is(sevSkipped, "only a daemon can check the sites, their credentials and their clocks").next("With one running, look again", "gw host && "+doctorAgain)}
+		again := commandLine(append([]string{"gw", "doctor"}, s.chosen...)...)
+		return []finding{checkSite.is(sevSkipped, "only a daemon can check the sites, their credentials and their clocks").next("With one running, look again", "gw host && "+again)}
 	case s.hostsErr != nil:
 		return []finding{checkSite.is(sevFault, "the sites cannot be listed: "+s.hostsErr.Error()).next("Try again with", "gw host")}
 	}
@@ -42,9 +43,9 @@ func (s symptoms) judgeSites() (found []finding) {
 	var dozing, closed []string
 	for _, h := range s.hosts {
 		switch v := measured[h.Name]; {
-		case v.Dozes && !s.named:
+		case v.Dozes && !s.named():
 			dozing = append(dozing, h.Name)
-		case h.State == client.HostUnreachable && len(h.Listings) > 0 && !s.named:
+		case h.State == client.HostUnreachable && len(h.Listings) > 0 && !s.named():
 			closed = append(closed, h.Name)
 		default:
 			found = append(found, judgeHost(h, v)...)

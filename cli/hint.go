@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -74,6 +75,25 @@ func hinted(cmd *cobra.Command, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w; %s", err, hint)
+}
+
+// checkHelpTopics has cobra's help command refuse a word that is no command.
+func checkHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	for _, help := range root.Commands() {
+		if help.Name() == "help" {
+			help.Args = knownTopic
+		}
+	}
+}
+
+func knownTopic(help *cobra.Command, words []string) error {
+	cmd, rest, _ := help.Root().Find(words) // its error says no more than the rest does
+	if len(rest) == 0 || !cmd.HasSubCommands() {
+		return nil
+	}
+	hint := cmp.Or(hintCommand(cmd, rest[0]), cmd.CommandPath()+" --help lists them")
+	return fmt.Errorf("%s has no command %q; %s", cmd.CommandPath(), rest[0], hint)
 }
 
 // hintCommand is for a word that is none of the commands below cmd.

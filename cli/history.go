@@ -60,6 +60,9 @@ func (c *historyCommand) list(ctx context.Context, id client.JobID) error {
 			at.Reason, tell.Optional(at.ExitCode), cmp.Or(at.Detail, at.Signal))...)
 	}
 	t.flush()
+	if len(attempts) == 0 && !c.noHeader {
+		c.notef("Job %d has not been sent to a site; to see why: gw why %[1]d", id)
+	}
 	return c.printUsage(ctx, id)
 }
 

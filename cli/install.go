@@ -57,7 +57,8 @@ func (a *app) install(dir string, force bool) error {
 	if err != nil {
 		return err
 	}
-	if !sameFile(self, done.Path) {
+	again := sameFile(self, done.Path)
+	if !again {
 		if err := copyFile(self, done.Path, 0o755); err != nil {
 			return err
 		}
@@ -84,6 +85,8 @@ func (a *app) install(dir string, force bool) error {
 	}
 	if done.Share != "" {
 		a.notef("The manual pages and completions are in %s.", done.Share)
+	} else if !again {
+		a.notef("No manual pages came along. In a clone of the source, this writes them: go run ./release/share ~/.local/share")
 	}
 	if !slices.Contains(filepath.SplitList(os.Getenv("PATH")), dir) {
 		a.notef("Add %s to your PATH.", dir)

@@ -31,7 +31,7 @@ type progress struct {
 }
 
 func newProgress(w *os.File) *progress {
-	return &progress{w: w, terminal: isTerminal(w), printed: time.Now()}
+	return &progress{w: w, terminal: isScreen(w), printed: time.Now()}
 }
 
 func (p *progress) show(report client.Progress) {

@@ -47,9 +47,9 @@ writes to its output, gets its signals and gives it its exit code. The job ends 
 this command does. Ctrl-C removes a job that still waits.
 
 The command runs in the current directory, on the sites that share it, unless --stage,
---input or --output makes it staged.`,
+--input or --output makes it staged. Put env before a program that only the site has.`,
 		Example: `  gw run --pty --cores 4 --walltime 1h -- bash
-  gw run --stage --gpus 1 -- nvidia-smi
+  gw run --stage --gpus 1 -- env nvidia-smi
   gw run --memory 64G -- sort < big.txt > sorted.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {

@@ -30,7 +30,8 @@ func newSim(a *app) *cobra.Command {
 		Long: `Compare scheduling policies on a simulated grid.
 
 The daemon's own engine runs the scenario's jobs on a virtual clock, once for each
-policy and seed. It needs no daemon, and the same seeds give the same figures.`,
+policy and seed. It needs no daemon, and the same seeds give the same figures.
+The first example is for a clone of the source, whose examples/sim has scenarios.`,
 		Example: `  gw sim examples/sim/seven-sites.yaml
   gw sim grid.yaml --seeds 101-200 --policy lazy,learned --json`,
 		Args: exactlyOne("scenario file"),

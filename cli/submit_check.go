@@ -161,6 +161,9 @@ func (d *draft) search(program, dir string) error {
 	if checkExecutable(filepath.Join(dir, program)) == nil {
 		return fmt.Errorf("%s is not in PATH; for the file of that name write ./%[1]s", program)
 	}
+	if d.Template.IsCommand() {
+		return fmt.Errorf("%s is not in PATH on this machine (if only the site has it, write env %[1]s)", program)
+	}
 	return fmt.Errorf("%s is not in PATH on this machine", program)
 }
 

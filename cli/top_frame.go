@@ -25,15 +25,7 @@ type topView struct {
 
 // frame returns the lines that show a snapshot at some time. It depends on nothing else.
 func (v topView) frame(s topSnapshot, now time.Time) []string {
-	lines := []styled{v.title(s, now)}
-	switch {
-	case s.lost != nil:
-		lines = append(lines, styled{{fmt.Sprintf("As of %s ago; trying again: %s", tell.Briefly(now.Sub(s.At)), tell.OneLine(s.lost.Error())), styleBad}})
-	case s.Paused != "":
-		lines = append(lines, styled{{"Work is paused: " + tell.OneLine(s.Paused), styleBad}})
-	case v.height == 0 || v.height > 12:
-		lines = append(lines, nil)
-	}
+	lines := v.head(s, now)
 	if v.page != nil {
 		lines = append(lines, v.pageLines(v.height-len(lines))...)
 	} else {
@@ -56,6 +48,20 @@ func (v topView) frame(s topSnapshot, now time.Time) []string {
 		texts[i] = strings.TrimRight(line.paint(v.palette), " ")
 	}
 	return texts
+}
+
+// head returns the lines above the tables.
+func (v topView) head(s topSnapshot, now time.Time) []styled {
+	lines := []styled{v.title(s, now)}
+	switch {
+	case s.lost != nil:
+		lines = append(lines, styled{{fmt.Sprintf("As of %s ago; trying again: %s", tell.Briefly(now.Sub(s.At)), tell.OneLine(s.lost.Error())), styleBad}})
+	case s.Paused != "":
+		lines = append(lines, styled{{"Work is paused: " + tell.OneLine(s.Paused), styleBad}})
+	case v.height == 0 || v.height > 12:
+		lines = append(lines, nil)
+	}
+	return lines
 }
 
 func (v topView) title(s topSnapshot, now time.Time) styled {

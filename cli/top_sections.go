@@ -33,11 +33,15 @@ type topRow struct {
 
 // sections returns those that have rows, from the top down.
 func (v topView) sections(s topSnapshot, now time.Time) []topSection {
-	all := []topSection{v.sites(s, now), v.progress(s, now), stuckSection(s), failureSection(s)}
+	all := []topSection{v.sites(s.Hosts, now), v.progress(s, now), stuckSection(s), failureSection(s)}
+	// Sites keep their places while all of them fit.
+	if v.share(all, v.height-len(v.head(s, now)))[0] < len(s.Hosts) {
+		all[0] = v.sites(tell.ByInterest(s.Hosts), now)
+	}
 	return slices.DeleteFunc(all, func(s topSection) bool { return len(s.rows) == 0 })
 }
 
-func (v topView) sites(s topSnapshot, now time.Time) topSection {
+func (v topView) sites(hosts []client.Host, now time.Time) topSection {
 	section := topSection{claim: 1, columns: []topColumn{
 		{title: "SITE", least: 12},
 		{title: "STATE"},
@@ -47,7 +51,7 @@ func (v topView) sites(s topSnapshot, now time.Time) topSection {
 		{title: "WAIT", right: true, spare: 2},
 		{title: "DETAIL", least: 16, spare: 4},
 	}}
-	for _, h := range tell.ByInterest(s.Hosts) {
+	for _, h := range hosts {
 		var wait string
 		if w := tell.BestKnown(h).Wait; w != nil {
 			wait = tell.Roughly(w.ExpectedSeconds)
@@ -102,7 +106,12 @@ type topWork struct {
 	// telling is a job that is stuck or else one that has failed, if there is any.
 	telling *client.JobID
 	stuck   bool
+	// flowState is empty unless it is a run.
+	flowState client.FlowState
 }
+
+// endedBadly reports whether any jobs that are still stuck merely follow from others' ends.
+func (w topWork) endedBadly() bool { return w.endedAt != nil && w.tally.Failed+w.tally.Killed > 0 }
 
 // work lists first what has jobs at sites, and last what has ended. Single jobs yield to others.
 func (s topSnapshot) work() (all []topWork) {
@@ -110,7 +119,7 @@ func (s topSnapshot) work() (all []topWork) {
 	for i, f := range s.Flows {
 		w := topWork{
 			id: tell.FlowName(f.ID), name: filepath.Base(f.Source), user: f.User, tally: f.Tally, upToDate: f.UpToDate,
-			submittedAt: f.SubmittedAt, endedAt: f.EndedAt, jobs: client.Filter{Flow: &f.ID},
+			submittedAt: f.SubmittedAt, endedAt: f.EndedAt, jobs: client.Filter{Flow: &f.ID}, flowState: f.State,
 		}
 		if f.RemainingSeconds > 0 {
 			w.expected = new(s.At.Add(tell.Duration(f.RemainingSeconds)))
@@ -133,7 +142,7 @@ func (s topSnapshot) work() (all []topWork) {
 		within := func(j client.Job) bool {
 			return j.ID >= sub.FirstID && j.ID-sub.FirstID < client.JobID(sub.Tally.Total)
 		}
-		if k := slices.IndexFunc(s.Stuck, within); k >= 0 {
+		if k := slices.IndexFunc(s.Stuck, within); k >= 0 && !all[i].endedBadly() {
 			all[i].telling, all[i].stuck = &s.Stuck[k].ID, true
 		} else if len(sub.Failures) > 0 && all[i].telling == nil {
 			all[i].telling = &sub.Failures[0].Example
@@ -176,6 +185,8 @@ func (v topView) progress(s topSnapshot, now time.Time) topSection {
 			jobs = client.Filter{Selection: oneJob(*w.telling)}
 		} else if w.endedAt == nil {
 			jobs.States = []client.State{tell.Overall(t)}
+		} else if t.Killed > 0 {
+			jobs.States = []client.State{client.Killed}
 		}
 		if s.owners {
 			user = w.user
@@ -197,10 +208,13 @@ func (w topWork) finish(now time.Time) styled {
 	state := tell.Overall(w.tally)
 	switch {
 	case w.endedAt != nil:
-		if w.tally.Failed > 0 { // a run may end with jobs that are blocked
-			state = client.Failed
+		outcome := string(state)
+		if w.flowState == client.FlowCancelled || w.flowState == client.FlowFailed {
+			outcome = string(w.flowState)
+		} else if w.tally.Failed > 0 { // it may have ended with jobs that are blocked
+			outcome = string(client.Failed)
 		}
-		return styled{{fmt.Sprintf("%s %s ago", state, tell.Briefly(now.Sub(*w.endedAt))), styleFaint}}
+		return styled{{fmt.Sprintf("%s %s ago", outcome, tell.Briefly(now.Sub(*w.endedAt))), styleFaint}}
 	case w.stuck:
 		return styled{{"stuck", styleWarning}}
 	case w.expected != nil && w.expected.After(now):

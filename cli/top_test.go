@@ -63,9 +63,9 @@ func TestTopFrames(t *testing.T) {
 gw top  12:00:00  30061 unfinished jobs: 204 running, 10 queued   ? help  q quit
 
   SITE      STATE   LOAD           USED  QUEUED   WAIT  DETAIL
-  cluster1  up      ■■■■······  204/512      10  1m30s
-  cluster2  banned  ··········     0/64                 until 12:10: the disk i…
   laptop    up      ··········      0/8
+  cluster2  banned  ··········     0/64                 until 12:10: the disk i…
+  cluster1  up      ■■■■······  204/512      10  1m30s
 
   ID     NAME        PROGRESS          ENDED  RUN     RATE  FINISH
   w0     align.yaml  ■■■■······       40/100    4  3.0/min  running
@@ -164,10 +164,10 @@ func TestATopBarHidesNoPart(t *testing.T) {
 
 func TestTopKeys(t *testing.T) {
 	for _, c := range []struct{ typed, selected, page, asked string }{
-		{typed: "j", selected: "site cluster1"},
+		{typed: "j", selected: "site laptop"},
 		{typed: "\x1b[B\x1bOB\x1b[1;5A\x1b[5~x", selected: "site cluster2"},
 		{typed: "jj\r", selected: "site cluster2", page: "cluster2 (), banned: until 12:10: the disk is full"},
-		{typed: "j\r\x1b", selected: "site cluster1"},
+		{typed: "j\r\x1b", selected: "site laptop"},
 		{typed: "j\x1b"},
 		{typed: "?", page: topHelp[0]},
 		{typed: "jjjj\r", selected: "work w0", page: "Asking the daemon...", asked: "[] [running]"},
@@ -183,6 +183,25 @@ func TestTopKeys(t *testing.T) {
 		}
 		if page := append(slices.Clone(v.page), "")[0]; v.selected != c.selected || page != c.page || asked != c.asked {
 			t.Errorf("%q selects %q, shows %q and asks for %q", c.typed, v.selected, page, asked)
+		}
+	}
+}
+
+func TestTopTellsHowARunEnded(t *testing.T) {
+	for _, state := range []client.FlowState{client.FlowFailed, client.FlowCancelled} {
+		run := new(client.FlowID(0))
+		s := topSnapshot{
+			At: noon, Stuck: []client.Job{{ID: 1, FlowID: run}},
+			Flows: []client.Flow{{State: state, EndedAt: &noon, Tally: client.Tally{Total: 2, Failed: 1, Held: 1, Blocked: 1}}},
+			Submissions: []client.Submission{
+				{FirstID: 1, FlowID: run, Tally: client.Tally{Total: 1, Held: 1, Blocked: 1}},
+				{FlowID: run, Tally: client.Tally{Total: 1, Failed: 1}, Failures: []client.Failure{{Count: 1}}},
+			},
+		}
+		row := topView{}.progress(s, noon).rows[0]
+		finish := row.cells[len(row.cells)-1].paint(false)
+		if finish != string(state)+" 0s ago" || !slices.Equal(row.jobs.Jobs, []client.JobID{0}) {
+			t.Errorf("a %s run shows %q, and Enter asks about %v", state, finish, row.jobs.Jobs)
 		}
 	}
 }

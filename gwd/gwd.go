@@ -203,6 +203,9 @@ func (d *daemon) run(ctx context.Context, cfg config.Config, o Options) (err err
 	}
 
 	if err = d.loop(ctx); err == nil {
+		if err := d.home.Leave(d.engine.Unfinished()); err != nil {
+			d.log.Warn("note the unfinished jobs", "error", err)
+		}
 		err = os.Remove(d.home.Socket())
 	}
 	d.dismissCallers()

@@ -88,6 +88,7 @@ func Restore(ctx context.Context, o RestoreOptions) (Restored, error) {
 	if err := errors.Join(err, settleRestore(o.Home)); err != nil {
 		return Restored{}, err
 	}
+	_ = o.Home.Leave(r.Unfinished) // a mere note must not fail a restore that is done
 	if _, err := os.Stat(r.Replaced); err != nil {
 		r.Replaced = ""
 	}

@@ -129,7 +129,7 @@ func TestAnyHistoryMakesAPage(t *testing.T) {
 }
 
 func TestDuration(t *testing.T) {
-	for seconds, want := range map[float64]string{0: "0s", 0.00382: "3.82ms", 9.999: "10.0s", 119: "119s", 1819.8: "30.3m", 11700: "3.25h", 864000: "10.0d"} {
+	for seconds, want := range map[float64]string{0: "0s", 0.00382: "3.82ms", 9.999: "10.0s", 119: "119s", 1819.8: "30.3min", 11700: "3.25h", 864000: "10.0d"} {
 		if got := duration(seconds); got != want {
 			t.Errorf("duration(%v) = %s, want %s", seconds, got, want)
 		}

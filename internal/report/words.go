@@ -29,6 +29,8 @@ func (s *Summary) Lines() []Line {
 	turnaround := duration(s.Turnaround)
 	if s.Unfinished > 0 {
 		turnaround += " so far"
+	} else {
+		turnaround += " from the first submission to the last end"
 	}
 	lines := []Line{{"Jobs", strings.Join(results, ", ")}, {"Turnaround", turnaround}}
 	if s.Succeeded > 0 {
@@ -42,10 +44,16 @@ func (s *Summary) Lines() []Line {
 			Line{"Transfer per job", s.Transfer.String()},
 			Line{"Overhead per job", s.Overhead.String()},
 			Line{"  of it in queues", s.QueueWait.String()},
-			Line{"Parallelism U", number(s.Parallelism)})
+			Line{"Parallelism U", number(s.Parallelism) + " jobs at work at once, on average"})
 	}
 	if s.Fit != nil {
-		lines = append(lines, Line{"r∞", number(s.Fit.RInfinity) + " jobs per hour"}, Line{"n½", number(s.Fit.NHalf) + " jobs"})
+		half := " jobs would reach half of that rate"
+		if s.Fit.NHalf < 0 {
+			half = " jobs: below 0, as the first came faster than the rest"
+		}
+		lines = append(lines,
+			Line{"r∞", number(s.Fit.RInfinity) + " jobs per hour, the rate that a very large set would reach"},
+			Line{"n½", number(s.Fit.NHalf) + half})
 	}
 	return append(lines, Line{"Tried again", cmp.Or(s.Retries.String(), "none")}, Line{"Migrations", cmp.Or(s.Migrations.String(), "none")})
 }
@@ -117,7 +125,7 @@ func unitFor(seconds float64) unit {
 	case seconds >= 3*3600:
 		return unit{"h", "hours", 3600}
 	case seconds >= 120:
-		return unit{"m", "minutes", 60}
+		return unit{"min", "minutes", 60}
 	case seconds >= 1 || seconds == 0:
 		return unit{"s", "seconds", 1}
 	}

@@ -21,6 +21,9 @@ func Nearest(name string, candidates []string) (string, bool) {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
+		if distance == 2 && swapped(name, strings.ToLower(candidate)) {
+			distance = 1
+		}
 		if distance < least || distance == least && (!found || candidate < best) {
 			best, least, found = candidate, distance, true
 		}
@@ -35,4 +38,15 @@ func tolerance(length int) int {
 		return length / 2
 	}
 	return max(2, length/3)
+}
+
+// swapped reports whether b is a with two neighbours exchanged, which is one slip of the fingers.
+func swapped(a, b string) bool {
+	r := []rune(a)
+	for i := 1; i < len(r); i++ {
+		if string(r[:i-1])+string(r[i])+string(r[i-1])+string(r[i+1:]) == b {
+			return true
+		}
+	}
+	return false
 }

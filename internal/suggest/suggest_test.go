@@ -16,6 +16,8 @@ func TestNearest(t *testing.T) {
 		"REQUIRMENTS": "REQUIREMENTS",
 		"naem":        "name",
 		"shh":         "ssh",
+		"hss":         "",
+		"shs":         "ssh",
 		"max_c":       "max_a",
 		"colour":      "",
 		"xy":          "",

@@ -60,12 +60,8 @@ func nearest(dir string) string {
 
 func (d *Disk) count(u *disk.UsageStat) {
 	d.Kind = cmp.Or(usualNames[u.Fstype], u.Fstype)
-	switch {
-	case u.Total == 0:
-	case os.Geteuid() == 0:
-		d.FreeBytes = new(u.Total - u.Used) // with root's reserve
-	default:
-		d.FreeBytes = &u.Free
+	if u.Total > 0 {
+		d.FreeBytes = &u.Free // as df has it, without root's reserve
 	}
 	if u.InodesTotal > 0 {
 		d.FreeInodes = &u.InodesFree
