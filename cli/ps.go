@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gridwright/gridwright/client"
-	"github.com/gridwright/gridwright/internal/job"
 	"github.com/gridwright/gridwright/internal/submit"
 	"github.com/gridwright/gridwright/internal/tell"
 )
@@ -97,6 +96,9 @@ func (c *psCommand) run(ctx context.Context, args []string) (err error) {
 		if err != nil {
 			return err
 		}
+		if slices.Contains(filter.states, client.Failed) && !c.json && !c.gridWayColumns() {
+			filter = shownAsFailed
+		}
 		c.wanted = append(c.wanted, filter)
 	}
 	return c.show(ctx, c.layout, func(ctx context.Context) (err error) {
@@ -117,13 +119,15 @@ func (c *psCommand) list(ctx context.Context) error {
 	switch {
 	case c.json:
 		return printJSONList(c.app, c.jobs(ctx))
-	case c.gridway || c.xml || c.full || c.columns != "":
+	case c.gridWayColumns():
 		return c.listGridWay(ctx)
 	case c.selection.Empty() && len(c.wanted) == 0 && !c.failed && (c.user == "" || c.status.Shared) && c.host == "" && c.session == "" && c.flowID == nil:
 		return c.listSubmissions(ctx)
 	}
 	return c.listJobs(ctx)
 }
+
+func (c *psCommand) gridWayColumns() bool { return c.gridway || c.xml || c.full || c.columns != "" }
 
 // jobs yields the jobs that pass every filter.
 func (c *psCommand) jobs(ctx context.Context) iter.Seq2[client.Job, error] {
@@ -288,45 +292,4 @@ func countUnfinished(ctx context.Context, daemon *client.Client, status client.S
 		}
 	}
 	return n, err
-}
-
-// A stateFilter is one value of -s.
-type stateFilter struct {
-	states []client.State
-	// gridway, if set, narrows the states to one of GridWay's.
-	gridway string
-	// suspended narrows them to the jobs that are.
-	suspended bool
-}
-
-func (f stateFilter) passes(j client.Job) bool {
-	dm, _ := gridwayStates(j)
-	return slices.Contains(f.states, j.State) && (f.gridway == "" || f.gridway == dm) && (!f.suspended || j.Suspended)
-}
-
-var stateLetters = map[string]stateFilter{
-	"i": {states: []client.State{client.Pending}},
-	"h": {states: []client.State{client.Held}},
-	"p": {states: []client.State{client.Staging}, gridway: "prol"},
-	"w": {states: []client.State{client.Queued, client.Running}},
-	"e": {states: []client.State{client.Staging}, gridway: "epil"},
-	"z": {states: []client.State{client.Done}},
-	"f": {states: []client.State{client.Failed}},
-	"k": {states: []client.State{client.Killed}},
-	"s": {states: []client.State{client.Stopped}},
-	"m": {states: []client.State{client.Migrating}},
-}
-
-func parseState(text string) (stateFilter, error) {
-	name := strings.ToLower(strings.TrimSpace(text))
-	if filter, ok := stateLetters[name]; ok {
-		return filter, nil
-	}
-	if name == tell.Suspended {
-		return stateFilter{states: []client.State{client.Running}, suspended: true}, nil
-	}
-	if !slices.Contains(job.States[:], client.State(name)) {
-		return stateFilter{}, usagef("%q is not a state; use one of %s, suspended, or one of GridWay's letters iphweskmzf", text, job.States)
-	}
-	return stateFilter{states: []client.State{client.State(name)}}, nil
 }
