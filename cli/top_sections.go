@@ -181,11 +181,12 @@ func (v topView) progress(s topSnapshot, now time.Time) topSection {
 	}}
 	for _, w := range s.work() {
 		t, jobs, user := w.tally, w.jobs, ""
-		if w.telling != nil {
+		switch {
+		case w.telling != nil:
 			jobs = client.Filter{Selection: oneJob(*w.telling)}
-		} else if w.endedAt == nil {
+		case w.endedAt == nil:
 			jobs.States = []client.State{tell.Overall(t)}
-		} else if t.Killed > 0 {
+		case t.Killed > 0:
 			jobs.States = []client.State{client.Killed}
 		}
 		if s.owners {
