@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -90,6 +91,9 @@ func (s *site) wrap(t *testing.T, program, lines string) {
 	s.Setup += "\nPATH=" + words.Quote(dir) + ":$PATH"
 }
 
+// Each cluster costs seconds, and the one behind ssh runs all of the other's code.
+var allKinds = flag.Bool("kinds.all", false, "run the tests of every kind of site on Slurm with no ssh too")
+
 // onEveryKind runs a test for each way of reaching and running jobs, with a site
 // of at least four slots.
 func onEveryKind(t *testing.T, test func(t *testing.T, s *site)) {
@@ -101,6 +105,9 @@ func onEveryKind(t *testing.T, test func(t *testing.T, s *site)) {
 		"slurm":          func(t *testing.T) *site { return slurmSite(t, "there") },
 		"slurm-over-ssh": func(t *testing.T) *site { return slurmSite(t, "there").behindSSH(t) },
 	} {
+		if kind == "slurm" && !*allKinds {
+			continue
+		}
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, start(t))
