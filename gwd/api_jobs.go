@@ -116,8 +116,12 @@ func (d *daemon) pageOfJobs(now time.Time, f client.Filter, spans []engine.Span,
 			if v == nil {
 				continue
 			}
+			if !d.passesWhole(f, v) {
+				spans = above(spans, v.End())
+				continue
+			}
 		}
-		if !d.passesWhole(f, v) || !passesTask(f, v, id) {
+		if !passesTask(&f, v, id) {
 			continue
 		}
 		budget -= readCost
@@ -140,8 +144,9 @@ func (d *daemon) passesWhole(f client.Filter, v *engine.View) bool {
 		(f.Flow == nil || v.Part != nil && v.Part.Flow == *f.Flow)
 }
 
-// passesTask reports whether one of its jobs passes the rest.
-func passesTask(f client.Filter, v *engine.View, id job.ID) bool {
+// passesTask reports whether one of its jobs passes the rest. It is asked of each of a
+// million, for which a copy of the filter would cost more than the answer.
+func passesTask(f *client.Filter, v *engine.View, id job.ID) bool {
 	return (len(f.States) == 0 || slices.Contains(f.States, v.State(id))) &&
 		(!f.Failed || v.Failed(id)) && (!f.Undismissed || !v.Dismissed(id))
 }
@@ -212,7 +217,7 @@ func (d *daemon) changedJobs(now time.Time, f client.Filter, selected []engine.S
 					continue
 				}
 				for id := part.From; id < part.To; id++ {
-					if passesTask(f, v, id) {
+					if passesTask(&f, v, id) {
 						changed = extend(changed, id)
 					}
 				}
