@@ -48,10 +48,12 @@ func TestSeeOff(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			site, system := newSiteState(), &recital{listings: c.listings}
 			site.configure(wire.Settings{PollInterval: time.Minute})
-			site.set(readiness{system: system})
 			b := &batcher{poller: newPoller(t.Context(), site)}
 			c.trail.handle = "1"
 			b.seeOff(&c.trail, b.poller.listing(), "ours")
+			// A listing that came before its first look would show the job gone, with nothing to cancel.
+			synctest.Wait()
+			site.set(readiness{system: system})
 			time.Sleep(time.Hour)
 			synctest.Wait()
 			equal(t, name+": cancelled", system.cancelled, c.want)
